@@ -1,0 +1,124 @@
+# What every Ascend 950 shares. docs/timing-model.md explains each key and lists the sources in full.
+version: 1
+base: null
+architecture: 3510
+vector_cores_per_cube: {value: 2, basis: published, source: "asc-devkit, architecture 3510"}
+
+hbm:
+  efficiency: {value: 1.0, basis: assumed, source: "asc-devkit's data_copy sample streams at the nominal rate"}
+  latency: {value: 200 ns, basis: assumed, source: "not published; typical of HBM behind a large cache"}
+l2:
+  bandwidth: {value: 5.2 TB/s, basis: published, source: "asc-devkit, data_copy best practice"}
+  sector: {value: 128 B, basis: published, source: "Ascend 950 white paper"}
+  request: {value: 128 B, basis: derived, source: "the row alignment that asc-devkit advises"}
+
+memories:
+  basis: published
+  source: "asc-devkit, architecture 3510; UB is what CATLASS may use of 256 KiB"
+  l1: 512 KiB
+  l0a: 64 KiB
+  l0b: 64 KiB
+  l0c: 256 KiB
+  ub: 248 KiB
+  bias_table: 4 KiB
+l1_banks: {count: 2, width: 256 B/cycle, basis: published, source: "asc-devkit, L1 memory structure"}
+
+paths:
+  gm_to_l1:
+    rate: {value: 106 B/cycle, basis: derived, source: "msopprof's peak rates"}
+    latency: {value: 139 cycles, basis: derived, source: "msKPP's time for 1 KiB"}
+  gm_to_ub:
+    rate: {value: 106 B/cycle, basis: derived, source: "msopprof's peak rates"}
+    latency: {value: 217 cycles, basis: derived, source: "msKPP's time for 1 KiB"}
+  ub_to_gm:
+    rate: {value: 86 B/cycle, basis: derived, source: "msopprof's peak rates"}
+    latency: {value: 278 cycles, basis: derived, source: "msKPP's time for 1 KiB"}
+  l0c_to_gm:
+    rate: {value: 85 B/cycle, basis: derived, source: "msopprof's peak rates"}
+    latency: {value: 136 cycles, basis: derived, source: "msKPP's time for 1 KiB"}
+  l1_to_l0a: {rate: 256 B/cycle, latency: 30 cycles, basis: published, source: &cube "asc-devkit, cube performance tables"}
+  l1_to_l0b: {rate: 256 B/cycle, latency: 30 cycles, basis: published, source: *cube}
+  l1_to_mx: {rate: 32 B/cycle, basis: published, source: *cube}
+  l1_to_bias_table: {rate: 32 B/cycle, latency: 20 cycles, basis: published, source: *cube}
+  l0c_to_l1: {rate: 128 B/cycle, latency: 26 cycles, basis: published, source: *cube}
+  l0c_to_ub: {rate: 128 B/cycle, latency: 26 cycles, basis: published, source: *cube}
+  l1_to_ub:
+    rate: {value: 128 B/cycle, basis: published, source: *cube}
+    latency: {value: 30 cycles, basis: assumed, source: "as L1 to L0"}
+  ub_to_l1:
+    rate: {value: 128 B/cycle, basis: published, source: *cube}
+    latency: {value: 30 cycles, basis: assumed, source: "as L1 to L0"}
+  ub_to_ub:
+    rate: {value: 256 B/cycle, basis: published, source: "asc-devkit, vector performance tables"}
+    latency: {value: 29 cycles, basis: assumed, source: "Huawei's ascriptor simulator"}
+
+cube:
+  rates:
+    basis: published
+    source: *cube
+    float32: 256 MAC/cycle
+    float16: 4096 MAC/cycle
+    bfloat16: 4096 MAC/cycle
+    int8: 8192 MAC/cycle
+    float8_e4m3fn: 8192 MAC/cycle
+    float8_e5m2: 8192 MAC/cycle
+    hifloat8: 8192 MAC/cycle
+    mxfp8: 8192 MAC/cycle
+    mxfp8_e5m2: 8192 MAC/cycle
+    mxfp4: 16384 MAC/cycle
+    mxfp4_e1m2: 16384 MAC/cycle
+  overhead: {value: 0.26 cycles, basis: derived, source: "msKPP's repeated Mmads"}
+  latency: {value: 67 cycles, basis: assumed, source: "Huawei's ascriptor simulator"}
+
+vector:
+  style: {value: register, basis: published, source: &vector "asc-devkit, architecture 3510"}
+  register_size: {value: 256 B, basis: published, source: *vector}
+  ports: {value: 2, basis: published, source: *vector}
+  ub_accesses: {value: 2, basis: published, source: *vector}
+  launch: {value: 35 cycles, basis: assumed, source: "VfSimulator: 23 to start and 12 to drain"}
+  window: {value: 110, basis: assumed, source: "VfSimulator: a shared queue of 58, and 26 a port"}
+  ops:
+    basis: derived
+    source: "intervals and ports: asc-devkit's register tables; latencies: VfSimulator, or the nearest operation's"
+    load: {interval: 1 cycles, ports: 2, latency: 6 cycles}
+    store: {interval: 1 cycles, ports: 1, latency: 5 cycles}
+    add: {interval: 1 cycles, ports: 2, latency: 3 cycles}
+    adds: {interval: 1 cycles, ports: 2, latency: 3 cycles}
+    mul: {interval: 1 cycles, ports: 2, latency: 4 cycles}
+    muls: {interval: 1 cycles, ports: 2, latency: 4 cycles}
+    mul_add: {interval: 1 cycles, ports: 2, latency: 4 cycles}
+    abs: {interval: 1 cycles, ports: 2, latency: 2 cycles}
+    logic: {interval: 1 cycles, ports: 2, latency: 2 cycles}
+    compare: {interval: 1 cycles, ports: 2, latency: 4 cycles}
+    integer: {interval: 2 cycles, ports: 2, latency: 3 cycles}
+    exp: {interval: 4 cycles, ports: 2, latency: 13 cycles}
+    exp_16: {interval: 8 cycles, ports: 2, latency: 18 cycles}
+    div: {interval: 4 cycles, ports: 2, latency: 14 cycles}
+    div_16: {interval: 8 cycles, ports: 2, latency: 19 cycles}
+    reduce_max: {interval: 1 cycles, ports: 1, latency: 13 cycles}
+    reduce_sum: {interval: 1 cycles, ports: 1, latency: 21 cycles}
+    cast: {interval: 1 cycles, ports: 2, latency: 3 cycles}
+    cast_slow: {interval: 2 cycles, ports: 2, latency: 4 cycles}
+    broadcast: {interval: 1 cycles, ports: 2, latency: 2 cycles}
+    interleave: {interval: 1 cycles, ports: 1, latency: 2 cycles}
+    gather: {interval: 4 cycles, ports: 1, latency: 6 cycles}
+    transpose: {interval: 1 cycles, ports: 1}
+
+scalar:
+  instruction: {value: 10 cycles, basis: assumed, source: "Huawei's ascriptor simulator"}
+  flag: {value: 1 cycles, basis: assumed, source: "a simple scalar operation"}
+  queue_depth: {value: 16, basis: assumed, source: "2201 has 32 entries, of which flags take about half"}
+
+sync:
+  flag_latency: {value: 11 cycles, basis: assumed, source: "Huawei's ascriptor simulator"}
+  cross_core_latency: {value: 100 cycles, basis: assumed, source: "not published; below an L2 round trip"}
+  all_cores_latency: {value: 500 cycles, basis: assumed, source: "not published; a few L2 round trips"}
+  cross_core_modes: {value: [0, 1, 2, 4], basis: published, source: &sync "asc-devkit, synchronisation"}
+  cross_core_wait: {value: pipe, basis: published, source: *sync}
+  event_ids: {value: 8, basis: published, source: *sync}
+
+launch:
+  dispatch: {value: 0.2 us, basis: published, source: &launch "cann-samples, npu_execution"}
+  per_core: {value: 0 ns, basis: assumed, source: "asc-devkit says that it exists, and gives no figure"}
+  init: {value: 1 us, basis: published, source: *launch}
+  completion: {value: 0.5 us, basis: published, source: *launch}

@@ -1,0 +1,10 @@
+version: 1
+base: architectures/2201.yaml
+description: Atlas A2, Ascend 910B2
+cube_cores: {value: 24, basis: published, source: "CANN runtime, platform_config"}
+clock: {value: 1800 MHz, basis: published, source: "CANN runtime, platform_config"}
+hbm:
+  bandwidth: {value: 1.75 TB/s, basis: published, source: "msopprof"}
+l2:
+  capacity: {value: 192 MiB, basis: published, source: "CANN runtime, platform_config"}
+  bandwidth: {value: 4.75 TB/s, basis: derived, source: "CANN runtime: 110 B/cycle for each of 24 cores"}

@@ -1,0 +1,9 @@
+version: 1
+base: architectures/3510.yaml
+description: Ascend 950DT with 36 cores
+cube_cores: {value: 36, basis: published, source: "CANN runtime, platform_config"}
+clock: {value: 1650 MHz, basis: derived, source: "the white paper's 486 TFLOPS; platform_config says 1800 MHz"}
+hbm:
+  bandwidth: {value: 4.0 TB/s, basis: published, source: "Ascend 950 white paper"}
+l2:
+  capacity: {value: 128 MiB, basis: published, source: "CANN runtime, platform_config"}

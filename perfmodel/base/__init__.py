@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of chips or kernels: errors, schemas and files."""

@@ -1,0 +1,120 @@
+"""Finds chips by name or path, and lays each file over the one that it extends."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from perfmodel.base.errors import InputError, KeyPath, choices
+from perfmodel.base.resources import shipped
+from perfmodel.base.schema import validate
+from perfmodel.base.yaml_file import read_yaml
+from perfmodel.chip.model import Chip, Provenance
+
+DEFAULT_CHIP = "ascend950pr"
+FORMAT_VERSION = 1
+MAX_INHERITANCE = 16
+
+_FOLDER = shipped("configs") / "chips"
+_LABELS = {"name", "base", "description", "architecture"}
+_BY_USER = Provenance(basis="user")
+
+
+class _Value(NamedTuple):
+    value: Any
+    provenance: Provenance
+
+
+_Values = dict[tuple[str, ...], _Value]
+
+
+def chip_names() -> list[str]:
+    return sorted(path.stem for path in _FOLDER.glob("*.yaml"))
+
+
+def load_chip(spec: str | Mapping[str, Any] = DEFAULT_CHIP, folder: Path = Path()) -> Chip:
+    """A built-in's name, a file relative to `folder`, or a mapping of a `base` and the values that differ."""
+    given = {"base": spec} if isinstance(spec, str) else spec
+    return _build(_extend(given, folder, ("chip",), ()), ("chip",))
+
+
+def _extend(given: Any, folder: Path, under: KeyPath, seen: tuple[Path, ...]) -> _Values:
+    if not isinstance(given, Mapping):
+        raise InputError(f"expected a chip's keys and values, got {given!r:.60}", under)
+    own = dict(_flatten(given, (), _BY_USER, under))
+    version = own.pop(("version",), _Value(FORMAT_VERSION, _BY_USER)).value
+    if str(version) != str(FORMAT_VERSION):
+        message = f"this release reads chip format version {FORMAT_VERSION}, not {version!r}"
+        raise InputError(message, (*under, "version"))
+    base = own.pop(("base",), _Value(DEFAULT_CHIP, _BY_USER)).value
+    values = {} if base is None else dict(_load_base(str(base), folder, (*under, "base"), seen))
+    for path, entry in own.items():
+        if path not in values:
+            values = {p: v for p, v in values.items() if p[: len(path)] != path and path[: len(p)] != p}
+        elif entry.provenance is _BY_USER and entry.value == values[path].value:
+            continue
+        values[path] = entry
+    return values
+
+
+def _load_base(name: str, folder: Path, key: KeyPath, seen: tuple[Path, ...]) -> _Values:
+    def squeezed(text: str) -> str:
+        return re.sub(r"[\s_-]", "", text.lower()).removeprefix("ascend")
+
+    for built_in in chip_names():
+        if squeezed(built_in) == squeezed(name):
+            return _load_built_in(built_in)
+    path = folder / name
+    if not re.search(r"\.(ya?ml|json)$|[/\\]", name, re.IGNORECASE):
+        raise InputError(f"unknown chip {name!r}. {choices(name, chip_names())}, or a .yaml file", key)
+    if "\0" in name or not path.is_file():
+        raise InputError(f"there is no chip file {path}", key)
+    if path.resolve() in seen:
+        raise InputError(f"{path} extends itself", key)
+    if len(seen) >= MAX_INHERITANCE:
+        raise InputError(f"chip files extend each other more than {MAX_INHERITANCE} deep", key)
+    document = read_yaml(path)
+    with document.located():
+        values = _extend(document.value, path.parent, (), (*seen, path.resolve()))
+        if values.get(("name",)) is None or "name" not in map(str.lower, map(str, document.value)):
+            values["name",] = _Value(path.stem, _BY_USER)
+        if not path.resolve().is_relative_to(_FOLDER):  # the files of an architecture are not whole chips
+            _build(values, ())
+    return values
+
+
+@cache
+def _load_built_in(name: str) -> _Values:
+    values = _load_base(f"{name}.yaml", _FOLDER, (), ())
+    return values | {("base",): _Value(name, _BY_USER)}
+
+
+def _flatten(
+    node: Any, path: tuple[str, ...], provenance: Provenance, under: KeyPath
+) -> Iterator[tuple[tuple[str, ...], _Value]]:
+    """Each leaf by its path. `basis` and `source` cover the mapping that they stand in, or its `value`."""
+    if not isinstance(node, Mapping):
+        yield path, _Value(node, provenance)
+        return
+    entries = {str(key).lower(): value for key, value in node.items()}
+    if len(entries) < len(node):
+        raise InputError(f"{'.'.join(path) or 'chip'}: a key is given twice", (*under, *path))
+    if mark := {key: entries.pop(key) for key in ("basis", "source") if key in entries}:
+        provenance = validate(Provenance, {"basis": "user"} | mark, (*under, *path))
+    for key, value in entries.items():
+        inner = path if key == "value" and path else (*path, *key.split("."))
+        yield from _flatten(value, inner, provenance, under)
+
+
+def _build(values: _Values, under: KeyPath) -> Chip:
+    tree: dict[str, Any] = {}
+    for (*parents, leaf), entry in values.items():
+        node = tree
+        for parent in parents:
+            node = node.setdefault(parent, {})
+        node[leaf] = entry.value
+    if "provenance" in tree:
+        raise InputError("provenance: give `basis` and `source` beside each value", (*under, "provenance"))
+    tree["provenance"] = {".".join(p): v.provenance for p, v in values.items() if p[0] not in _LABELS}
+    return validate(Chip, tree, under)

@@ -1,0 +1,168 @@
+"""Every quantity that the model knows about a chip. The values are in configs/chips/."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from perfmodel.base.schema import Count, Real, Schema, Size
+from perfmodel.chip.units import Bytes, BytesPerCycle, BytesPerSecond, Cycles, Hertz, MacsPerCycle, Nanoseconds
+
+Basis = Literal["published", "derived", "fitted", "assumed", "user"]
+Share = Annotated[Real, Field(gt=0, le=1)]
+
+
+class Provenance(Schema):
+    basis: Basis
+    source: str = ""
+
+
+class Memories(Schema):
+    """Physical capacities on one core."""
+
+    l1: Bytes
+    l0a: Bytes
+    l0b: Bytes
+    l0c: Bytes
+    ub: Bytes
+    bias_table: Bytes
+
+
+class L1Banks(Schema):
+    count: Size
+    width: BytesPerCycle
+    """What one bank reads or writes. A write by MTE2 goes before a read by MTE1."""
+
+
+class Hbm(Schema):
+    bandwidth: BytesPerSecond
+    efficiency: Share
+    """The share of the bandwidth that a stream sustains."""
+    latency: Nanoseconds
+    """What a miss adds to the latency of a read."""
+
+
+class L2(Schema):
+    capacity: Bytes
+    bandwidth: BytesPerSecond
+    sector: Bytes
+    """The unit that a miss fetches."""
+    request: Bytes
+    """The unit that a core asks for. A shorter or unaligned burst still pays for whole requests."""
+
+
+class DataPath(Schema):
+    rate: BytesPerCycle
+    latency: Cycles = 0
+    """From the last byte to completion. The next copy need not wait for it."""
+    interval: Cycles = 0
+    """The least time for which one copy holds its pipe."""
+
+
+class Paths(Schema):
+    """The copies that the chip can make. One that it lacks is null."""
+
+    gm_to_l1: DataPath
+    gm_to_ub: DataPath
+    ub_to_gm: DataPath
+    l0c_to_gm: DataPath
+    l1_to_l0a: DataPath
+    l1_to_l0b: DataPath
+    l1_to_bias_table: DataPath
+    l0c_to_l1: DataPath
+    ub_to_ub: DataPath
+    l1_to_mx: DataPath | None = None
+    l0c_to_ub: DataPath | None = None
+    l1_to_ub: DataPath | None = None
+    ub_to_l1: DataPath | None = None
+
+
+class Cube(Schema):
+    rates: dict[str, MacsPerCycle | None]
+    """By input type. The chip lacks a type that is absent or null."""
+    overhead: Cycles
+    """What each Mmad adds to its MAC time."""
+    latency: Cycles
+
+
+class VectorOp(Schema):
+    interval: Cycles
+    """For one register on one port."""
+    ports: Size = 1
+    latency: Cycles = 0
+    """From its start to the start of an operation that uses its result."""
+
+
+class Vector(Schema):
+    style: Literal["register", "memory"]
+    """Loops over registers, or one pass from UB to UB for each operation."""
+    register_size: Bytes
+    ports: Size
+    ub_accesses: Size
+    """Loads and stores of a register that UB serves in a cycle."""
+    launch: Cycles
+    """To start and drain one vector function or pass."""
+    window: Count
+    """Operations in flight, which let later iterations hide the latency of a dependent chain."""
+    ops: dict[str, VectorOp]
+
+
+class Scalar(Schema):
+    instruction: Cycles
+    """To prepare and issue one copy, Mmad or vector function."""
+    flag: Cycles
+    """To issue one set, wait or barrier."""
+    queue_depth: Size
+    """Instructions that a pipe holds before the scalar unit stalls. Flags ride with them."""
+
+
+class Sync(Schema):
+    flag_latency: Cycles
+    cross_core_latency: Cycles
+    all_cores_latency: Cycles
+    cross_core_modes: tuple[Count, ...]
+    cross_core_wait: Literal["pipe", "scalar"]
+    """What a cross-core wait holds up."""
+    event_ids: Size
+    """For each ordered pair of pipes."""
+
+
+class Launch(Schema):
+    dispatch: Nanoseconds
+    """Until the first core starts."""
+    per_core: Nanoseconds
+    """Between the starts of one AI core and the next."""
+    init: Nanoseconds
+    """Scalar work before a block's first instruction."""
+    completion: Nanoseconds
+
+
+class Chip(Schema):
+    name: str
+    base: str | None = None
+    """The built-in chip that this one comes from."""
+    description: str = ""
+    architecture: Size
+    """The vendor's number for the instruction set: 3510 or 2201."""
+    cube_cores: Annotated[Size, Field(le=4096)]
+    vector_cores_per_cube: Annotated[Size, Field(le=8)]
+    clock: Hertz
+    hbm: Hbm
+    l2: L2
+    memories: Memories
+    l1_banks: L1Banks
+    paths: Paths
+    cube: Cube
+    vector: Vector
+    scalar: Scalar
+    sync: Sync
+    launch: Launch
+    provenance: dict[str, Provenance] = Field(default_factory=dict)
+    """Where each value comes from, by dotted path."""
+
+    @property
+    def vector_cores(self) -> int:
+        return self.cube_cores * self.vector_cores_per_cube
+
+    def settings(self) -> dict[str, Any]:
+        """All the values with their units, as a scenario's `chip` takes them."""
+        return self.model_dump(mode="json", exclude={"provenance"})

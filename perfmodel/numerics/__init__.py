@@ -1,0 +1,1 @@
+"""Number formats, MX groups and memory layouts."""

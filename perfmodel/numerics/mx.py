@@ -1,0 +1,41 @@
+"""Microscaling: each 32 elements along the last axis share one power-of-two scale."""
+
+import numpy as np
+
+from perfmodel.base.arith import ceil_div, round_up
+from perfmodel.numerics.dtypes import Array, DType, e8m0
+
+GROUP = 32
+PAIR = 2 * GROUP  # scales move in pairs, so the cube takes k in multiples of 64
+BIAS = 127
+
+
+def scale_count(k: int) -> int:
+    """The scales that are stored for k elements: whole pairs."""
+    return round_up(ceil_div(k, GROUP), 2)
+
+
+def grouped(values: Array) -> Array:
+    """[rows, k] as [rows, scale_count(k), 32], padded with zeros."""
+    rows, k = values.shape
+    padding = scale_count(k) * GROUP - k
+    return (np.pad(values, ((0, 0), (0, padding))) if padding else values).reshape(rows, -1, GROUP)
+
+
+def quantise(values: Array, dtype: DType) -> tuple[Array, Array]:
+    """Codes and scales by the OCP rule: a group's largest value lands in the type's top binade."""
+    assert dtype.table is not None
+    groups = grouped(values.astype(np.float32, copy=False))
+    largest = np.abs(groups).max(axis=2)
+    top = np.frexp(dtype.table[np.isfinite(dtype.table)].max())[1]
+    exponent = np.where(largest > 0, np.frexp(largest)[1] - top, 0).clip(-BIAS, BIAS)
+    codes = dtype.encode(np.ldexp(groups, -exponent[:, :, None]))
+    return codes.reshape(len(values), -1)[:, : values.shape[1]], (exponent + BIAS).astype(np.uint8)
+
+
+def dequantise(codes: Array, scales: Array, dtype: DType) -> Array:
+    """The float32 values of [rows, k] codes."""
+    groups = grouped(dtype.decode(codes))
+    with np.errstate(over="ignore", invalid="ignore"):
+        groups *= e8m0.decode(scales)[:, : groups.shape[1], None]
+    return groups.reshape(len(codes), -1)[:, : codes.shape[1]]
