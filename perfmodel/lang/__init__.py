@@ -1,0 +1,122 @@
+"""The kernel language: `import perfmodel.lang as pl`. docs/writing-a-kernel.md teaches it."""
+
+from perfmodel.base.arith import ceil_div, round_up
+from perfmodel.base.errors import InputError, KernelFault
+from perfmodel.base.schema import Count, Real, Size, TileShape
+from perfmodel.chip import Chip
+from perfmodel.lang.core import Core, accumulator_type
+from perfmodel.lang.data import Data
+from perfmodel.lang.kernel import Kernel, Params, TypeName, kernel, one_of
+from perfmodel.lang.launch import MAX_BLOCKS, Arrays, Launch
+from perfmodel.lang.queues import A1, A2, B1, B2, C1, C2, CO1, VECCALC, VECIN, VECIN_TO_VECOUT, VECOUT, Queue
+from perfmodel.lang.schedule import Block, Schedule, swizzle_order
+from perfmodel.numerics import mx
+from perfmodel.numerics.dtypes import (
+    Array,
+    DType,
+    bfloat16,
+    dtype,
+    e8m0,
+    float4_e1m2fn,
+    float4_e2m1fn,
+    float8_e4m3fn,
+    float8_e5m2,
+    float16,
+    float32,
+    float64,
+    hifloat8,
+    int4,
+    int8,
+    int16,
+    int32,
+    int64,
+    mxfp4,
+    mxfp4_e1m2,
+    mxfp8,
+    mxfp8_e5m2,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+)
+from perfmodel.numerics.layouts import COLUMN_MAJOR, ROW_MAJOR, Layout, nz
+from perfmodel.program.instructions import Loop
+from perfmodel.program.spans import Span
+from perfmodel.program.tensors import Region, Tensor
+from perfmodel.program.tiles import Tile
+from perfmodel.program.units import Pipe
+
+__all__ = [
+    "A1",
+    "A2",
+    "B1",
+    "B2",
+    "C1",
+    "C2",
+    "CO1",
+    "COLUMN_MAJOR",
+    "MAX_BLOCKS",
+    "ROW_MAJOR",
+    "VECCALC",
+    "VECIN",
+    "VECIN_TO_VECOUT",
+    "VECOUT",
+    "Array",
+    "Arrays",
+    "Block",
+    "Chip",
+    "Core",
+    "Count",
+    "DType",
+    "Data",
+    "InputError",
+    "Kernel",
+    "KernelFault",
+    "Launch",
+    "Layout",
+    "Loop",
+    "Params",
+    "Pipe",
+    "Queue",
+    "Real",
+    "Region",
+    "Schedule",
+    "Size",
+    "Span",
+    "Tensor",
+    "Tile",
+    "TileShape",
+    "TypeName",
+    "accumulator_type",
+    "bfloat16",
+    "ceil_div",
+    "dtype",
+    "e8m0",
+    "float4_e1m2fn",
+    "float4_e2m1fn",
+    "float8_e4m3fn",
+    "float8_e5m2",
+    "float16",
+    "float32",
+    "float64",
+    "hifloat8",
+    "int4",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "kernel",
+    "mx",
+    "mxfp4",
+    "mxfp4_e1m2",
+    "mxfp8",
+    "mxfp8_e5m2",
+    "nz",
+    "one_of",
+    "round_up",
+    "swizzle_order",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+]

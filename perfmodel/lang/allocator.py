@@ -1,0 +1,78 @@
+"""Places one core's buffers, and refuses a set that does not fit."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from perfmodel.base.arith import round_up
+from perfmodel.base.errors import InputError
+from perfmodel.chip import Chip
+from perfmodel.program.tiles import MX_SHRINK, Buffer
+from perfmodel.program.units import Memory
+
+_ALIGNMENT = {Memory.UB: 32, Memory.L1: 32, Memory.L0A: 512, Memory.L0B: 512, Memory.L0C: 64, Memory.BIAS_TABLE: 64}
+
+
+class _Placed(NamedTuple):
+    buffer: Buffer
+    group: str
+    stage: int | None
+    """Its slot number, in a queue of more than one."""
+
+
+class Allocator:
+    def __init__(self, chip: Chip, occupancy: dict[Memory, int]) -> None:
+        self.chip = chip
+        self.occupancy = occupancy
+        self.placed: dict[Memory, list[_Placed]] = {}
+        self.unchecked = False
+
+    def capacity(self, memory: Memory) -> int:
+        size: int = getattr(self.chip.memories, memory.name.lower())
+        return size
+
+    @property
+    def bank_size(self) -> int:
+        return self.chip.memories.l1 // self.chip.l1_banks.count
+
+    def place(self, buffer: Buffer, group: str, stage: int | None = None, bank: int = 0) -> None:
+        """Gives the buffer the first free address, from the start of an L1 `bank` on."""
+        others = self.placed.setdefault(buffer.memory, [])
+        buffer.size = round_up(buffer.size, _ALIGNMENT[buffer.memory])
+        buffer.address = bank % self.chip.l1_banks.count * self.bank_size
+        for other in sorted((placed.buffer for placed in others), key=lambda other: other.address):
+            if other.address < buffer.address + buffer.size and buffer.address < other.address + other.size:
+                buffer.address = other.address + other.size
+        others.append(_Placed(buffer, group, stage))
+        self.unchecked = True
+
+    def check(self) -> None:
+        """Runs when the declarations are over, so that its message can list them all."""
+        self.unchecked = False
+        for memory, placed in self.placed.items():
+            end = max(buffer.address + buffer.size for buffer, _, _ in placed)
+            if end > self.capacity(memory):
+                raise InputError(self._overflow(memory, end))
+            self.occupancy[memory] = max(self.occupancy.get(memory, 0), end)
+        for memory, side in ((Memory.L0A, Memory.L0A_MX), (Memory.L0B, Memory.L0B_MX)):
+            if memory in self.occupancy and self.chip.paths.l1_to_mx:
+                self.occupancy[side] = self.occupancy[memory] // MX_SHRINK
+        self._find_contention()
+
+    def _find_contention(self) -> None:
+        """While one slot is read, MTE2 may be filling the slots with other numbers."""
+        slots = [placed for placed in self.placed.get(Memory.L1, ()) if placed.stage is not None]
+        for buffer, _, stage in slots:
+            rivals = [other for other, _, other_stage in slots if other_stage != stage]
+            bank = buffer.address // self.bank_size
+            near = sum(other.size for other in rivals if other.address // self.bank_size == bank)
+            buffer.contention = near / sum(other.size for other in rivals)
+
+    def _overflow(self, memory: Memory, end: int) -> str:
+        sizes = Counter((group, buffer.size) for buffer, group, _ in self.placed[memory])
+        items = [f"{group} {f'{count} x ' * (count > 1)}{size:,}" for (group, size), count in sizes.items()]
+        if gaps := end - sum(size * count for (_, size), count in sizes.items()):
+            items.append(f"unused before a bank {gaps:,}")
+        return (
+            f"{memory} on {self.chip.name} holds {self.capacity(memory):,} B, but this kernel needs {end:,} B: "
+            f"{'; '.join(items)}. Use a smaller tile or fewer buffers."
+        )

@@ -1,0 +1,168 @@
+"""What every core offers a kernel: buffers, loops and synchronisation."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from perfmodel.base.errors import InputError, KernelFault
+from perfmodel.chip import Chip
+from perfmodel.lang.allocator import Allocator
+from perfmodel.lang.queues import Position, Queue
+from perfmodel.lang.recorder import Recorder, caller
+from perfmodel.numerics.dtypes import DType, dtype
+from perfmodel.program.instructions import Barrier, CrossFlag, Flag, Instruction, ScalarWork, SetFlag, WaitFlag
+from perfmodel.program.program import AIV_ID_STRIDE
+from perfmodel.program.spans import Span
+from perfmodel.program.tiles import Buffer, Shape, Tile, footprint
+from perfmodel.program.units import PIPES, CoreKind, Pipe
+
+Item = TypeVar("Item")
+
+MAX_SLOTS = 64  # in one TPipe
+
+
+class BaseCore:
+    def __init__(self, chip: Chip, recorder: Recorder, allocator: Allocator, index: int, count: int) -> None:
+        self.chip = chip
+        self.kind = recorder.stream.kind
+        self.count = count
+        """How many blocks of this kind are launched."""
+        self._index = index
+        self._recorder = recorder
+        self._allocator = allocator
+        self._queues: list[Queue] = []
+        self._names: set[str] = set()
+
+    @property
+    def index(self) -> int:
+        """Ascend C's GetBlockIdx."""
+        self._recorder.core_specific = True
+        return self._index
+
+    def share(self, count: int, align: int = 1) -> Span:
+        """This core's even share of `count` items, in whole runs of `align`."""
+        return Span(0, count).split(self.count, self.index, align)
+
+    def each(self, items: Iterable[Item], key: Hashable = None) -> Callable[[Callable[[Item], object]], None]:
+        """Runs the decorated body for each item: a Span, or a tuple of spans and constants.
+
+        The body is recorded once for each shape of item and state of the queues, and replayed for the
+        rest, so it must depend on nothing else that changes. Cores that give the same `key` promise that
+        their bodies and buffers are the same too, and share the recordings.
+        """
+        return lambda body: self._recorder.each(items, body, key)
+
+    def phase(self, name: str) -> None:
+        """Names the instructions that follow, for the reports."""
+        self._recorder.phase = name
+
+    def queue(
+        self,
+        position: Position,
+        shape: Shape,
+        type_: DType | str,
+        buffers: int = 1,
+        *,
+        name: str | None = None,
+        depth: int | None = None,
+        banks: Sequence[int] = (0,),
+    ) -> Queue:
+        """A TQue of `buffers` slots. In L1, the slots take turns to start from each of `banks`."""
+        name = self._declare(position, name)
+        if not 1 <= buffers <= MAX_SLOTS:
+            raise InputError(f"queue {name} asks for {buffers} buffers; a TPipe has 1 to {MAX_SLOTS}")
+        slots = [self._tile(f"{name}[{number}]", position, shape, type_) for number in range(buffers)]
+        for number, slot in enumerate(slots):
+            self._allocator.place(slot.buffer, name, number if buffers > 1 else None, banks[number % len(banks)])
+        queue = Queue(name, position, slots, depth or buffers, self._emit)
+        self._queues.append(queue)
+        self._recorder.queues.append(queue)
+        return queue
+
+    def buffer(self, position: Position, shape: Shape, type_: DType | str, *, name: str | None = None) -> Tile:
+        """A TBuf: one slot, with no synchronisation."""
+        name = self._declare(position, name)
+        tile = self._tile(name, position, shape, type_)
+        self._allocator.place(tile.buffer, name)
+        return tile
+
+    def reset(self) -> None:
+        """Gives up all buffers, so that later ones reuse their memory. The kernel must order the two uses."""
+        for queue in self._queues:
+            queue.close()
+        self._allocator.check()
+        self._allocator.placed.clear()
+        self._queues.clear()
+        self._recorder.queues.clear()
+
+    def set_flag(self, source: Pipe, target: Pipe, id: int = 0) -> None:
+        self._emit(SetFlag, source, self._flag(source, target, id))
+
+    def wait_flag(self, source: Pipe, target: Pipe, id: int = 0) -> None:
+        self._emit(WaitFlag, target, self._flag(source, target, id))
+
+    def barrier(self, pipe: Pipe | None = None) -> None:
+        """PipeBarrier: holds one pipe, or with no pipe the whole core, until its earlier work is done."""
+        if pipe is Pipe.S:
+            raise KernelFault("there is no barrier on the scalar pipe; leave the pipe out to drain them all")
+        self._emit(Barrier, self._own(pipe or Pipe.S))
+
+    def cross_set(self, mode: int, pipe: Pipe, id: int) -> None:
+        """CrossCoreSetFlag: signals once the pipe's earlier work is done."""
+        self._emit(SetFlag, self._own(pipe), self._cross_flag(mode, id))
+
+    def cross_wait(self, mode: int, pipe: Pipe, id: int) -> None:
+        """CrossCoreWaitFlag. On chips whose wait stops the scalar unit, `pipe` has no effect."""
+        held = self._own(pipe) if self.chip.sync.cross_core_wait == "pipe" else Pipe.S
+        self._emit(WaitFlag, held, self._cross_flag(mode, id))
+
+    def scalar(self, cycles: float) -> None:
+        """Work of the scalar unit, beyond issuing instructions."""
+        if not cycles >= 0:
+            raise KernelFault(f"scalar work cannot take {cycles} cycles")
+        self._emit(ScalarWork, Pipe.S, cycles)
+
+    def _emit(self, kind: type[Instruction], pipe: Pipe, *fields: Any, **named: Any) -> None:
+        if self._allocator.unchecked:
+            self._allocator.check()
+        self._recorder.emit(kind(pipe, caller(), self._recorder.phase, *fields, **named))
+
+    def _declare(self, position: Position, name: str | None) -> str:
+        if position.kind is not self.kind:
+            raise KernelFault(f"an {self.kind} has no {position.name}")
+        if self._recorder.in_body:
+            raise KernelFault("declare buffers before the loop, not in its body")
+        stem = name or position.name
+        unique, number = stem, 1
+        while unique in self._names:
+            number += 1
+            unique = f"{stem} {number}"
+        self._names.add(unique)
+        return unique
+
+    def _tile(self, name: str, position: Position, shape: Shape, type_: DType | str) -> Tile:
+        type_ = type_ if isinstance(type_, DType) else dtype(type_)
+        sizes = (shape,) if isinstance(shape, int) else shape
+        if len(sizes) not in (1, 2) or min(sizes) < 1:
+            raise InputError(f"buffer {name} must be a vector or a matrix with no empty side, not {list(sizes)}")
+        size = footprint(position.memory, shape, type_, position.transposed)
+        owner = self._recorder.stream.vector_core or 0
+        return Tile.whole(Buffer(name, position.memory, 0, size, position.transposed, owner), shape, type_)
+
+    def _own(self, pipe: Pipe) -> Pipe:
+        if pipe is not Pipe.S and pipe not in PIPES[self.kind]:
+            raise KernelFault(f"an {self.kind} has no {pipe} pipe")
+        return pipe
+
+    def _flag(self, source: Pipe, target: Pipe, id: int) -> Flag:
+        if not 0 <= id < self.chip.sync.event_ids:
+            raise KernelFault(f"event id {id} does not exist; the ids are 0 to {self.chip.sync.event_ids - 1}")
+        return Flag(self._own(source), self._own(target), f"flag {id}")
+
+    def _cross_flag(self, mode: int, id: int) -> CrossFlag:
+        modes = self.chip.sync.cross_core_modes
+        if mode not in modes:
+            raise InputError(f"{self.chip.name} has no cross-core mode {mode}; it has {', '.join(map(str, modes))}")
+        banks = self.chip.vector_cores_per_cube if mode == 4 and self.kind is CoreKind.AIC else 1
+        if not 0 <= id < AIV_ID_STRIDE * banks:
+            raise KernelFault(f"cross-core id {id} does not exist; the ids are 0 to {AIV_ID_STRIDE * banks - 1}")
+        return CrossFlag(mode, id)

@@ -1,0 +1,169 @@
+"""A core as a kernel sees it. This file adds the copies and the cube."""
+
+from perfmodel.base.arith import ceil_div
+from perfmodel.base.errors import InputError, KernelFault
+from perfmodel.chip import Chip, chip_names, load_chip
+from perfmodel.lang.vector import VectorOps
+from perfmodel.numerics import mx
+from perfmodel.numerics.dtypes import DType, e8m0, float32, int32
+from perfmodel.numerics.layouts import BLOCK_BYTES, c0
+from perfmodel.program.instructions import Copy, Flag, Mmad, View
+from perfmodel.program.tensors import Region, Tensor
+from perfmodel.program.tiles import Tile
+from perfmodel.program.units import ROUTES, Memory, Pipe
+
+
+def require_cube_type(chip: Chip, type_: DType) -> None:
+    if chip.cube.rates.get(type_.name):
+        return
+    own = ", ".join(name for name, rate in chip.cube.rates.items() if rate)
+    others = ", ".join(name for name in chip_names() if load_chip(name).cube.rates.get(type_.name))
+    raise InputError(
+        f"the cube of {chip.name} cannot multiply {type_}; it takes {own}"
+        + (f". Chips with {type_}: {others}" if others else "")
+    )
+
+
+def accumulator_type(type_: DType) -> DType:
+    return int32 if type_.is_integer else float32
+
+
+class Core(VectorOps):
+    def copy(
+        self,
+        dst: View | Tensor,
+        src: View | Tensor,
+        *,
+        fill: float | None = None,
+        aligned: bool = False,
+        bypass_l2: bool = False,
+        scales: Tile | None = None,
+        unit_flag: bool = False,
+    ) -> None:
+        """Any copy; the two memories choose the pipe. Out of L0C it is FixPipe, which converts to `dst`'s type.
+
+        The GM side gives the size, or else `src` does, and the copy uses the corner of a larger tile. With
+        `fill`, the rest of `dst` takes that value. `aligned` is DataCopy, which moves whole 32 B blocks
+        only; the default is DataCopyPad. `scales` are the MX scales of an L0 load, in L1.
+        """
+        dst, src = (view[:] if isinstance(view, Tensor) else view for view in (dst, src))
+        path, pipe = self._route(dst, src)
+        extent = dst if isinstance(dst, Region) else src
+        rows, columns = extent.rows, extent.columns
+        if not rows or not columns:
+            return
+        if isinstance(src, Tile):
+            src = _corner(src, rows, columns)
+        if isinstance(dst, Tile):
+            corner = _corner(dst, rows, columns)
+            dst = corner if fill is None or dst.flat != corner.flat else dst
+        if src.dtype is not dst.dtype and pipe is not Pipe.FIX:
+            raise KernelFault(f"a copy cannot convert {src.name} from {src.dtype} to {dst.dtype}")
+        _check_alignment(dst, src, aligned)
+        if (unit_flag and pipe is not Pipe.FIX) or (bypass_l2 and not isinstance(extent, Region)):
+            raise KernelFault("unit_flag is for copies out of L0C, and bypass_l2 for copies to or from GM")
+        trails, leads = _unit_flags(src) if unit_flag and isinstance(src, Tile) else (None, None)
+        # UB to L1 reorders ND to NZ by strided copies of 32 B bursts, along whichever side needs fewer.
+        repeats = min(rows, ceil_div(columns, c0(src.dtype))) if path == "ub_to_l1" else 1
+        self._emit(
+            Copy,
+            pipe,
+            path,
+            dst,
+            src,
+            fill or 0,
+            bypass_l2,
+            _mx_scales(dst, scales),
+            trails=trails,
+            leads=leads,
+            repeats=repeats,
+        )
+
+    def mmad(
+        self,
+        c: Tile,
+        a: Tile,
+        b: Tile,
+        *,
+        accumulate: bool = False,
+        bias: Tile | None = None,
+        unit_flag: bool = False,
+        last: bool = False,
+        k: int | None = None,
+    ) -> None:
+        """c = a x b, plus c if `accumulate`, or else plus the bias.
+
+        With `unit_flag`, the first Mmad of a tile trails the FixPipe before it, and the FixPipe after it
+        trails the `last`. MX operands are padded to a multiple of 64; `k` is how much of that is useful.
+        """
+        require_cube_type(self.chip, a.dtype)
+        memories = (a.memory, b.memory, c.memory, bias.memory if bias else Memory.BIAS_TABLE)
+        if memories != (Memory.L0A, Memory.L0B, Memory.L0C, Memory.BIAS_TABLE):
+            raise KernelFault("Mmad takes a from L0A, b from L0B and a bias from the bias table, into L0C")
+        if a.columns != b.rows or (a.dtype.mx and a.columns % mx.PAIR):
+            rule = f", and k must be a multiple of {mx.PAIR}" * a.dtype.mx
+            raise KernelFault(f"Mmad cannot multiply {list(a.shape)} by {list(b.shape)}: k must agree{rule}")
+        kinds = {(type_.bits, type_.mx, type_.is_integer, type_.numpy) for type_ in (a.dtype, b.dtype)}
+        if len(kinds) > 1 or any(tile and tile.dtype is not accumulator_type(a.dtype) for tile in (c, bias)):
+            raise KernelFault(f"Mmad cannot multiply {a.dtype} by {b.dtype} into {c.dtype}")
+        if bias and accumulate:
+            raise KernelFault("an Mmad starts from the bias or accumulates, not both")
+        full, empty = _unit_flags(c) if unit_flag else (None, None)
+        self._emit(
+            Mmad,
+            self._own(Pipe.M),
+            _corner(c, a.rows, b.columns),
+            a,
+            b,
+            accumulate,
+            bias and _corner(bias, 1, b.columns),
+            a.rows * b.columns * (k or a.columns),
+            trails=None if accumulate else empty,
+            leads=full if last else None,
+        )
+
+    def _route(self, dst: View, src: View) -> tuple[str, Pipe]:
+        path, kind, pipe = ROUTES.get((src.memory, dst.memory), (None, None, None))
+        if path is None or pipe is None or kind is not self.kind:
+            raise KernelFault(f"an {self.kind} cannot copy from {src.memory} to {dst.memory}")
+        if getattr(self.chip.paths, path) is None:
+            raise InputError(f"{self.chip.name} has no path from {src.memory} to {dst.memory}")
+        if isinstance(dst, Region) and dst.tensor.role == "input":
+            raise KernelFault(f"{dst.name} is an input; declare it as an output to write to it")
+        return path, pipe
+
+
+def _corner(tile: Tile, rows: int, columns: int) -> Tile:
+    if tile.flat and rows > 1:
+        return tile.view((rows, columns))
+    return tile if (tile.rows, tile.columns) == (rows, columns) else tile[:rows, :columns]
+
+
+def _check_alignment(dst: View, src: View, whole_blocks: bool) -> None:
+    for view in (dst, src):
+        if isinstance(view, Tile) and view.memory is Memory.UB and view.address % BLOCK_BYTES:
+            raise KernelFault(f"misaligned: a copy uses {view.name} from a byte that is no multiple of 32")
+    length = src.dtype.bytes(src.columns)
+    if whole_blocks and length % BLOCK_BYTES:
+        raise KernelFault(
+            f"misaligned: an aligned copy moves whole 32 B blocks, but the rows of {src.name} are {length} B; "
+            "the chip would drop the rest. Use a padded copy"
+        )
+
+
+def _mx_scales(dst: View, scales: Tile | None) -> tuple[Tile, Tile] | None:
+    into_l0 = isinstance(dst, Tile) and dst.memory in (Memory.L0A, Memory.L0B)
+    if (scales is not None) != (into_l0 and dst.dtype.mx):
+        raise KernelFault("a load of an MX type into L0A or L0B needs `scales`, and no other copy takes them")
+    if scales is None or not isinstance(dst, Tile):
+        return None
+    side = dst.mx_scales()
+    if scales.memory is not Memory.L1 or scales.dtype is not e8m0:
+        raise KernelFault(f"MX scales come from L1 as e8m0, but {scales.name} is {scales.dtype} in {scales.memory}")
+    return side, _corner(scales, side.rows, side.columns)
+
+
+def _unit_flags(accumulator: Tile) -> tuple[Flag, Flag]:
+    """L0C's full and empty bits, for the accumulator at this address."""
+    name = f"the unit flag of L0C byte {accumulator.address}"
+    return Flag(Pipe.M, Pipe.FIX, name), Flag(Pipe.FIX, Pipe.M, name, raised=True)

@@ -1,0 +1,153 @@
+"""Where a run's input tensors come from: a seed, a folder of upstream's .bin files, or .npy files."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from perfmodel.base.errors import InputError, KeyPath
+from perfmodel.base.schema import Count, Schema
+from perfmodel.numerics import mx
+from perfmodel.numerics.dtypes import Array, e8m0
+from perfmodel.program.tensors import Tensor
+
+LayerPart = Literal["activations", "weight", "bias"]
+
+
+class Data(Schema):
+    seed: Annotated[Count, Field(description="For all that is generated.")] = 0
+    dir: Path | None = None
+    """A folder with input/NAME.bin for each input, and upstream's golden files if there are any."""
+    inputs: dict[str, Path] = Field(default_factory=dict)
+    """A .npy file for any input tensor, by name."""
+    activations: Path | None = None
+    """A layer's input [..., k], as .npy."""
+    weight: Path | None = None
+    """A layer's unquantised weight, as .npy."""
+    weight_layout: Literal["kn", "nk"] = "kn"
+    """`nk` is how PyTorch stores a Linear."""
+    bias: Path | None = None
+    """A layer's bias [n], as .npy."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.dir and (self.inputs or self.layer_parts):
+            raise ValueError("give either `dir` or .npy files, not both")
+        if self.inputs and self.layer_parts:
+            raise ValueError(f"give either `inputs` or `{self.layer_parts[0]}`, not both")
+        if self.weight_layout != "kn" and not self.weight:
+            raise ValueError("`weight_layout` has no effect without `weight`")
+        return self
+
+    @property
+    def layer_parts(self) -> list[str]:
+        return [name for name in ("activations", "weight", "bias") if getattr(self, name)]
+
+    def under(self, folder: Path) -> "Data":
+        """With its paths made absolute from `folder`."""
+
+        def absolute(path: Path) -> Path:
+            if "\0" in str(path):
+                raise InputError(f"{str(path)!r} is not a path", ("data",))
+            return (folder / path.expanduser()).resolve()
+
+        paths = {name: absolute(getattr(self, name)) for name in ("dir", *self.layer_parts) if getattr(self, name)}
+        if self.dir and not paths["dir"].is_dir():
+            raise InputError(f"data.dir: there is no folder {paths['dir']}", ("data", "dir"))
+        return self.model_copy(update=paths | {"inputs": {k: absolute(v) for k, v in self.inputs.items()}})
+
+    def rng(self, name: str) -> np.random.Generator:
+        """Each name has its own stream, so one tensor's size does not change another's values."""
+        return np.random.default_rng([self.seed, *name.encode()])
+
+    def given(self, tensor: Tensor) -> Array | None:
+        """The tensor's values from `dir` or `inputs`, if they are to come from there."""
+        if self.dir:
+            return self.binary(f"input/{tensor.name}.bin", tensor)
+        if tensor.name not in self.inputs:
+            return None
+        path, key = self.inputs[tensor.name], ("data", "inputs", tensor.name)
+        values = _read_npy(path, key)
+        if values.shape != tensor.shape:
+            raise InputError(f"{path} is {list(values.shape)}, but {tensor.name} is {list(tensor.shape)}", key)
+        held = tensor.dtype.numpy
+        if values.dtype == held and tensor.dtype.bits != 4:
+            return np.array(values)
+        if values.dtype == held and tensor.dtype.table is not None and values.max() < 16:
+            return np.array(values)
+        encoded = tensor.dtype.encode(values)
+        if tensor.dtype.is_integer and not np.array_equal(encoded, values):
+            raise InputError(f"{path} holds values that {tensor.name}'s type, {tensor.dtype}, cannot", key)
+        return encoded
+
+    def has(self, file: str) -> bool:
+        return self.dir is not None and (self.dir / file).is_file()
+
+    def binary(self, file: str, tensor: Tensor) -> Array:
+        """A headerless file under `dir`, in the tensor's type and layout."""
+        assert self.dir is not None
+        path = self.dir / file
+        try:
+            size = path.stat().st_size
+            if size != tensor.nbytes:
+                raise InputError(
+                    f"{path} has {size:,} B, but {tensor.name}, {list(tensor.shape)} of {tensor.dtype}, "
+                    f"takes {tensor.nbytes:,} B; check the sizes and types in params",
+                    ("data", "dir"),
+                )
+            return tensor.from_bytes(path.read_bytes())
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}", ("data", "dir")) from None
+
+    def layer_shape(self, part: LayerPart) -> tuple[int, ...] | None:
+        """[m, k], [k, n] or [n], if the part is given."""
+        return self._layer(part).shape if getattr(self, part) else None
+
+    def layer(self, part: LayerPart, shape: tuple[int, ...]) -> Array | None:
+        """The part's values, if it is given."""
+        if not getattr(self, part):
+            return None
+        values, path = self._layer(part), getattr(self, part)
+        if values.shape != shape:
+            turned = part == "weight" and values.shape == shape[::-1]
+            hint = f"; set weight_layout: {'nk' if self.weight_layout == 'kn' else 'kn'}" * turned
+            raise InputError(f"{path} is read as {list(values.shape)}, not {list(shape)}{hint}", ("data", part))
+        if not np.isfinite(values).all():
+            raise InputError(f"{path} holds inf or NaN", ("data", part))
+        return np.array(values)
+
+    def _layer(self, part: LayerPart) -> Array:
+        path = getattr(self, part)
+        values = _read_npy(path, ("data", part))
+        fits = {"activations": values.ndim >= 1, "weight": values.ndim == 2, "bias": values.ndim == 1}[part]
+        if not fits or not values.size:
+            raise InputError(f"{path} is {list(values.shape)}, which is no layer's {part}", ("data", part))
+        if part == "activations":
+            return values.reshape(-1, values.shape[-1])
+        return values.T if part == "weight" and self.weight_layout == "nk" else values
+
+    def random(self, tensor: Tensor) -> Array:
+        """Normal values, small integers, or scales near 1."""
+        rng, type_ = self.rng(tensor.name), tensor.dtype
+        if type_ is e8m0:
+            return rng.integers(mx.BIAS - 3, mx.BIAS + 4, tensor.shape, np.uint8)
+        if type_.is_integer:
+            bound = 2 ** (min(type_.bits, 12) - 1)
+            low = 0 if type_.numpy.kind == "u" else -bound
+            return rng.integers(low, low + 2 * bound, tensor.shape, type_.numpy)
+        return type_.encode(rng.standard_normal(tensor.shape, np.float32))
+
+
+def _read_npy(path: Path, key: KeyPath) -> Array:
+    """Mapped, so that its shape costs nothing. It never unpickles."""
+    try:
+        values: Array = np.lib.format.open_memmap(path, mode="r")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}", key) from None
+    except Exception as error:  # NumPy's header parser lets several kinds through
+        raise InputError(f"{path} is not a .npy file of numbers ({error})", key) from None
+    if values.dtype.kind not in "fiu":
+        hint = "; .npy cannot name bfloat16, so save it as float32" * (values.dtype.kind == "V")
+        raise InputError(f"{path} holds {values.dtype}, not real numbers{hint}", key)
+    return values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("="))

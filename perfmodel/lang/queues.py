@@ -1,0 +1,134 @@
+"""Ascend C's TQue: slots that pass from a producer pipe to a consumer pipe and back."""
+
+from collections.abc import Callable, Hashable
+from enum import IntEnum
+from typing import NamedTuple
+
+from perfmodel.base.errors import KernelFault
+from perfmodel.program.instructions import Flag, SetFlag, WaitFlag
+from perfmodel.program.tiles import Tile
+from perfmodel.program.units import CoreKind, Memory, Pipe
+
+
+class Position(NamedTuple):
+    """Ascend C's TPosition."""
+
+    name: str
+    kind: CoreKind
+    memory: Memory
+    producer: Pipe
+    consumer: Pipe
+    transposed: bool = False
+
+
+VECIN = Position("VECIN", CoreKind.AIV, Memory.UB, Pipe.MTE2, Pipe.V)
+VECOUT = Position("VECOUT", CoreKind.AIV, Memory.UB, Pipe.V, Pipe.MTE3)
+VECIN_TO_VECOUT = Position("VECIN_TO_VECOUT", CoreKind.AIV, Memory.UB, Pipe.MTE2, Pipe.MTE3)
+VECCALC = Position("VECCALC", CoreKind.AIV, Memory.UB, Pipe.V, Pipe.V)
+A1 = Position("A1", CoreKind.AIC, Memory.L1, Pipe.MTE2, Pipe.MTE1)
+B1 = Position("B1", CoreKind.AIC, Memory.L1, Pipe.MTE2, Pipe.MTE1, transposed=True)
+C1 = Position("C1", CoreKind.AIC, Memory.L1, Pipe.MTE2, Pipe.MTE1)
+A2 = Position("A2", CoreKind.AIC, Memory.L0A, Pipe.MTE1, Pipe.M)
+B2 = Position("B2", CoreKind.AIC, Memory.L0B, Pipe.MTE1, Pipe.M, transposed=True)
+C2 = Position("C2", CoreKind.AIC, Memory.BIAS_TABLE, Pipe.MTE1, Pipe.M)
+CO1 = Position("CO1", CoreKind.AIC, Memory.L0C, Pipe.M, Pipe.FIX)
+
+Signal = Callable[[type[SetFlag] | type[WaitFlag], Pipe, Flag], None]
+
+
+class _Slot(IntEnum):
+    FREE = 0
+    ALLOCATED = 1
+    ENQUEUED = 2
+    DEQUEUED = 3
+
+
+class Queue:
+    """No call stops the program: each is bookkeeping, and one set or wait in a pipe."""
+
+    def __init__(self, name: str, position: Position, slots: list[Tile], depth: int, signal: Signal) -> None:
+        self.name, self.position, self.slots, self.depth = name, position, slots, depth
+        self._signal = signal
+        producer, consumer = position.producer, position.consumer
+        self._full = [Flag(producer, consumer, f"{slot.name} full") for slot in slots]
+        self._free = [Flag(consumer, producer, f"{slot.name} free", raised=True) for slot in slots]
+        self._numbers = {slot.buffer: number for number, slot in enumerate(slots)}
+        self._next = 0
+        self._status = [_Slot.FREE] * len(slots)
+        self._fifo: list[int] = []
+
+    def __len__(self) -> int:
+        return len(self.slots)
+
+    def alloc(self) -> Tile:
+        """The next free slot. The producer waits until the consumer is done with it."""
+        turn = ((self._next + step) % len(self) for step in range(len(self)))
+        number = next((number for number in turn if self._status[number] is _Slot.FREE), None)
+        if number is None:
+            raise KernelFault(
+                f"queue {self.name}: alloc finds none of its {len(self)} buffers free; is a free missing?"
+            )
+        self._next, self._status[number] = (number + 1) % len(self), _Slot.ALLOCATED
+        self._signal(WaitFlag, self.position.producer, self._free[number])
+        return self.slots[number]
+
+    def enque(self, tile: Tile) -> None:
+        number = self._expect(tile, "enque", _Slot.ALLOCATED, _Slot.DEQUEUED)
+        if len(self._fifo) >= self.depth:
+            raise KernelFault(f"queue {self.name}: enque beyond its depth of {self.depth}")
+        self._status[number] = _Slot.ENQUEUED
+        self._fifo.append(number)
+        self._signal(SetFlag, self.position.producer, self._full[number])
+
+    def deque(self) -> Tile:
+        """The oldest slot that was enqueued. The consumer waits until the producer is done with it."""
+        if not self._fifo:
+            raise KernelFault(f"queue {self.name}: deque finds it empty; is an enque missing?")
+        number = self._fifo.pop(0)
+        self._status[number] = _Slot.DEQUEUED
+        self._signal(WaitFlag, self.position.consumer, self._full[number])
+        return self.slots[number]
+
+    def free(self, tile: Tile) -> None:
+        number = self._expect(tile, "free", _Slot.ALLOCATED, _Slot.DEQUEUED)
+        self._status[number] = _Slot.FREE
+        self._signal(SetFlag, self.position.consumer, self._free[number])
+
+    def index(self, tile: Tile) -> int:
+        """Which slot a tile lies in."""
+        if tile.buffer not in self._numbers:
+            raise KernelFault(f"{tile.name} does not belong to queue {self.name}")
+        return self._numbers[tile.buffer]
+
+    def held(self) -> Tile:
+        """The slot that an earlier work item dequeued and kept."""
+        if _Slot.DEQUEUED not in self._status:
+            raise KernelFault(f"queue {self.name}: no buffer is held")
+        return self.slots[self._status.index(_Slot.DEQUEUED)]
+
+    def rewind(self) -> None:
+        """Makes the next alloc start from slot 0."""
+        self._next = 0
+
+    def close(self) -> None:
+        """Returns the slots that are still out, as the end of a TPipe does."""
+        while self._fifo:
+            self.deque()
+        for slot, status in zip(self.slots, self._status, strict=True):
+            if status is not _Slot.FREE:
+                self.free(slot)
+
+    @property
+    def state(self) -> Hashable:
+        return self._next, tuple(self._status), tuple(self._fifo)
+
+    @state.setter
+    def state(self, state: Hashable) -> None:
+        assert isinstance(state, tuple)
+        self._next, self._status, self._fifo = state[0], list(state[1]), list(state[2])
+
+    def _expect(self, tile: Tile, call: str, *allowed: _Slot) -> int:
+        number = self.index(tile)
+        if self._status[number] not in allowed:
+            raise KernelFault(f"queue {self.name}: {call} of {tile.name}, which is {self._status[number].name.lower()}")
+        return number

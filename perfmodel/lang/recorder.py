@@ -1,0 +1,137 @@
+"""Records one core's instructions, and replays a loop body for each work item of the same shape."""
+
+import sys
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from operator import gt
+from pathlib import Path
+from types import FrameType
+from typing import Any, Protocol
+
+from perfmodel.base.errors import KernelFault
+from perfmodel.program.instructions import Instruction, Source
+from perfmodel.program.program import Stream, Template
+from perfmodel.program.spans import Anchor, Span
+
+_LANG = str(Path(__file__).parent)
+
+
+def caller() -> Source:
+    """The innermost line outside the language itself."""
+    frame: FrameType = sys._getframe(2)
+    while frame.f_code.co_filename.startswith(_LANG) and frame.f_back:
+        frame = frame.f_back
+    return Source(frame.f_code.co_filename, frame.f_lineno)
+
+
+class Stateful(Protocol):
+    state: Hashable
+
+
+@dataclass(slots=True)
+class Recording:
+    template: Template
+    state: Hashable
+    """What the body leaves its queues in."""
+    highest: list[float]
+    """The last Origin that stays inside the tensors."""
+
+
+Recordings = dict[Hashable, Recording]
+
+
+@dataclass
+class Recorder:
+    stream: Stream
+    shared: dict[Hashable, Recordings]
+    """The launch's recordings, for loops that give a key."""
+    phase: str = "main"
+    queues: list[Stateful] = field(default_factory=list)
+    template: Template | None = None
+    in_body: bool = False
+    core_specific: bool = False
+    """The body in hand has asked which core it is on."""
+
+    def emit(self, instruction: Instruction) -> None:
+        if self.template is None:
+            self.template = Template()
+            self.stream.steps.append((self.template, (0,)))
+        self.template.instructions.append(instruction)
+
+    def each(self, items: Iterable[Any], body: Callable[[Any], object], key: Hashable) -> None:
+        if self.in_body:  # only the outermost loop is replayed
+            for item in items:
+                body(item)
+            return
+        known = {} if key is None else self.shared.setdefault((self.stream.kind, body.__code__, key), {})
+        state = self._state()
+        for item in items:
+            origin = [0]
+            shape = _shape(item, origin)
+            try:
+                recording = known.get((state, shape))
+            except TypeError:
+                raise KernelFault(f"a work item must hold only spans, tuples and constants, not {item!r:.60}") from None
+            if recording is None or any(map(gt, origin, recording.highest)):
+                self._restore(state)
+                recording, repeatable = self._record(item, body)
+                if repeatable and not (self.core_specific and key is not None):
+                    known[state, shape] = recording
+            state = recording.state
+            self.stream.steps.append((recording.template, tuple(origin)))
+        self._restore(state)
+        self.template = None
+
+    def _record(self, item: Any, body: Callable[[Any], object]) -> tuple[Recording, bool]:
+        anchors: list[Anchor] = []
+        template = self.template = Template()
+        self.in_body, self.core_specific = True, False
+        before = _variables(body)
+        body(_anchored(item, anchors))
+        self.in_body = False
+        repeatable = before == _variables(body) and not any(anchor.read for anchor in anchors)
+        return Recording(template, self._state(), [0, *(anchor.highest for anchor in anchors)]), repeatable
+
+    def _state(self) -> Any:
+        return self.phase, *(queue.state for queue in self.queues)
+
+    def _restore(self, state: Any) -> None:
+        self.phase, *states = state
+        for queue, own in zip(self.queues, states, strict=True):
+            queue.state = own
+
+
+def _shape(item: Any, origin: list[int]) -> Any:
+    """The item without its starts, which go to `origin`."""
+    if isinstance(item, Span):
+        origin.append(item.offset)
+        return Span if item.offset < 0 else (Span, item.size)
+    if isinstance(item, tuple | list):
+        return tuple([_shape(part, origin) for part in item])
+    return item
+
+
+def _anchored(item: Any, anchors: list[Anchor]) -> Any:
+    if isinstance(item, Span):
+        anchors.append(Anchor(len(anchors) + 1, item.offset, read=item.offset < 0))
+        return Span(0, item.size, anchors[-1])
+    if isinstance(item, tuple | list):
+        parts = [_anchored(part, anchors) for part in item]
+        return type(item)(*parts) if hasattr(item, "_fields") else type(item)(parts)
+    return item
+
+
+def _variables(body: Callable[..., object]) -> list[object]:
+    """A fingerprint of the outer variables. A body that changes one, such as a counter, cannot be replayed."""
+
+    def contents(value: object) -> object:
+        if isinstance(value, dict):
+            return list(map(id, value.values()))
+        return list(map(id, value)) if isinstance(value, list) else value if isinstance(value, int) else id(value)
+
+    found = []
+    for cell in getattr(body, "__closure__", None) or ():
+        with suppress(ValueError):  # a variable that is not assigned yet
+            found.append(contents(cell.cell_contents))
+    return found

@@ -1,0 +1,1 @@
+"""The instruction set, and the program that a kernel records."""

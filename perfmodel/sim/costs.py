@@ -1,0 +1,109 @@
+"""What each instruction costs on an idle chip. Time is counted in whole ticks."""
+
+from collections import Counter
+from functools import cache
+from math import ceil, gcd
+from typing import NamedTuple
+
+from perfmodel.base.arith import ceil_div, round_up
+from perfmodel.chip import Chip
+from perfmodel.chip.model import DataPath
+from perfmodel.numerics.layouts import FRACTAL_ROWS, c0
+from perfmodel.program.instructions import Copy, Loop, Mmad, VectorFunction, Work
+from perfmodel.program.tensors import Region
+from perfmodel.program.tiles import Tile
+from perfmodel.program.units import Memory
+
+TICKS_PER_CYCLE = 1024
+
+
+def ticks(cycles: float) -> int:
+    return ceil(cycles * TICKS_PER_CYCLE)
+
+
+class Cost(NamedTuple):
+    hold: int
+    """Until the pipe can start its next instruction. A busy L2 or HBM adds to it."""
+    latency: int
+    """From then until the result is there."""
+
+
+class Costs:
+    def __init__(self, chip: Chip) -> None:
+        self.chip = chip
+        self.loop_cycles = cache(self._loop_cycles)
+
+    def from_ns(self, nanoseconds: float) -> int:
+        return ticks(nanoseconds * self.chip.clock / 1e9)
+
+    def to_us(self, time: float) -> float:
+        return time / TICKS_PER_CYCLE / self.chip.clock * 1e6
+
+    def per_byte(self, bytes_per_second: float) -> float:
+        return TICKS_PER_CYCLE * self.chip.clock / bytes_per_second
+
+    def of(self, work: Work) -> Cost:
+        if isinstance(work, Copy):
+            return self._copy(work)
+        if isinstance(work, Mmad):
+            cube = self.chip.cube
+            return Cost(ticks(self.mac_cycles(work) + cube.overhead), ticks(cube.latency))
+        assert isinstance(work, VectorFunction)
+        return Cost(ticks(self._vector_cycles(work)), 0)
+
+    def mac_cycles(self, mmad: Mmad) -> float:
+        """The cube works on whole fractals."""
+        rate = self.chip.cube.rates[mmad.a.dtype.name]
+        assert rate is not None
+        return padded_macs(mmad) / rate
+
+    def requested(self, region: Region) -> int:
+        """The bytes that a GM copy asks of L2: whole requests, and more where bursts straddle them."""
+        request, pitch = self.chip.l2.request, region.tensor.pitch
+        count, length = region.bursts
+        if count == 1 or length == pitch:
+            return round_up(count * length, request)
+        starts = range(0, request, gcd(pitch, request))
+        return count * sum(round_up(start + length, request) for start in starts) // len(starts)
+
+    def _copy(self, copy: Copy) -> Cost:
+        path: DataPath = getattr(self.chip.paths, copy.path)
+        cycles = (self.requested(copy.region) if copy.region else copy.nbytes) / path.rate
+        if copy.scales and self.chip.paths.l1_to_mx:
+            cycles += copy.scales[0].nbytes / self.chip.paths.l1_to_mx.rate
+        if isinstance(copy.src, Tile) and copy.src.memory is Memory.L1:
+            # MTE2 has priority in a bank. A pipe that runs ahead cannot see when, so it pays the expected stall.
+            cycles *= 1 + copy.src.buffer.contention * self.chip.paths.gm_to_l1.rate / self.chip.l1_banks.width
+        return Cost(ticks(max(cycles, copy.repeats * path.interval)), ticks(path.latency))
+
+    def _vector_cycles(self, function: VectorFunction) -> float:
+        vector = self.chip.vector
+        if vector.style == "register":
+            return function.repeats * vector.launch + sum(map(self.loop_cycles, function.loops))
+        passes = [(loop.iterations, op) for loop in function.loops for op in loop.ops or ("store",)]
+        return max(function.repeats, len(passes)) * vector.launch + sum(
+            repeats * vector.ops[op].interval for repeats, op in passes
+        )
+
+    def _loop_cycles(self, loop: Loop) -> float:
+        """An iteration takes the longer of its pressure on the ports and its share of the dependent chain."""
+        vector = self.chip.vector
+        ops, load, store = vector.ops, vector.ops["load"], vector.ops["store"]
+        by_ports: Counter[int] = Counter()
+        for name in loop.ops:
+            by_ports[ops[name].ports] += ops[name].interval  # type: ignore[assignment]
+        pressure = max(
+            by_ports.total() / vector.ports,
+            *(cycles / ports for ports, cycles in by_ports.items()),
+            ceil_div(loop.loads + loop.stores, vector.ub_accesses),
+            loop.loads * load.interval / load.ports,
+            loop.stores * store.interval / store.ports,
+        )
+        chain = load.latency + sum(ops[name].latency for name in loop.chain or loop.ops) + store.latency
+        in_flight = 1 + vector.window / max(1, len(loop.ops) + loop.loads + loop.stores)
+        return loop.iterations * max(pressure, chain / in_flight)
+
+
+def padded_macs(mmad: Mmad) -> int:
+    m, k, n = mmad.a.rows, mmad.a.columns, mmad.b.columns
+    return round_up(m, FRACTAL_ROWS) * round_up(n, FRACTAL_ROWS) * round_up(k, c0(mmad.a.dtype))

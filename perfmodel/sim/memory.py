@@ -1,0 +1,115 @@
+"""L2 and HBM, which all cores share. Each serves transfers one after another, in the order of their starts."""
+
+from dataclasses import dataclass
+from math import ceil
+
+from perfmodel.program.instructions import Copy
+from perfmodel.program.spans import Origin
+from perfmodel.program.tensors import Tensor
+from perfmodel.sim.costs import Costs
+from perfmodel.sim.l2 import L2, Grid
+
+
+@dataclass(slots=True)
+class Account:
+    """One tensor's GM traffic in one phase of the kernel: bytes, and ticks for the times."""
+
+    l2_read: int = 0
+    hbm_read: int = 0
+    hbm_write: int = 0
+    """Its writes that bypass L2, and the dirty lines of any tensor that its accesses push out."""
+    first: int = -1
+    last: int = 0
+
+
+class Transfer:
+    """All that is known of a GM copy before it runs."""
+
+    __slots__ = ("account", "bypass", "geometry", "grid", "hold", "l2_time", "latency", "write")
+
+    def __init__(self, copy: Copy, memory: "SharedMemory") -> None:
+        region, costs = copy.region, memory.costs
+        assert region is not None
+        tensor, layout = region.tensor, region.tensor.layout
+        self.hold, self.latency = costs.of(copy)
+        self.l2_time = ceil(costs.requested(region) * memory.l2_per_byte)
+        self.write, self.bypass = region is copy.dst, copy.bypass_l2
+        self.grid = memory.grid(tensor)
+        self.account = memory.accounts.setdefault((copy.phase, tensor.name), Account())
+        rows = region.row_axis, region.row, region.rows
+        columns = region.column_axis, region.column, region.columns
+        major, minor = (columns, rows) if layout.transposed else (rows, columns)
+        self.geometry = (*major, layout.fold, *minor, tensor.dtype.bits * layout.fold, 8 * costs.chip.l2.sector)
+
+
+class SharedMemory:
+    def __init__(self, costs: Costs) -> None:
+        chip = costs.chip
+        self.costs = costs
+        self.l2 = L2(chip.l2.capacity)
+        self.l2_per_byte = costs.per_byte(chip.l2.bandwidth)
+        self.hbm_per_byte = costs.per_byte(chip.hbm.bandwidth * chip.hbm.efficiency)
+        self.hbm_latency = costs.from_ns(chip.hbm.latency)
+        self.grids: dict[Tensor, Grid] = {}
+        self.restart()
+
+    def restart(self) -> None:
+        """A new launch, which finds in L2 what the last one left."""
+        self.l2_free = self.hbm_free = 0
+        self.accounts: dict[tuple[str, str], Account] = {}
+        """By phase and tensor."""
+        self.l2.restart()
+
+    def grid(self, tensor: Tensor) -> Grid:
+        if tensor not in self.grids:
+            self.grids[tensor] = Grid(tensor.nbytes // tensor.pitch, tensor.pitch, self.costs.chip.l2.sector)
+        return self.grids[tensor]
+
+    def admit(self, transfer: Transfer, origin: Origin, start: int) -> tuple[int, int]:
+        """Fixes when the pipe is free again and when the copy is complete. Starts must not go back in time."""
+        major_axis, top, rows, fold, minor_axis, left, columns, bits, sector_bits = transfer.geometry
+        top += origin[major_axis]
+        left += origin[minor_axis]
+        bottom, right = -(-(top + rows) // fold), -(-(left + columns) * bits // sector_bits)
+        top //= fold
+        left = left * bits // sector_bits
+        grid, account, write = transfer.grid, transfer.account, transfer.write
+        key = grid, top, bottom, left, right
+
+        free = self.l2_free = (start if start > self.l2_free else self.l2_free) + transfer.l2_time
+        if free < start + transfer.hold:
+            free = start + transfer.hold
+
+        batch = None
+        size = (bottom - top) * (right - left) * grid.unit
+        if transfer.bypass:
+            fetched, written = (0, size) if write else (self.l2.peek(key), 0)
+        else:
+            batch, fetched, written = self.l2.touch(key, write)
+        if write:
+            fetched = 0
+        else:
+            account.l2_read += size
+
+        if fetched or written:
+            account.hbm_read += fetched
+            account.hbm_write += written
+            service = ceil((fetched + written) * self.hbm_per_byte)
+            self.hbm_free = (start if start > self.hbm_free else self.hbm_free) + service
+            if free < self.hbm_free:
+                free = self.hbm_free
+        arrived = free
+        if fetched:
+            arrived += self.hbm_latency
+            if batch is not None:
+                batch.ready = self.hbm_free + self.hbm_latency
+        elif batch is not None and batch.ready > free and not write:  # another copy is fetching these lines
+            arrived = batch.ready
+            free = max(free, arrived - self.hbm_latency)
+
+        end = arrived + transfer.latency
+        if account.first < 0:
+            account.first = start
+        if end > account.last:
+            account.last = end
+        return free, end
