@@ -1,0 +1,13 @@
+"""The built-in kernels. They are written in the public language, as a user's are."""
+
+from importlib import import_module
+
+import perfmodel.lang as pl
+
+NAMES = ("svd_quant", "matmul")
+
+
+def built_in(name: str) -> pl.Kernel:
+    """Each lives in the module of its name, which is imported only when it is needed."""
+    kernel: pl.Kernel = getattr(import_module(f"{__name__}.{name}"), name)
+    return kernel

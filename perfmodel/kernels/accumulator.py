@@ -1,0 +1,31 @@
+"""L0C, between the cube and FixPipe."""
+
+import perfmodel.lang as pl
+
+SMALL_MMAD = 10  # in fractals of C. Below it, an Mmad can overtake the one before, so a barrier follows
+
+
+class Accumulator:
+    """The two pipes hand it over by flags, or 512 B at a time under the unit flag."""
+
+    def __init__(self, core: pl.Core, tile: tuple[int, int], type_: pl.DType, stages: int, unit_flag: bool) -> None:
+        self.core, self.unit_flag = core, unit_flag
+        self.queue = core.queue(pl.CO1, tile, type_, stages, name="L0C")
+        self.tile: pl.Tile | None = None
+
+    def mmad(self, a: pl.Tile, b: pl.Tile, *, last: bool, bias: pl.Tile | None = None, k: int | None = None) -> None:
+        started = self.tile is not None
+        self.tile = self.tile or (self.queue.slots[0] if self.unit_flag else self.queue.alloc())
+        self.core.mmad(self.tile, a, b, accumulate=started, bias=bias, unit_flag=self.unit_flag, last=last, k=k)
+        if (a.rows // 16) * (b.columns // 16) < SMALL_MMAD:
+            self.core.barrier(pl.Pipe.M)
+
+    def store(self, region: pl.Region) -> None:
+        tile, self.tile = self.tile, None
+        assert tile
+        if self.unit_flag:
+            self.core.copy(region, tile, unit_flag=True)
+            return
+        self.queue.enque(tile)
+        self.core.copy(region, self.queue.deque())
+        self.queue.free(tile)

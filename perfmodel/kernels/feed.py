@@ -1,0 +1,75 @@
+"""One tensor's way from GM into an L1 queue, strip by strip."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+import perfmodel.lang as pl
+
+T = TypeVar("T")
+
+
+class Feed:
+    """The loads of one tensor into one L1 queue, for one block: an operand's strips, or its scales.
+
+    `side` is 0 for A, which is indexed [rows, k], and 1 for B, which is indexed [k, columns].
+    """
+
+    def __init__(
+        self, core: pl.Core, queue: pl.Queue, tensor: pl.Tensor, side: int, span: pl.Span, depth: int, bypass: bool
+    ) -> None:
+        self.core, self.queue, self.tensor, self.side, self.span = core, queue, tensor, side, span
+        self.depth, self.bypass = depth, bypass
+        self.per_element = pl.mx.GROUP if tensor.dtype is pl.e8m0 else 1
+        self.starts: list[int] = []
+        """The k at which each load starts, in the order of use."""
+        self.first_steps: list[int] = []
+        self.loaded = self.freed = 0
+        self.tile: pl.Tile | None = None
+
+    def plan(self, steps: Sequence[pl.Span]) -> None:
+        for number, step in enumerate(steps):
+            start = step.start - step.start % self.depth
+            if self.starts[-1:] != [start]:
+                self.starts.append(start)
+                self.first_steps.append(number)
+        self.first_steps.append(len(steps))
+
+    def orient(self, outer: T, k: T) -> tuple[T, T]:
+        return (k, outer) if self.side else (outer, k)
+
+    def copy_in(self, slot: pl.Tile) -> None:
+        k = pl.Span(0, self.tensor.shape[1 - self.side]).part(
+            self.starts[self.loaded] // self.per_element, self.depth // self.per_element
+        )
+        region = self.tensor[self.orient(self.span, k)]
+        tile = self._view(slot)[self.orient(slice(None), slice(padded_k(len(k), self.tensor.dtype)))]
+        self.core.copy(tile, region, fill=0, bypass_l2=self.bypass)
+        self.loaded += 1
+
+    def arrive(self) -> None:
+        self.tile = self.tile or self._view(self.queue.deque())
+
+    def inherit(self) -> None:
+        self.loaded, self.tile = 1, self._view(self.queue.held())
+
+    def part(self, step: pl.Span, width: int) -> pl.Tile:
+        assert self.tile
+        k = pl.Span((step.start - self.starts[self.freed]) // self.per_element, width // self.per_element)
+        return self.tile[self.orient(pl.Span(0, len(self.span)), k)]
+
+    def release_after(self, step: int) -> None:
+        if self.tile and self.first_steps[self.freed + 1] == step + 1:
+            self.queue.free(self.tile)
+            self.tile = None
+            self.freed += 1
+
+    def due(self, step: int) -> bool:
+        """Whether a load that has not been issued is needed by this step."""
+        return self.loaded < len(self.starts) and self.first_steps[self.loaded] <= step
+
+    def _view(self, slot: pl.Tile) -> pl.Tile:
+        return slot.view(self.orient(len(self.span), self.depth // self.per_element), self.tensor.dtype)
+
+
+def padded_k(k: int, type_: pl.DType) -> int:
+    return pl.round_up(k, pl.mx.PAIR) if type_.mx else k

@@ -1,0 +1,33 @@
+"""What a layer's .npy files say about a matmul's parameters."""
+
+from typing import Any
+
+import perfmodel.lang as pl
+
+
+def sizes_of(data: pl.Data) -> dict[str, Any]:
+    implied: dict[str, Any] = {}
+    if weight := data.layer_shape("weight"):
+        implied["k"], implied["n"] = weight
+    if activations := data.layer_shape("activations"):
+        implied["m"], implied["k"] = activations
+    if weight and activations and weight[0] != weight[1] == activations[1]:
+        implied["n"] = weight[0]  # so that the refusal can say that the weight is transposed
+    if data.bias or data.has("input/bias.bin"):
+        implied["bias"] = True
+    return implied
+
+
+def given_bias(data: pl.Data, n: int, wanted: bool) -> pl.Array | None:
+    if data.bias and not wanted:
+        raise pl.InputError("data.bias has no effect with params.bias: false", ("data", "bias"))
+    return data.layer("bias", (n,))
+
+
+def narrowed(values: pl.Array, type_: pl.DType, what: str) -> pl.Array:
+    """The values rounded to the type, which must be able to hold them."""
+    held = type_.encode(values)
+    back = type_.decode(held)
+    if (back != values).any() if type_.is_integer else not (abs(back) < float("inf")).all():
+        raise pl.InputError(f"{type_} cannot hold the values of {what}, which reach {abs(values).max():.6g}", ("data",))
+    return held

@@ -1,0 +1,141 @@
+"""What `svd_quant` should compute, on whole matrices and from values, not bits. Nothing here knows of tiles."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+import perfmodel.lang as pl
+from perfmodel.kernels.rounding_check import ROWS_AT_ONCE, out_of_bounds, summation_slack
+from perfmodel.kernels.svd_quant.params import SvdQuantParams
+
+RATIO_LIMITS = {"mare_ratio": 5.0, "mere_ratio": 1.5, "rmse_ratio": 1.5}  # upstream's
+
+
+def quantise(x: pl.Array, qmax: float, type_: pl.DType) -> tuple[pl.Array, pl.Array]:
+    """The codes and scale bytes of smoothed activations, given as float32."""
+    groups = pl.mx.grouped(x)
+    quotient = np.abs(type_.decode(type_.encode(groups * _inverse(qmax, type_))))
+    smallest_normal = float(ml_dtypes.finfo(type_.numpy).smallest_normal)
+    fraction, exponent = np.frexp(quotient)
+    rounded_up = pl.mx.BIAS - 1 + exponent + ((fraction > 0.5) | (quotient < smallest_normal))
+    biased = np.where(quotient < 2.0**-126, quotient > 0, rounded_up)
+    largest = np.select([np.isnan(quotient), np.isinf(quotient)], [256, 255], biased).max(axis=2)
+    scales = np.where(np.isin(largest, (0, 256)), 0, np.maximum(largest, 2))
+    power = np.ldexp(1.0, pl.mx.BIAS - scales)
+    multiplier = np.select([largest == 0, largest == 255, largest == 256], [0, np.nan, -(2.0**127)], power)
+    if type_ is pl.float16:
+        groups = _subnormals_as_the_chip_reads_them(groups)
+    scaled = groups * multiplier.astype(np.float32)[:, :, None]
+    codes = pl.mxfp4.encode(np.where(np.isnan(scaled), np.float32(0), scaled))
+    return codes.reshape(len(x), -1)[:, : x.shape[1]], scales.astype(np.uint8)
+
+
+def _inverse(qmax: float, type_: pl.DType) -> np.float32:
+    quotient = np.float32(1) / np.float32(qmax)
+    if type_ is pl.bfloat16:
+        return np.float32(type_.decode(type_.encode(np.array(quotient))))
+    fraction, exponent = np.frexp(quotient)
+    units = float(fraction) * 2**11
+    return np.float32(np.ldexp(int(units) | (units % 1 > 0), exponent - 11))
+
+
+def _subnormals_as_the_chip_reads_them(values: pl.Array) -> pl.Array:
+    """Its sticky bit is exact for normal float16 values, and moves some subnormal ones."""
+    tiny = (np.abs(values) < 2.0**-14) & (values != 0)
+    units = (np.abs(values[tiny]) * 2**24).astype(np.int64)
+    units += 8 * ((units % 256 >= 1) & (units % 256 <= 7))
+    kept = 2 ** np.maximum(np.frexp(units)[1] - 8, 0)
+    read = values.copy()
+    read[tiny] = np.copysign(units // kept * kept * 2.0**-24, values[tiny])
+    return read
+
+
+@dataclass
+class _Errors:
+    """Upstream's three metrics of one result against the golden one, gathered in parts."""
+
+    mare: float = 0
+    relative: float = 0
+    squares: float = 0
+
+    def add(self, values: pl.Array, golden: pl.Array) -> None:
+        difference = np.abs(values.astype(np.float64) - golden)
+        relative = difference / (np.abs(golden) + 1e-7)
+        self.mare = float(np.maximum(self.mare, relative.max()))
+        self.relative += float(relative.sum())
+        self.squares += float(np.vdot(difference, difference))
+
+    def ratios(self, other: "_Errors") -> dict[str, float]:
+        pairs = ((self.mare, other.mare), (self.relative, other.relative), (self.squares**0.5, other.squares**0.5))
+        return {name: a / b if b else 0.0 for name, (a, b) in zip(RATIO_LIMITS, pairs, strict=True)}
+
+
+def check(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays) -> dict[str, Any]:
+    """Codes and scales must be exact, and every element of C1 and Y a rounding of the right sum.
+
+    Upstream's ratio test must pass too where its golden files are given. Elsewhere it is only reported:
+    it divides two largest errors, so a right result can fail it by chance.
+    """
+    type_, groups = p.dtype, pl.ceil_div(p.k, pl.mx.GROUP)
+    u, v = (type_.decode(inputs[name]).astype(np.float64) for name in ("svd1", "svd2"))
+    residual = pl.mx.dequantise(inputs["w"].T, inputs["w_scale"].T, pl.mxfp4).T
+    right_hand = np.concatenate([v, inputs["bias"][None] if p.bias else np.zeros((1, p.n)), residual])
+    upstream = "golden/y_cpu" in inputs and "golden/y_golden" in inputs
+    inverse = type_.decode(inputs["smooth_scale"]) if p.smooth else np.ones(p.k, np.float32)
+    exact_inverse = 1 / inputs["smoothing"].astype(np.float64) if "smoothing" in inputs else inverse.astype(np.float64)
+    wrong = dict.fromkeys(("wrong_codes", "wrong_scales", "wrong_c1", "wrong_y"), 0)
+    kernel, cpu = _Errors(), _Errors()
+
+    for rows in (slice(start, start + ROWS_AT_ONCE) for start in range(0, p.m, ROWS_AT_ONCE)):
+        x = type_.decode(inputs["x"][rows])
+        smoothed = type_.decode(type_.encode(x * inverse))
+        codes, scales = quantise(smoothed, p.qmax, type_)
+        wrong["wrong_codes"] += int(np.count_nonzero(codes != outputs["quant_x"][rows]))
+        wrong["wrong_scales"] += int(np.count_nonzero(scales[:, :groups] != outputs["x_scale"][rows, :groups]))
+        wrong["wrong_c1"] += out_of_bounds(outputs["c1"][rows], smoothed @ u, summation_slack(smoothed, u), type_)
+
+        # C1 may round either way at a tie, so Y is judged from the C1 that was just found right.
+        c1 = type_.decode(outputs["c1"][rows])
+        left_hand = np.concatenate([c1, np.ones((len(x), 1)), pl.mx.dequantise(codes, scales, pl.mxfp4)], axis=1)
+        exact, y = left_hand @ right_hand, outputs["y"][rows]
+        split = p.rank + 1
+        slack = summation_slack(left_hand[:, split:], right_hand[split:])
+        slack += summation_slack(left_hand[:, :split], right_hand[:split]) * np.sqrt(1 + p.k / split)
+        wrong["wrong_y"] += out_of_bounds(y, exact, slack, type_)
+
+        if upstream:
+            y_cpu, golden = inputs["golden/y_cpu"][rows], inputs["golden/y_golden"][rows].astype(np.float64)
+        else:  # on a real layer Y's own rounding is the largest error, so y_cpu must have it too
+            y_cpu = type_.decode(type_.encode(exact.astype(np.float32)))
+            golden = exact + ((smoothed if p.bias else x * exact_inverse) @ u - c1) @ v
+        kernel.add(type_.decode(y), golden)
+        cpu.add(y_cpu, golden)
+
+    ratios = kernel.ratios(cpu)
+    ratio_test = all(ratios[name] <= limit for name, limit in RATIO_LIMITS.items())
+    passed = not any(wrong.values()) and (ratio_test or not upstream)
+    figures = {"passed": passed, "ratio_test": ratio_test, **ratios, **wrong, "upstream_golden": upstream}
+    for name, label, width in (("quant_x", "codes", p.k), ("x_scale", "scales", groups)):
+        if f"golden/{name}" in inputs:  # upstream's generator is not its kernel: it rounds a few groups otherwise
+            unequal = inputs[f"golden/{name}"][:, :width] != outputs[name][:, :width]
+            figures[f"{label}_unlike_golden"] = int(np.count_nonzero(unequal))
+    return figures
+
+
+def quantisation_error(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays) -> dict[str, Any] | None:
+    """|Y - X W| / |X W| in the Frobenius norm, and the same for MXFP4 with no smoothing and no low-rank branch."""
+    if "weight" not in inputs:
+        return None
+    weight = inputs["weight"]
+    plain_weight = pl.mx.dequantise(*pl.mx.quantise(np.ascontiguousarray(weight.T), pl.mxfp4), pl.mxfp4).T
+    squares = np.zeros(3)
+    for rows in (slice(start, start + ROWS_AT_ONCE) for start in range(0, p.m, ROWS_AT_ONCE)):
+        x = p.dtype.decode(inputs["x"][rows])
+        product = x @ weight
+        ours = p.dtype.decode(outputs["y"][rows]) - (inputs["bias"] if p.bias else 0)
+        plain = pl.mx.dequantise(*pl.mx.quantise(x, pl.mxfp4), pl.mxfp4) @ plain_weight
+        squares += [np.square(values, dtype=np.float64).sum() for values in (product, ours - product, plain - product)]
+    ours_error, plain_error = np.sqrt(squares[1:] / squares[0])
+    return {"error": float(ours_error), "plain_mxfp4_error": float(plain_error)}
