@@ -1,0 +1,118 @@
+"""Tables for the terminal. Users' names are shown as text, never read as markup."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from perfmodel.report.op_summary import RATIOS
+from perfmodel.study.results import Run
+
+_UNLIMITED = 10_000
+_SHOWN_RATIOS = ("mac_us", "mte1_us", "mte2_us", "fixpipe_us", "vec_us", "aiv_mte2_us", "aiv_mte3_us")
+
+
+def console(stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def printable(text: object) -> str:
+    """Control characters in a name must not reach the terminal."""
+    return "".join(char if char.isprintable() else " " for char in str(text))
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: Iterable[int] = (0,)) -> Table:
+    """Columns are aligned right, but for those in `left`."""
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    lefts = set(left)
+    for number, header in enumerate(headers):
+        grid.add_column(Text(printable(header)), justify="left" if number in lefts else "right")
+    for row in rows:
+        grid.add_row(*(cell if isinstance(cell, Text) else Text(printable(cell)) for cell in row))
+    return grid
+
+
+def width(grid: Table) -> int:
+    return Console(width=_UNLIMITED).measure(grid).maximum
+
+
+def show(grid: Table, wrap: bool = False) -> None:
+    """A table of figures is never cut to fit. One of prose may `wrap` in a terminal."""
+    out = console()
+    if not (wrap and out.is_terminal):
+        out.width = width(grid)
+    out.print(grid, soft_wrap=False)
+
+
+def show_runs(runs: Sequence[Run]) -> None:
+    out, first = console(), runs[0]
+    out.print(title(first) + "\n", style="bold")
+    pipes = [pipe for pipe in _SHOWN_RATIOS if any(run.profile[pipe] for run in runs)]
+    pipes = pipes[:5] if "mac_us" in pipes else pipes
+    columns: dict[str, list[object]] = {
+        "variant": [run.name for run in runs],
+        "time (us)": [f"{run.task_us:,.2f}" for run in runs],
+        "TFLOPS" if first.macs else "GB/s": [_rate(run, bool(first.macs)) for run in runs],
+        **{RATIOS[pipe]: [f"{run.ratio(pipe):.2f}" for run in runs] for pipe in pipes},
+        "L2 hit": [f"{run.l2_hit_rate:.0%}" for run in runs],
+        "bottleneck": [run.bottleneck for run in runs],
+        "check": [_verdict(run) for run in runs],
+    }
+
+    def some(headers: list[str]) -> Table:
+        return table(headers, zip(*(columns[header] for header in headers), strict=True))
+
+    ratios = [RATIOS[pipe] for pipe in pipes]
+    if not out.is_terminal or width(some(list(columns))) <= out.width:
+        show(some(list(columns)))
+    else:
+        show(some([header for header in columns if header not in ratios]))
+        out.print()
+        show(some(["variant", *ratios]))
+    out.print()
+    for line in _notes(runs):
+        out.print(printable(line))
+
+
+def title(run: Run) -> str:
+    sizes = [run.params.get(name) for name in "mnk"]
+    shape = f" {' x '.join(map(str, sizes))}" if all(sizes) else ""
+    rank = f", rank {run.params['rank']}" if "rank" in run.params else ""
+    kernel = run.kernel.rpartition(":")[2]
+    return printable(f"{kernel}{shape}{rank} on {run.chip['name']}, {run.l2_start} L2")
+
+
+def _rate(run: Run, flops: bool) -> str:
+    moved = sum(phase.gm_bytes for phase in run.phases)
+    return f"{run.tflops:,.1f}" if flops else f"{moved / run.task_us / 1e3:,.0f}"
+
+
+def _verdict(run: Run) -> Text:
+    return Text("-") if run.check is None else Text("FAIL", "bold red") if run.failed else Text("pass", "green")
+
+
+def _notes(runs: Sequence[Run]) -> Iterable[str]:
+    if len(runs[0].phases) > 1:
+        spans = (f"{phase.name} {phase.start_us:,.1f} to {phase.end_us:,.1f}" for phase in runs[0].phases)
+        yield f"Phases (us): {'; '.join(spans)}"
+    for run in runs:
+        whose = f" ({run.name})" if run is not runs[0] else ""
+        if run.check is not None and (run.failed or not whose):
+            yield f"Against the reference{whose}: {check_summary(run.check)}"
+        if run.quantisation and "plain_mxfp4_error" in run.quantisation:
+            error, plain = run.quantisation["error"], run.quantisation["plain_mxfp4_error"]
+            yield f"Quantisation error{whose}: {error:.2%} of the unquantised product; plain MXFP4 has {plain:.2%}"
+    yield from (f"Warning: {warning}" for warning in dict.fromkeys(w for run in runs for w in run.warnings))
+
+
+def check_summary(check: dict[str, Any]) -> str:
+    faults = [f"{count:,} {name.replace('_', ' ')}" for name, count in check.items() if "wrong" in name and count]
+    parts = ["passed" if check["passed"] else "FAILED", *faults]
+    if "rmse_ratio" in check:
+        parts.append("MARE, MERE and RMSE ratios {mare_ratio:.2f}, {mere_ratio:.2f}, {rmse_ratio:.2f}".format(**check))
+    elif "max_abs_error" in check:
+        parts.append(f"largest error {check['max_abs_error']:.3g}")
+    return "; ".join(parts)

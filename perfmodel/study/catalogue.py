@@ -1,0 +1,73 @@
+"""Describes the chips, the kernels and the scenario format."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from perfmodel import kernels
+from perfmodel.chip import Chip
+from perfmodel.lang import DType
+from perfmodel.study.kernel_files import find_kernel
+from perfmodel.study.scenario import ScenarioFile
+
+
+def chip_summary(chip: Chip) -> dict[str, Any]:
+    settings = chip.settings()
+    return {
+        "name": chip.name,
+        "cube_cores": chip.cube_cores,
+        "clock": settings["clock"],
+        "fp16_tflops": round(2 * (chip.cube.rates.get("float16") or 0) * chip.cube_cores * chip.clock / 1e12),
+        "hbm": settings["hbm"]["bandwidth"],
+        "l2": settings["l2"]["capacity"],
+        "description": chip.description,
+    }
+
+
+def chip_values(chip: Chip) -> list[dict[str, Any]]:
+    """Each value that the chip's files give, with where it comes from."""
+    return [
+        {"path": path, "value": value, **chip.provenance[path].model_dump()}
+        for path, value in _leaves(chip.settings(), "")
+        if path in chip.provenance
+    ]
+
+
+def _leaves(tree: Mapping[str, Any], above: str) -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from _leaves(value, f"{above}{key}.")
+        else:
+            yield above + key, value
+
+
+def kernel_description(name: str) -> dict[str, Any]:
+    name, kernel = find_kernel(name, Path())
+    return {"name": name, "description": kernel.description, "params": list(_fields(kernel.params, ""))}
+
+
+def _fields(model: type[BaseModel], above: str) -> Iterator[dict[str, Any]]:
+    for name, field in model.model_fields.items():
+        default = "required" if field.is_required() else field.get_default(call_default_factory=True)
+        description = field.description or ""
+        if isinstance(default, BaseModel):
+            yield {"name": above + name, "default": None, "description": description}
+            yield from _fields(type(default), f"{above}{name}.")
+        else:
+            shown = str(default) if isinstance(default, DType) else to_jsonable_python(default, fallback=str)
+            yield {"name": above + name, "default": shown, "description": description}
+
+
+def scenario_schema() -> dict[str, Any]:
+    """JSON Schema, with each built-in kernel's parameters. It describes the canonical spellings."""
+    schema = ScenarioFile.model_json_schema()
+    schema["allOf"] = []
+    for name in kernels.NAMES:
+        params = kernels.built_in(name).params.model_json_schema()
+        schema["$defs"] |= params.pop("$defs", {})
+        matches = {"properties": {"kernel": {"const": name}}}
+        schema["allOf"].append({"if": matches, "then": {"properties": {"params": params}}})
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

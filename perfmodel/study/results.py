@@ -1,0 +1,90 @@
+"""What a run reports. This is the format of result.json; docs/scenarios.md defines each figure."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from perfmodel.base.errors import InputError
+from perfmodel.base.schema import validate
+from perfmodel.base.yaml_file import read_text
+
+SCHEMA_VERSION = 1
+_MAX_BYTES = 2**28
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Phase(_Record):
+    name: str
+    start_us: float
+    end_us: float
+    macs: dict[str, int]
+    """Useful ones, by input type."""
+    gm_bytes: int
+    """What the cores moved to and from GM, all of which passes L2."""
+    hbm_bytes: int
+
+
+class Run(_Record):
+    name: str
+    kernel: str
+    params: dict[str, Any]
+    chip: dict[str, Any]
+    l2_start: str
+    data: dict[str, Any] | None
+    task_us: float
+    cycles: int
+    cores: int
+    instructions: int
+    profile: dict[str, float]
+    macs: int
+    tflops: float
+    traffic: dict[str, int]
+    l2_hit_rate: float
+    bottleneck: str
+    loads: dict[str, float]
+    """The share of the task for which each resource works, on its busiest core."""
+    pipes: dict[str, dict[str, float]]
+    """Mean `busy_us`, `waiting_us` and `idle_us`."""
+    core_us: dict[str, float]
+    phases: list[Phase]
+    check: dict[str, Any] | None = None
+    quantisation: dict[str, Any] | None = None
+    warnings: list[str] = Field(default_factory=list)
+    outputs: dict[str, Any] = Field(default_factory=dict, exclude=True, repr=False)
+    """The arrays of a run with data. They are not saved."""
+
+    @property
+    def failed(self) -> bool:
+        return self.check is not None and not self.check["passed"]
+
+    def ratio(self, pipe: str) -> float:
+        """The profiler's ratio for a key of `profile`, such as `mac_us`."""
+        total = self.profile["aiv_us" if pipe.startswith(("aiv_", "vec_")) else "aicore_us"]
+        return self.profile[pipe] / total if total else 0.0
+
+
+class Result(_Record):
+    schema_version: int = SCHEMA_VERSION
+    runs: list[Run]
+
+    def to_json(self) -> str:
+        """A figure that is not finite becomes null."""
+        return self.model_dump_json(indent=2) + "\n"
+
+
+def load_result(path: str | os.PathLike[str]) -> Result:
+    """Reads a result.json."""
+    try:
+        saved = json.loads(read_text(Path(path), _MAX_BYTES))
+        version = saved.get("schema_version") if isinstance(saved, dict) else None
+        if version != SCHEMA_VERSION:
+            raise InputError(f"this release reads schema_version {SCHEMA_VERSION}, not {version}")
+        return validate(Result, saved)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from None

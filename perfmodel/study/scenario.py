@@ -1,0 +1,191 @@
+"""Scenario files, and the cases that their variants and overrides make."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from perfmodel.base.errors import InputError, KeyPath, choices
+from perfmodel.base.resources import shipped
+from perfmodel.base.schema import Schema, Size, validate
+from perfmodel.base.yaml_file import Document, parse_yaml, read_yaml
+from perfmodel.chip import DEFAULT_CHIP, Chip, load_chip
+from perfmodel.lang import Data, Kernel, Launch, Params
+from perfmodel.study.kernel_files import find_kernel
+
+FORMAT_VERSION = 1
+MAX_VARIANTS = 1000
+
+ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
+Changes = Mapping[str, Any]
+"""Values by dotted path."""
+
+# What a plain value stands for, when a path goes on below it.
+_SHORT_FORMS = {"chip": ("base",), "schedule": ("order",), "stages": ("l1a", "l1b", "l0a", "l0b")}
+
+
+def _names_as_text(given: Any) -> Any:
+    """YAML reads the name `128` as a number, and an empty entry as null."""
+    if not isinstance(given, Mapping):
+        return given
+    return {str(name): {} if value is None else value for name, value in given.items()}
+
+
+def _name_or_keys(given: Any) -> Any:
+    if not isinstance(given, str | Mapping):
+        raise ValueError(f"expected a name, a file, or keys and values, got {given!r:.60}")
+    return given
+
+
+NamedChanges = Annotated[dict[str, dict[str, Any]], BeforeValidator(_names_as_text), Field(max_length=MAX_VARIANTS)]
+
+
+class ScenarioFile(Schema):
+    """What to simulate. A dotted path names the same value in `variants`, `sweep` and `--set`."""
+
+    version: Size = FORMAT_VERSION
+    """Of this format."""
+    description: str = ""
+    kernel: str
+    """A built-in, or FILE.py:FUNCTION relative to the scenario. The file is run."""
+    chip: Annotated[str | dict[Any, Any], BeforeValidator(_name_or_keys)] = DEFAULT_CHIP
+    """A built-in, a file, or a `base` and the values that differ."""
+    params: dict[Any, Any] = Field(default_factory=dict)
+    """The kernel's; `perfmodel kernels NAME` lists them."""
+    l2_start: Literal["cold", "warm"] = "cold"
+    """Empty, or as the same launch left it."""
+    data: Data = Field(default_factory=Data)
+    variants: NamedChanges = Field(default_factory=dict)
+    """Named sets of changes, which `run` compares with the scenario itself."""
+    sweep: dict[str, Any] = Field(default_factory=dict)
+    """The values of each dotted path, for `sweep`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _newer_or_empty(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        if isinstance(version := given.get("version"), int) and version > FORMAT_VERSION:
+            raise InputError(f"this release reads format {FORMAT_VERSION}, not {version}; upgrade it", ("version",))
+        return {key: value for key, value in given.items() if value is not None or key not in cls.model_fields}
+
+
+@dataclass(frozen=True)
+class Case:
+    """All that one simulation needs."""
+
+    name: str
+    kernel_name: str
+    kernel: Kernel
+    params: Params
+    chip: Chip
+    l2_start: Literal["cold", "warm"]
+    data: Data
+
+    def record(self) -> Launch:
+        return self.kernel.record(self.chip, self.params)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    folder: Path
+    """What its paths are relative to."""
+    document: Document
+    overrides: Changes
+
+    @classmethod
+    def load(cls, source: ScenarioSource, overrides: Changes | None = None) -> "Scenario":
+        """From a path, the name of a built-in scenario, or a mapping. Raises InputError if it is malformed."""
+        if isinstance(source, Mapping):
+            scenario = cls("scenario", Path.cwd(), Document(source), overrides or {})
+        else:
+            path = _find(os.fspath(source))
+            scenario = cls(path.stem, path.resolve().parent, read_yaml(path), overrides or {})
+        scenario.settings()
+        return scenario
+
+    def settings(self, changes: Changes | None = None) -> ScenarioFile:
+        """The file's entries, with the overrides and then the changes."""
+        if changes is None:
+            with self.located():
+                return self.settings({})
+        values = self.document.value
+        if not isinstance(values, Mapping):
+            raise InputError(f"a scenario is keys and values, such as `kernel: svd_quant`, not {values!r:.40}")
+        for path, value in (*self.overrides.items(), *changes.items()):
+            values = _changed(values, path.strip().split("."), value, ())
+        return validate(ScenarioFile, values)
+
+    def case(self, name: str, changes: Changes) -> Case:
+        """Call it inside `located`, for errors that name the line."""
+        settings = self.settings(changes)
+        kernel_name, kernel = find_kernel(settings.kernel, self.folder)
+        data = settings.data.under(self.folder)
+        stated = {str(key).lower() for key in settings.params}
+        implied = {key: value for key, value in kernel.params.implied_by(data).items() if key not in stated}
+        params = validate(kernel.params, implied | settings.params, ("params",))
+        return Case(name, kernel_name, kernel, params, load_chip(settings.chip, self.folder), settings.l2_start, data)
+
+    @contextmanager
+    def located(self, entry: KeyPath = ()) -> Iterator[None]:
+        """Starts the message of an InputError with where its cause was written. `entry` holds the changes."""
+        try:
+            yield
+        except InputError as error:
+            key = ".".join(map(str, error.key)).lower()
+            where = self.document.where((*entry, *error.key) if entry else error.key)
+            if entry:
+                where = f"{where}: in {'.'.join(map(str, entry))}".removeprefix(": ")
+            for path in () if entry else self.overrides:
+                if f"{key}.".startswith(f"{path.lower()}.") or (key != "params" and path.lower().startswith(f"{key}.")):
+                    where = f"--set {path}"
+            raise InputError(f"{where}: {error}" if where else str(error), error.key) from None
+
+
+def scenario_names() -> list[str]:
+    return sorted(path.stem for path in shipped("scenarios").glob("*.yaml"))
+
+
+def parse_overrides(assignments: list[str]) -> dict[str, Any]:
+    """`PATH=VALUE`, with the value in YAML."""
+    overrides: dict[str, Any] = {}
+    for assignment in assignments:
+        path, equals, value = (part.strip() for part in assignment.partition("="))
+        if not equals or not path or not value:
+            raise InputError(f"--set {assignment}: expected PATH=VALUE, such as params.m=4096")
+        overrides.pop(path, None)  # the last one wins, in its own place in the order
+        overrides[path] = parse_yaml(value, f"--set {path}").value
+    return overrides
+
+
+def _find(source: str) -> Path:
+    path = Path(source)
+    if path.exists() and not path.is_dir():
+        return path
+    name = source.lower().replace("\\", "/").removeprefix("scenarios/").removesuffix(".yaml")
+    if name in scenario_names():
+        return shipped("scenarios") / f"{name}.yaml"
+    raise InputError(f"{source} is neither a file nor a built-in scenario. {choices(path.stem, scenario_names())}")
+
+
+def _changed(node: Any, path: list[str], value: Any, above: tuple[str, ...]) -> Any:
+    """A copy of `node` with one value replaced."""
+    if not path:
+        return value
+    if not path[0]:
+        raise InputError("a dotted path has an empty part", (*above, ""))
+    if isinstance(node, list) and path[0].isdecimal() and int(path[0]) < len(node):
+        at = int(path[0])
+        return [*node[:at], _changed(node[at], path[1:], value, (*above, path[0])), *node[at + 1 :]]
+    if node is not None and not isinstance(node, Mapping):
+        if above[-1].lower() not in _SHORT_FORMS:
+            raise InputError(f"{'.'.join(above)} is {node!r:.40}, which has no {path[0]!r}", (*above, *path))
+        node = dict.fromkeys(_SHORT_FORMS[above[-1].lower()], node)
+    entries = dict(node or {})
+    key = next((key for key in entries if str(key).lower() == path[0].lower()), path[0])
+    return entries | {key: _changed(entries.get(key), path[1:], value, (*above, path[0]))}

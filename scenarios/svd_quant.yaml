@@ -1,0 +1,15 @@
+description: The attention output projection of FLUX.1 at 1024 x 1024 pixels, as a W4A4 SVDQuant layer
+kernel: svd_quant
+chip: ascend950pr
+params:
+  m: 4096
+  n: 3072
+  k: 3072
+  rank: 32
+  schedule: {order: swizzle, offset: 3, direction: 0}
+data: {seed: 0}
+variants:                # the scenario itself takes the Common tiles
+  small tiles: {params.tiling: small}
+  swizzle <1,0>: {params.schedule: {offset: 1, direction: 0}}
+  swizzle <8,0>: {params.schedule: {offset: 8, direction: 0}}
+  swizzle <3,1>: {params.schedule: {offset: 3, direction: 1}}
