@@ -40,6 +40,7 @@ from perfmodel.numerics.dtypes import (
     uint64,
 )
 from perfmodel.numerics.layouts import COLUMN_MAJOR, ROW_MAJOR, Layout, nz
+from perfmodel.numerics.rounding import Round, convert
 from perfmodel.program.instructions import Loop
 from perfmodel.program.spans import Span
 from perfmodel.program.tensors import Region, Tensor
@@ -80,6 +81,7 @@ __all__ = [
     "Queue",
     "Real",
     "Region",
+    "Round",
     "Schedule",
     "Size",
     "Span",
@@ -90,6 +92,7 @@ __all__ = [
     "accumulator_type",
     "bfloat16",
     "ceil_div",
+    "convert",
     "dtype",
     "e8m0",
     "float4_e1m2fn",
