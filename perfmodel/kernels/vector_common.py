@@ -1,0 +1,251 @@
+"""What the vector kernels share: how a tensor is cut into tiles and dealt to the cores, and the bit-exact check."""
+
+import json
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import lcm, prod
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from pydantic import Field, PlainValidator, TypeAdapter, ValidationError, WithJsonSchema
+
+import perfmodel.lang as pl
+from perfmodel.kernels.tiling import refuse
+
+MAX_TILES = 2**20
+GOLDEN = "output/golden.bin"
+
+# The default tile: enough tiles a core to overlap, each large enough to repay the latency of its copies.
+_TILES_A_CORE, _FEWEST_ELEMENTS, _WIDEST, _EVEN_WIDTH = 8, 8192, 1024, 128
+
+Sizes = tuple[int, ...]
+Queues = dict[str, pl.Queue]
+
+
+def _elements_or_shape(given: Any) -> int | Sizes:
+    sizes = re.split(r"\s*[xX\u00d7*,]\s*", given.strip(" ()")) if isinstance(given, str) else given
+    sizes = sizes if isinstance(sizes, list | tuple) else [sizes]
+    try:
+        checked = TypeAdapter(Annotated[list[pl.Size], Field(min_length=1, max_length=2)]).validate_python(sizes)
+    except ValidationError:
+        raise ValueError(f"expected [rows, columns] or a number of elements, all above 0, got {given!r:.60}") from None
+    return tuple(checked) if len(checked) > 1 else int(checked[0])
+
+
+MatrixTile = Annotated[
+    int | tuple[int, int], PlainValidator(_elements_or_shape), WithJsonSchema({"type": ["array", "integer", "string"]})
+]
+
+
+class VectorParams(pl.Params):
+    """A subclass adds `tile`: a `pl.Size` for a vector, or a `MatrixTile`."""
+
+    buffers: Annotated[pl.Size, Field(le=8)] | None = None
+    """Slots in each queue. By default two, or one if no core has a second tile."""
+    cores: pl.Size | None = None
+    """By default one for each tile, up to the chip's vector cores."""
+
+
+class Slots(NamedTuple):
+    """One queue in UB."""
+
+    name: str
+    position: Any
+    shape: Sizes
+    dtype: pl.DType
+    buffers: int = 1
+
+    @property
+    def nbytes(self) -> int:
+        return self.buffers * prod(self.shape[:-1]) * pl.round_up(self.dtype.bytes(self.shape[-1]), 32)
+
+
+Needs = Callable[[Sizes, int], Sequence[Slots]]
+"""The queues that a kernel needs, for a tile and a number of buffers."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A tiling of a vector or a matrix, with nothing left open."""
+
+    launch: pl.Launch
+    shape: Sizes
+    units: Sizes
+    needs: Needs
+    tile: Sizes
+    buffers: int
+
+    @property
+    def grid(self) -> Sizes:
+        return _grid(self.shape, self.tile)
+
+    def tiles(self, core: pl.Core, down: bool = False) -> list[tuple[pl.Span, ...]]:
+        """This core's run of tiles, with a span for each axis. They go along the rows, or `down` the columns."""
+        share = core.share(prod(self.grid))
+        places = np.unravel_index(np.arange(share.start, share.stop), self.grid, "F" if down else "C")
+        axes = [
+            [pl.Span(start, min(side, length - start)) for start in (place * side).tolist()]
+            for place, side, length in zip(places, self.tile, self.shape, strict=True)
+        ]
+        return list(zip(*axes, strict=True))
+
+    def on_cores(self, program: Callable[[pl.Core, Queues], object]) -> None:
+        """Decorates the kernel's program, which takes a core and its queues by name."""
+        needs = self.needs(self.tile, self.buffers)
+
+        def declared(core: pl.Core) -> None:
+            shapes: list[Any] = [need.shape for need in needs]
+            queues = {
+                need.name: core.queue(need.position, shape, need.dtype, need.buffers, name=need.name)
+                for need, shape in zip(needs, shapes, strict=True)
+            }
+            program(core, queues)
+
+        try:
+            self.launch.on_vector_cores(declared)
+        except pl.InputError as error:
+            if self._fits(self.tile):
+                raise
+            raise pl.InputError(f"{error} {self._advice()}", ("params", "tile")) from None
+
+    def _fits(self, tile: Sizes) -> bool:
+        return _fits(self.launch, self.needs(tile, self.buffers))
+
+    def _advice(self) -> str:
+        shrunk = [self._shrunk(self.tile, axis) for axis in range(len(self.tile))]
+        if not any(shrunk) and self._fits(self.units):
+            shrunk = [self._shrunk((*self.units[:-1], self.tile[-1]), len(self.tile) - 1)]
+        found = [str(list(tile) if len(tile) > 1 else tile[0]) for tile in shrunk if tile]
+        return f"The largest tile that fits is {' or '.join(found)}." if found else "No tile fits."
+
+    def _shrunk(self, tile: Sizes, axis: int) -> Sizes | None:
+        """The largest tile that fits and differs on this axis alone."""
+
+        def resized(side: int) -> Sizes:
+            return (*tile[:axis], side, *tile[axis + 1 :])
+
+        sides = range(self.units[axis], tile[axis] + 1, self.units[axis])
+        fitting = bisect_right(sides, False, key=lambda side: not self._fits(resized(side)))
+        return resized(sides[fitting - 1]) if fitting else None
+
+
+def plan(
+    launch: pl.Launch, p: VectorParams, tile: int | Sizes | None, shape: Sizes, needs: Needs, units: Sizes | None = None
+) -> Plan:
+    """Settles and reports the tile, buffers and cores. A tile's sides are multiples of `units`."""
+    units = units or (1,) * len(shape)
+    cores = p.cores or launch.chip.vector_cores
+
+    def buffers(tile: Sizes) -> int:
+        return p.buffers or (2 if prod(_grid(shape, tile)) > cores else 1)
+
+    if tile is None:
+        elements = max(_FEWEST_ELEMENTS, prod(shape) // (cores * _TILES_A_CORE))
+        for power in reversed(range(elements.bit_length())):
+            tile = _default_tile(2**power, shape, units)
+            if _fits(launch, needs(tile, buffers(tile))):
+                break
+    elif isinstance(tile, int):
+        tile = _shaped(tile, shape, units) if len(shape) > 1 else (tile,)
+    assert isinstance(tile, tuple)
+    for side, unit in zip(tile, units, strict=True):
+        if side % unit:
+            raise refuse("tile", f"{side} must be a multiple of {unit}")
+    count = prod(_grid(shape, tile))
+    if count > MAX_TILES:
+        raise refuse("tile", f"{list(shape)} makes {count:,} tiles of {list(tile)}, and the limit is {MAX_TILES:,}")
+    launch.cores = p.cores or min(cores, count)
+    launch.resolve(tile=tile if len(tile) > 1 else tile[0], buffers=buffers(tile), cores=launch.cores)
+    return Plan(launch, shape, units, needs, tile, buffers(tile))
+
+
+def _grid(shape: Sizes, tile: Sizes) -> Sizes:
+    return tuple(map(pl.ceil_div, shape, tile))
+
+
+def _fits(launch: pl.Launch, needs: Sequence[Slots]) -> bool:
+    return sum(need.nbytes for need in needs) <= launch.chip.memories.ub
+
+
+def _floor(size: int, unit: int) -> int:
+    return max(unit, size // unit * unit)
+
+
+def _shaped(elements: int, shape: Sizes, units: Sizes) -> Sizes:
+    """A matrix tile of at most so many elements: whole rows, or else a part of the fewest rows."""
+    columns = min(pl.round_up(shape[1], units[1]), _floor(elements // units[0], units[1]))
+    return _floor(elements // columns, units[0]), columns
+
+
+def _default_tile(elements: int, shape: Sizes, units: Sizes) -> Sizes:
+    if len(shape) == 1:
+        return (min(_floor(elements, units[0]), pl.round_up(shape[0], units[0])),)
+    height, width = map(pl.round_up, shape, units)
+    widest = _floor(min(max(_WIDEST, elements // height), elements // units[0]), units[1])
+    even = pl.round_up(pl.ceil_div(width, pl.ceil_div(width, widest)), lcm(_EVEN_WIDTH, units[1]))
+    columns = min(width, widest, even)
+    return min(height, _floor(elements // columns, units[0])), columns
+
+
+def check_bits(
+    launch: pl.Launch,
+    output: pl.Tensor,
+    reference: Callable[[pl.Arrays], pl.Array],
+    make_inputs: Callable[[pl.Data], pl.Arrays] | None = None,
+    defined: Any = ...,
+) -> None:
+    """Checks `output`, or the part that `defined` indexes, against the reference and any golden file.
+
+    It takes the place of `launch.inputs`, so pass that function as `make_inputs`.
+    """
+
+    @launch.inputs
+    def inputs(data: pl.Data) -> pl.Arrays:
+        arrays = dict(make_inputs(data)) if make_inputs and not data.dir else {}
+        return arrays | ({GOLDEN: data.binary(GOLDEN, output)} if data.has(GOLDEN) else {})
+
+    @launch.check
+    def check(inputs: pl.Arrays, outputs: pl.Arrays) -> dict[str, Any]:
+        got = outputs[output.name][defined]
+        wrong = _differs(got, reference(inputs)[defined], output.dtype)
+        figures = {"elements": got.size}
+        if GOLDEN in inputs:
+            unlike_golden = _differs(got, inputs[GOLDEN][defined], output.dtype)
+            figures["wrong_against_golden"] = int(np.count_nonzero(unlike_golden))
+            wrong |= unlike_golden
+        return {"passed": not wrong.any(), "wrong_elements": int(np.count_nonzero(wrong)), **figures}
+
+
+def _differs(got: pl.Array, expected: pl.Array, type_: pl.DType) -> pl.Array:
+    """By bits, except that any NaN equals any other: the chip's payloads are not published."""
+    bits = f"u{type_.numpy.itemsize}"
+    differs: pl.Array = got.view(bits) != expected.view(bits)
+    if differs.any():
+        differs[differs] = ~(np.isnan(type_.decode(got[differs])) & np.isnan(type_.decode(expected[differs])))
+    return differs
+
+
+def case_of(data: pl.Data) -> dict[str, Any]:
+    """A data folder's case.json, which holds the sizes and types that its .bin files do not. It may be empty."""
+    if not data.dir or not data.has("case.json"):
+        return {}
+    path = data.dir / "case.json"
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError, RecursionError) as error:
+        raise pl.InputError(f"{path} is not a JSON object: {error}", ("data", "dir")) from None
+
+
+def stated(case: Any, **paths: str) -> dict[str, Any]:
+    """The entries of a case that are there, by dotted path: `stated(case, count="params.count")`."""
+    found = {}
+    for name, path in paths.items():
+        value = case
+        for key in path.split("."):
+            entries = {str(i): entry for i, entry in enumerate(value)} if isinstance(value, list) else value
+            value = entries.get(key) if isinstance(entries, dict) else None
+        if value is not None:
+            found[name] = value
+    return found
