@@ -6,10 +6,18 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import lcm, prod
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
-from pydantic import Field, PlainValidator, TypeAdapter, ValidationError, WithJsonSchema
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    WithJsonSchema,
+)
 
 import perfmodel.lang as pl
 from perfmodel.kernels.tiling import refuse
@@ -18,7 +26,7 @@ MAX_TILES = 2**20
 GOLDEN = "output/golden.bin"
 
 # The default tile: enough tiles a core to overlap, each large enough to repay the latency of its copies.
-_TILES_A_CORE, _FEWEST_ELEMENTS, _WIDEST, _EVEN_WIDTH = 8, 8192, 1024, 128
+_TILES_A_CORE, _FEWEST_ELEMENTS, _EVEN_WIDTH = 8, 8192, 128
 
 Sizes = tuple[int, ...]
 Queues = dict[str, pl.Queue]
@@ -35,8 +43,23 @@ def _elements_or_shape(given: Any) -> int | Sizes:
 
 
 MatrixTile = Annotated[
-    int | tuple[int, int], PlainValidator(_elements_or_shape), WithJsonSchema({"type": ["array", "integer", "string"]})
+    int | tuple[int, int],
+    PlainValidator(_elements_or_shape),
+    PlainSerializer(lambda tile: tile),
+    WithJsonSchema({"type": ["array", "integer", "string"]}),
 ]
+
+
+def _word_or_bytes(given: Any) -> Any:
+    if str(given).strip().lower() in ("min", "max"):
+        return given.strip().lower()
+    try:
+        return TypeAdapter(pl.Size).validate_python(given)
+    except ValidationError:
+        raise ValueError(f"expected min, max or a number of bytes, got {given!r:.60}") from None
+
+
+Temporary = Annotated[Literal["min", "max"] | int, BeforeValidator(_word_or_bytes)]
 
 
 class VectorParams(pl.Params):
@@ -76,6 +99,7 @@ class Plan:
     needs: Needs
     tile: Sizes
     buffers: int
+    batches: int
 
     @property
     def grid(self) -> Sizes:
@@ -83,12 +107,13 @@ class Plan:
 
     def tiles(self, core: pl.Core, down: bool = False) -> list[tuple[pl.Span, ...]]:
         """This core's run of tiles, with a span for each axis. They go along the rows, or `down` the columns."""
-        share = core.share(prod(self.grid))
-        places = np.unravel_index(np.arange(share.start, share.stop), self.grid, "F" if down else "C")
-        axes = [
-            [pl.Span(start, min(side, length - start)) for start in (place * side).tolist()]
-            for place, side, length in zip(places, self.tile, self.shape, strict=True)
-        ]
+        share = core.share(self.batches * prod(self.grid))
+        batch, number = np.divmod(np.arange(share.start, share.stop), prod(self.grid))
+        axes = []
+        for axis, place in enumerate(np.unravel_index(number, self.grid, "F" if down else "C")):
+            side, length = self.tile[axis], self.shape[axis]
+            starts = place * side + (batch * length if axis == 0 else 0)
+            axes.append(map(pl.Span, starts.tolist(), np.minimum(side, length - place * side).tolist()))
         return list(zip(*axes, strict=True))
 
     def on_cores(self, program: Callable[[pl.Core, Queues], object]) -> None:
@@ -132,33 +157,48 @@ class Plan:
 
 
 def plan(
-    launch: pl.Launch, p: VectorParams, tile: int | Sizes | None, shape: Sizes, needs: Needs, units: Sizes | None = None
+    launch: pl.Launch,
+    p: VectorParams,
+    tile: int | Sizes | None,
+    shape: Sizes,
+    needs: Needs,
+    units: Sizes | None = None,
+    *,
+    batches: int = 1,
+    width: int = 1024,
 ) -> Plan:
-    """Settles and reports the tile, buffers and cores. A tile's sides are multiples of `units`."""
+    """Settles and reports the tile, buffers and cores. A tile's sides are multiples of `units`.
+
+    `batches` matrices of `shape` lie one below another. A tile that is given no shape is about `width` wide.
+    """
     units = units or (1,) * len(shape)
     cores = p.cores or launch.chip.vector_cores
 
+    def count(tile: Sizes) -> int:
+        return batches * prod(_grid(shape, tile))
+
     def buffers(tile: Sizes) -> int:
-        return p.buffers or (2 if prod(_grid(shape, tile)) > cores else 1)
+        return p.buffers or (2 if count(tile) > cores else 1)
 
     if tile is None:
-        elements = max(_FEWEST_ELEMENTS, prod(shape) // (cores * _TILES_A_CORE))
-        for power in reversed(range(elements.bit_length())):
-            tile = _default_tile(2**power, shape, units)
-            if _fits(launch, needs(tile, buffers(tile))):
-                break
+        elements = max(_FEWEST_ELEMENTS, batches * prod(shape) // (cores * _TILES_A_CORE))
+        tiles = [_shaped(2**power, shape, units, width) for power in reversed(range(elements.bit_length()))]
+        tile = next((tile for tile in tiles if _fits(launch, needs(tile, buffers(tile)))), units)
     elif isinstance(tile, int):
-        tile = _shaped(tile, shape, units) if len(shape) > 1 else (tile,)
-    assert isinstance(tile, tuple)
+        tile = _shaped(tile, shape, units, width) if len(shape) > 1 else (tile,)
     for side, unit in zip(tile, units, strict=True):
         if side % unit:
             raise refuse("tile", f"{side} must be a multiple of {unit}")
-    count = prod(_grid(shape, tile))
-    if count > MAX_TILES:
-        raise refuse("tile", f"{list(shape)} makes {count:,} tiles of {list(tile)}, and the limit is {MAX_TILES:,}")
-    launch.cores = p.cores or min(cores, count)
+    if count(tile) > MAX_TILES:
+        raise refuse("tile", f"these sizes make {count(tile):,} tiles of {list(tile)}, and the limit is {MAX_TILES:,}")
+    launch.cores = p.cores or min(cores, count(tile))
     launch.resolve(tile=tile if len(tile) > 1 else tile[0], buffers=buffers(tile), cores=launch.cores)
-    return Plan(launch, shape, units, needs, tile, buffers(tile))
+    return Plan(launch, shape, units, needs, tile, buffers(tile), batches)
+
+
+def tmp_bytes(choice: Temporary, least: int, most: int) -> int:
+    """The size of a library call's temporary."""
+    return choice if isinstance(choice, int) else least if choice == "min" else most
 
 
 def _grid(shape: Sizes, tile: Sizes) -> Sizes:
@@ -173,20 +213,15 @@ def _floor(size: int, unit: int) -> int:
     return max(unit, size // unit * unit)
 
 
-def _shaped(elements: int, shape: Sizes, units: Sizes) -> Sizes:
-    """A matrix tile of at most so many elements: whole rows, or else a part of the fewest rows."""
-    columns = min(pl.round_up(shape[1], units[1]), _floor(elements // units[0], units[1]))
-    return _floor(elements // columns, units[0]), columns
-
-
-def _default_tile(elements: int, shape: Sizes, units: Sizes) -> Sizes:
+def _shaped(elements: int, shape: Sizes, units: Sizes, width: int) -> Sizes:
+    """A tile of at most so many elements, or else the smallest. Tiles side by side are about equally wide."""
     if len(shape) == 1:
         return (min(_floor(elements, units[0]), pl.round_up(shape[0], units[0])),)
-    height, width = map(pl.round_up, shape, units)
-    widest = _floor(min(max(_WIDEST, elements // height), elements // units[0]), units[1])
-    even = pl.round_up(pl.ceil_div(width, pl.ceil_div(width, widest)), lcm(_EVEN_WIDTH, units[1]))
-    columns = min(width, widest, even)
-    return min(height, _floor(elements // columns, units[0])), columns
+    all_rows, all_columns = map(pl.round_up, shape, units)
+    widest = _floor(min(max(width, elements // all_rows), elements // units[0]), units[1])
+    even = pl.round_up(pl.ceil_div(all_columns, pl.ceil_div(all_columns, widest)), lcm(_EVEN_WIDTH, units[1]))
+    columns = min(all_columns, widest, even)
+    return min(all_rows, _floor(elements // columns, units[0])), columns
 
 
 def check_bits(
