@@ -7,4 +7,3 @@ hbm:
   bandwidth: {value: 1.75 TB/s, basis: published, source: "msopprof"}
 l2:
   capacity: {value: 192 MiB, basis: published, source: "CANN runtime, platform_config"}
-  bandwidth: {value: 4.75 TB/s, basis: derived, source: "CANN runtime: 110 B/cycle for each of 24 cores"}

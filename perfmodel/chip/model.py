@@ -24,6 +24,8 @@ class Memories(Schema):
     l0b: Bytes
     l0c: Bytes
     ub: Bytes
+    ub_reserved: Bytes
+    """What the toolkit keeps for itself unless it is told not to. A kernel may choose to leave it free."""
     bias_table: Bytes
 
 
@@ -39,15 +41,27 @@ class Hbm(Schema):
     """The share of the bandwidth that a stream sustains."""
     latency: Nanoseconds
     """What a miss adds to the latency of a read."""
+    write_cost: Annotated[Real, Field(ge=1, le=100)] = 1
+    """The bus time of a written byte over that of a read one, turning the bus round included."""
+    loaded_latency: Annotated[Real, Field(ge=1, le=100)] = 1
+    """How many times longer a miss takes at full load than on an idle HBM. Between the two it is linear."""
+    load_window: Annotated[Nanoseconds, Field(ge=1)]
+    """The time over which that load is averaged."""
 
 
 class L2(Schema):
     capacity: Bytes
+    usable: Share = 1
+    """The share of the capacity that behaves as a perfect LRU would. Set conflicts and copies take the rest."""
     bandwidth: BytesPerSecond
+    write_cost: Annotated[Real, Field(ge=1, le=100)] = 1
+    """The time of a written byte over that of a read one."""
     sector: Bytes
     """The unit that a miss fetches."""
     request: Bytes
-    """The unit that a core asks for. A shorter or unaligned burst still pays for whole requests."""
+    """The least that a core asks for. A shorter or unaligned burst still pays for whole requests."""
+    line: Bytes
+    """The most. A copy's requests are the largest power of two that divides its bursts and their pitch."""
 
 
 class DataPath(Schema):
@@ -58,13 +72,24 @@ class DataPath(Schema):
     """The least time for which one copy holds its pipe."""
 
 
+class GmPath(DataPath):
+    request_time: Cycles = 0
+    """The least time for which one request holds the port."""
+    miss_time: Cycles = 0
+    """What a request that misses L2 adds to that: only so many can be outstanding."""
+    unaligned_time: Cycles = 0
+    """What a burst adds if it starts inside a 32 B block."""
+    same_address_cost: Annotated[Real, Field(ge=1, le=100)] = 1
+    """How much longer HBM takes over lines that it is still serving to another core, past L2."""
+
+
 class Paths(Schema):
     """The copies that the chip can make. One that it lacks is null."""
 
-    gm_to_l1: DataPath
-    gm_to_ub: DataPath
-    ub_to_gm: DataPath
-    l0c_to_gm: DataPath
+    gm_to_l1: GmPath
+    gm_to_ub: GmPath
+    ub_to_gm: GmPath
+    l0c_to_gm: GmPath
     l1_to_l0a: DataPath
     l1_to_l0b: DataPath
     l1_to_bias_table: DataPath
@@ -111,6 +136,10 @@ class Scalar(Schema):
     """To prepare and issue one copy, Mmad or vector function."""
     flag: Cycles
     """To issue one set, wait or barrier."""
+    library_step: Cycles
+    """What Ascend C's high-level Matmul adds to each step, with its tiling compiled in."""
+    runtime_tiling: Cycles
+    """What it adds to that when it reads the tiling at run time."""
     queue_depth: Size
     """Instructions that a pipe holds before the scalar unit stalls. Flags ride with them."""
 

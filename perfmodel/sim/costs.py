@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from perfmodel.base.arith import ceil_div, round_up
 from perfmodel.chip import Chip
-from perfmodel.chip.model import DataPath
-from perfmodel.numerics.layouts import FRACTAL_ROWS, c0
+from perfmodel.chip.model import DataPath, GmPath
+from perfmodel.numerics.layouts import BLOCK_BYTES, FRACTAL_ROWS, c0
 from perfmodel.program.instructions import Copy, Loop, Mmad, VectorFunction, Work
 from perfmodel.program.tensors import Region
 from perfmodel.program.tiles import Tile
@@ -26,6 +26,15 @@ class Cost(NamedTuple):
     """Until the pipe can start its next instruction. A busy L2 or HBM adds to it."""
     latency: int
     """From then until the result is there."""
+
+
+class Requests(NamedTuple):
+    """What a GM copy asks of L2."""
+
+    number: int
+    size: int
+    """In bytes: whole requests, and more where bursts straddle them."""
+    unaligned_bursts: float
 
 
 class Costs:
@@ -57,18 +66,22 @@ class Costs:
         assert rate is not None
         return padded_macs(mmad) / rate
 
-    def requested(self, region: Region) -> int:
-        """The bytes that a GM copy asks of L2: whole requests, and more where bursts straddle them."""
-        request, pitch = self.chip.l2.request, region.tensor.pitch
+    def requests(self, region: Region) -> Requests:
+        l2, pitch = self.chip.l2, region.tensor.pitch
         count, length = region.bursts
         if count == 1 or length == pitch:
-            return round_up(count * length, request)
-        starts = range(0, request, gcd(pitch, request))
-        return count * sum(round_up(start + length, request) for start in starts) // len(starts)
+            return Requests(ceil_div(count * length, l2.line), round_up(count * length, l2.request), 0)
+        starts = range(0, l2.request, gcd(pitch, l2.request))
+        size = count * sum(round_up(start + length, l2.request) for start in starts) // len(starts)
+        unaligned = count * sum(start % BLOCK_BYTES > 0 for start in starts) / len(starts)
+        return Requests(size // max(l2.request, gcd(length, pitch, l2.line)), size, unaligned)
 
     def _copy(self, copy: Copy) -> Cost:
         path: DataPath = getattr(self.chip.paths, copy.path)
-        cycles = (self.requested(copy.region) if copy.region else copy.nbytes) / path.rate
+        cycles = copy.nbytes / path.rate
+        if copy.region and isinstance(path, GmPath):
+            count, size, unaligned = self.requests(copy.region)
+            cycles = max(size / path.rate, count * path.request_time) + unaligned * path.unaligned_time
         if copy.scales and self.chip.paths.l1_to_mx:
             cycles += copy.scales[0].nbytes / self.chip.paths.l1_to_mx.rate
         if isinstance(copy.src, Tile) and copy.src.memory is Memory.L1:

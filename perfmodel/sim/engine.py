@@ -44,6 +44,8 @@ class Event(NamedTuple):
     """What it read from HBM."""
     hbm_free: int = 0
     """When HBM had served it, if it needed HBM."""
+    stall: int = 0
+    """What its misses added to its hold on the pipe, since only so many requests can be outstanding."""
 
 
 @dataclass
@@ -232,7 +234,8 @@ class Core:
                 event = Event(op, origin, issued, start, start if op.plain else begin, free, end)
                 if op.transfer and machine.memory.hbm_free != hbm_free:
                     fetched = op.transfer.account.hbm_read - fetched
-                    event = event._replace(hbm_bytes=fetched, hbm_free=machine.memory.hbm_free)
+                    stall = machine.memory.stall if fetched else 0
+                    event = event._replace(hbm_bytes=fetched, hbm_free=machine.memory.hbm_free, stall=stall)
                 recording = self._record(event)
             for channel in op.sets:
                 queues[channel].append(done + latencies[channel])

@@ -1,13 +1,15 @@
 """L2 and HBM, which all cores share. Each serves transfers one after another, in the order of their starts."""
 
+from collections import OrderedDict
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, exp
 
+from perfmodel.chip.model import GmPath
 from perfmodel.program.instructions import Copy
 from perfmodel.program.spans import Origin
 from perfmodel.program.tensors import Tensor
-from perfmodel.sim.costs import Costs
-from perfmodel.sim.l2 import L2, Grid
+from perfmodel.sim.costs import Costs, ticks
+from perfmodel.sim.l2 import L2, Grid, Key
 
 
 @dataclass(slots=True)
@@ -25,15 +27,19 @@ class Account:
 class Transfer:
     """All that is known of a GM copy before it runs."""
 
-    __slots__ = ("account", "bypass", "geometry", "grid", "hold", "l2_time", "latency", "write")
+    __slots__ = ("account", "bypass", "geometry", "grid", "hold", "l2_time", "latency", "miss_time", "path", "write")
 
     def __init__(self, copy: Copy, memory: "SharedMemory") -> None:
         region, costs = copy.region, memory.costs
         assert region is not None
         tensor, layout = region.tensor, region.tensor.layout
         self.hold, self.latency = costs.of(copy)
-        self.l2_time = ceil(costs.requested(region) * memory.l2_per_byte)
         self.write, self.bypass = region is copy.dst, copy.bypass_l2
+        self.path: GmPath = getattr(costs.chip.paths, copy.path)
+        requests = costs.requests(region)
+        self.l2_time = ceil(requests.size * memory.l2_per_byte * (costs.chip.l2.write_cost if self.write else 1))
+        self.miss_time = ticks(requests.number * self.path.miss_time)
+        """What it holds its pipe longer if every request misses."""
         self.grid = memory.grid(tensor)
         self.account = memory.accounts.setdefault((copy.phase, tensor.name), Account())
         rows = region.row_axis, region.row, region.rows
@@ -46,9 +52,11 @@ class SharedMemory:
     def __init__(self, costs: Costs) -> None:
         chip = costs.chip
         self.costs = costs
-        self.l2 = L2(chip.l2.capacity)
+        self.l2 = L2(int(chip.l2.capacity * chip.l2.usable))
         self.l2_per_byte = costs.per_byte(chip.l2.bandwidth)
         self.hbm_per_byte = costs.per_byte(chip.hbm.bandwidth * chip.hbm.efficiency)
+        self.hbm_write_cost = chip.hbm.write_cost
+        self.hbm_slowing, self.load_window = chip.hbm.loaded_latency - 1, costs.from_ns(chip.hbm.load_window)
         self.hbm_latency = costs.from_ns(chip.hbm.latency)
         self.grids: dict[Tensor, Grid] = {}
         self.restart()
@@ -56,6 +64,12 @@ class SharedMemory:
     def restart(self) -> None:
         """A new launch, which finds in L2 what the last one left."""
         self.l2_free = self.hbm_free = 0
+        self.load, self.load_time = 0.0, 0
+        """The share of the recent past for which HBM was busy, and when that was so."""
+        self.stall = 0
+        """What misses added to the last transfer's hold on its pipe."""
+        self.uncached: OrderedDict[Key, int] = OrderedDict()
+        """The reads past L2 that HBM is serving, and when each ends."""
         self.accounts: dict[tuple[str, str], Account] = {}
         """By phase and tensor."""
         self.l2.restart()
@@ -94,15 +108,27 @@ class SharedMemory:
         if fetched or written:
             account.hbm_read += fetched
             account.hbm_write += written
-            service = ceil((fetched + written) * self.hbm_per_byte)
-            self.hbm_free = (start if start > self.hbm_free else self.hbm_free) + service
+            service = (fetched + written * self.hbm_write_cost) * self.hbm_per_byte
+            if batch is None and fetched and self._being_served(key, start):
+                service *= transfer.path.same_address_cost
+            self.load = self.load * exp((self.load_time - start) / self.load_window) + service / self.load_window
+            self.load_time = start
+            self.hbm_free = (start if start > self.hbm_free else self.hbm_free) + ceil(service)
             if free < self.hbm_free:
                 free = self.hbm_free
         arrived = free
         if fetched:
-            arrived += self.hbm_latency
+            slowing = 1 + self.hbm_slowing * (self.load if self.load < 1 else 1)
+            self.stall, latency = int(transfer.miss_time * slowing * fetched / size), int(self.hbm_latency * slowing)
+            served = max(start + transfer.hold + self.stall, self.hbm_free)
+            if free < served:
+                free = served
+            arrived = free + latency
             if batch is not None:
-                batch.ready = self.hbm_free + self.hbm_latency
+                batch.ready = served + latency
+            else:
+                self.uncached[key] = arrived
+                self.uncached.move_to_end(key)
         elif batch is not None and batch.ready > free and not write:  # another copy is fetching these lines
             arrived = batch.ready
             free = max(free, arrived - self.hbm_latency)
@@ -113,3 +139,8 @@ class SharedMemory:
         if end > account.last:
             account.last = end
         return free, end
+
+    def _being_served(self, key: Key, now: int) -> bool:
+        while self.uncached and next(iter(self.uncached.values())) <= now:
+            self.uncached.popitem(last=False)
+        return self.uncached.get(key, 0) > now

@@ -106,16 +106,13 @@ def _profile(machine: Machine, holds: dict[Core, Counter[Pipe]]) -> dict[str, fl
     for kind, columns in _PROFILE.items():
         cores = [core for core in holds if core.stream.kind is kind]
         blocks = [core.stream.blocks for core in cores]
+        init = machine.costs.from_ns(machine.costs.chip.launch.init)
+        totals = {pipe: sum(core.times[pipe].busy for core in cores) for pipe in PIPES[kind]} | {
+            None: sum(core.end - core.start for core in cores),
+            Pipe.S: sum(holds[core][Pipe.S] for core in cores) + init * sum(blocks),
+        }
         for column, pipe in columns.items():
-            total = sum(
-                core.end - core.start
-                if pipe is None
-                else holds[core][pipe]
-                if pipe is Pipe.S
-                else core.times[pipe].busy
-                for core in cores
-            )
-            profile[column] = machine.costs.to_us(total) * max(blocks) / sum(blocks) if cores else 0.0
+            profile[column] = machine.costs.to_us(totals[pipe]) * max(blocks) / sum(blocks) if cores else 0.0
     return profile
 
 

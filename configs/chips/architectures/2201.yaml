@@ -7,8 +7,11 @@ vector_cores_per_cube: {value: 2, basis: published, source: "asc-devkit, archite
 hbm:
   efficiency: {value: 0.8, basis: assumed, source: "msmodeling"}
   latency: {value: 200 ns, basis: assumed, source: "not published; typical of HBM behind a large cache"}
+  load_window: {value: 2 us, basis: assumed, source: "a few round trips"}
 l2:
-  sector: {value: 512 B, basis: published, source: "asc-devkit, cache coherence"}
+  bandwidth: {value: 5.2 TB/s, basis: published, source: "asc-devkit, data_copy best practice"}
+  sector: {value: 128 B, basis: derived, source: "the profiler counts one miss for each 128 B"}
+  line: {value: 512 B, basis: published, source: "asc-devkit, cache coherence"}
   request: {value: 128 B, basis: published, source: "asc-devkit, constraints of 2201"}
 
 memories:
@@ -19,6 +22,7 @@ memories:
   l0b: 64 KiB
   l0c: 128 KiB
   ub: 192 KiB
+  ub_reserved: 8448 B
   bias_table: 1 KiB
 l1_banks: {count: 2, width: 256 B/cycle, basis: published, source: "asc-devkit, L1 memory structure"}
 
@@ -90,6 +94,8 @@ vector:
 scalar:
   instruction: {value: 10 cycles, basis: assumed, source: "Huawei's ascriptor simulator"}
   flag: {value: 1 cycles, basis: assumed, source: "a simple scalar operation"}
+  library_step: {value: 100 cycles, basis: assumed, source: "not published"}
+  runtime_tiling: {value: 100 cycles, basis: assumed, source: "not published"}
   queue_depth: {value: 16, basis: derived, source: "asc-devkit gives 32 entries, of which flags take about half"}
 
 sync:

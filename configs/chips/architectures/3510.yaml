@@ -7,19 +7,22 @@ vector_cores_per_cube: {value: 2, basis: published, source: "asc-devkit, archite
 hbm:
   efficiency: {value: 1.0, basis: assumed, source: "asc-devkit's data_copy sample streams at the nominal rate"}
   latency: {value: 200 ns, basis: assumed, source: "not published; typical of HBM behind a large cache"}
+  load_window: {value: 2 us, basis: assumed, source: "a few round trips"}
 l2:
   bandwidth: {value: 5.2 TB/s, basis: published, source: "asc-devkit, data_copy best practice"}
   sector: {value: 128 B, basis: published, source: "Ascend 950 white paper"}
   request: {value: 128 B, basis: derived, source: "the row alignment that asc-devkit advises"}
+  line: {value: 512 B, basis: published, source: "Ascend 950 white paper"}
 
 memories:
   basis: published
-  source: "asc-devkit, architecture 3510; UB is what CATLASS may use of 256 KiB"
+  source: "asc-devkit, architecture 3510"
   l1: 512 KiB
   l0a: 64 KiB
   l0b: 64 KiB
   l0c: 256 KiB
-  ub: 248 KiB
+  ub: 256 KiB
+  ub_reserved: 8 KiB
   bias_table: 4 KiB
 l1_banks: {count: 2, width: 256 B/cycle, basis: published, source: "asc-devkit, L1 memory structure"}
 
@@ -107,6 +110,8 @@ vector:
 scalar:
   instruction: {value: 10 cycles, basis: assumed, source: "Huawei's ascriptor simulator"}
   flag: {value: 1 cycles, basis: assumed, source: "a simple scalar operation"}
+  library_step: {value: 100 cycles, basis: assumed, source: "not published"}
+  runtime_tiling: {value: 100 cycles, basis: assumed, source: "not published"}
   queue_depth: {value: 16, basis: assumed, source: "2201 has 32 entries, of which flags take about half"}
 
 sync:

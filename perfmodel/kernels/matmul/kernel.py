@@ -27,6 +27,7 @@ def matmul(launch: pl.Launch, p: MatmulParams) -> None:
     product = Product(_operand(launch, p, 0), _operand(launch, p, 1), p.l0_k)
     bias = launch.input("bias", (p.n,), pl.accumulator_type(p.dtype)) if p.bias else None
     c = launch.output("c", (p.m, p.n), p.out_dtype)
+    scalar = launch.chip.scalar
     policy = Policy(
         stages=p.stages.model_copy(update={"l1a": 1}) if p.a_resident else p.stages,
         unit_flag=bool(p.unit_flag),
@@ -34,10 +35,11 @@ def matmul(launch: pl.Launch, p: MatmulParams) -> None:
         shared_signals=not p.separate_signals,
         preload=p.preload_next_tile,
         l1_halves=p.l1_halves,
+        step_cycles=scalar.library_step * (p.library != "none")
+        + scalar.runtime_tiling * (p.library == "runtime_tiling"),
     )
 
-    @launch.on_cube_cores
-    def program(core: pl.Core) -> None:
+    def program(core: pl.Core, *idle: object) -> None:
         block_mmad = BlockMmad(core, tile, [product], c, bias, policy)
 
         @core.each(_tasks(p, product, work[core.index], core.index), key="tile")
@@ -46,6 +48,7 @@ def matmul(launch: pl.Launch, p: MatmulParams) -> None:
             if p.drain_each_tile:
                 core.barrier()
 
+    (launch.on_cores if p.mix_1_2 else launch.on_cube_cores)(program)
     launch.inputs(partial(reference.make_inputs, p))
     launch.check(partial(reference.check, p))
 

@@ -66,6 +66,10 @@ class MatmulParams(pl.Params):
     """Even slots lie in the lower L1 bank, and odd slots in the upper."""
     l2_hint: bool | None = None
     """An operand that is read only once bypasses L2. By default on in CATLASS's loop for the 950."""
+    library: Literal["none", "constant_tiling", "runtime_tiling"] = "none"
+    """Adds the scalar work of Ascend C's high-level Matmul to each step."""
+    mix_1_2: bool = False
+    """Launches each AIC with its AIVs, which stay idle."""
 
     @classmethod
     def implied_by(cls, data: pl.Data) -> dict[str, Any]:
