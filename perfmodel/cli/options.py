@@ -2,8 +2,8 @@
 
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -24,6 +24,7 @@ Set = Annotated[
 ]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The report's folder; by default reports/NAME.")]
 Json = Annotated[bool, typer.Option("--json", help="Prints one JSON document and nothing else.")]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="Worker processes; by default one for each core.")]
 Data = Annotated[DataChoice, typer.Option(case_sensitive=False, help="Which runs compute and check their outputs.")]
 
 
@@ -46,3 +47,30 @@ def working(message: str) -> Iterator[None]:
         except KeyboardInterrupt:
             print("interrupted; earlier results are untouched", file=sys.stderr)
             raise typer.Exit(130) from None
+
+
+@contextmanager
+def progress_bar(message: str, interrupted: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function of the steps done and their total. A log gets a line for each tenth in place of the bar."""
+    from rich import progress
+
+    from perfmodel.report.terminal import console
+
+    out, tenths = console(stderr=True), 0
+    columns = message, progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
+    bar = progress.Progress(*columns, console=out, transient=True, redirect_stdout=False, disable=not out.is_terminal)
+    task = bar.add_task(message, total=None)
+
+    def advance(done: int, total: int) -> None:
+        nonlocal tenths
+        bar.update(task, completed=done, total=total)
+        if bar.disable and 10 * done // total > tenths:
+            tenths = 10 * done // total
+            print(f"{message}: {done:,} of {total:,}", file=sys.stderr, flush=True)
+
+    try:
+        with nullcontext() if bar.disable else bar, redirect_stdout(sys.stderr):
+            yield advance
+    except KeyboardInterrupt:
+        print(f"interrupted; {interrupted}", file=sys.stderr)
+        raise typer.Exit(130) from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import cycle
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -15,6 +15,7 @@ from perfmodel.study.results import Phase, Run
 
 WHOLE = "whole task"
 MAX_NAMED = len(COLOURS)
+MAX_CHIPS = 64
 _MARKERS = "os^DvP"
 
 
@@ -51,50 +52,66 @@ def points(run: Run) -> list[Point]:
     return found
 
 
-def roofline(runs: Sequence[Run]) -> bytes:
-    """The roofs are those of the first run's chip. Past eight runs, the points go unnamed."""
-    chip = load_chip(runs[0].chip)
+def roofline(runs: Sequence[Run], heading: str | None = None) -> bytes:
+    """The named roofs are the first run's, and other chips' are dotted. Past eight runs, colour shows the phase."""
+    chips = [load_chip(settings) for settings in _distinct_chips(runs)]
     with figure(10, 4.4) as drawn:
-        other_chips = any(run.chip != runs[0].chip for run in runs)
-        drawn.suptitle(title(runs[0]) + " (the roofs are the first run's)" * other_chips)
+        drawn.suptitle((heading or title(runs[0])) + f" (roofs: {label(runs[0].name)})" * (len(chips) > 1))
         if computing := [run for run in runs if run.macs]:
             hbm, l2 = drawn.subplots(1, 2, sharey=True)
-            handles = _panels(hbm, l2, computing, chip)
+            handles = _panels(hbm, l2, computing, chips)
             drawn.legend(handles=handles, loc="outside right center")
         else:
-            _bandwidths(drawn.subplots(), runs, chip)
+            _bandwidths(drawn.subplots(), runs, chips[0])
         return png(drawn)
 
 
-def _panels(hbm: Axes, l2: Axes, runs: Sequence[Run], chip: Chip) -> list[Line2D]:
+def _distinct_chips(runs: Sequence[Run]) -> list[dict[str, Any]]:
+    found: list[dict[str, Any]] = []
+    for run in runs:
+        if len(found) < MAX_CHIPS and run.chip not in found:
+            found.append(run.chip)
+    return found
+
+
+def _panels(hbm: Axes, l2: Axes, runs: Sequence[Run], chips: list[Chip]) -> list[Line2D]:
     types = dict.fromkeys(name for run in runs for phase in run.phases for name in phase.macs)
-    peaks = {name: 2e-12 * rate * chip.cube_cores * chip.clock for name in types if (rate := chip.cube.rates.get(name))}
-    named = len(runs) <= MAX_NAMED
-    series = [(colour if named else COLOURS[0], points(run)) for run, colour in zip(runs, cycle(COLOURS))]
-    markers = dict(zip(dict.fromkeys(p.phase for _, own in series for p in own), cycle(_MARKERS)))
-    heights = [p.tflops for _, own in series for p in own] + list(peaks.values())
+    peaks = [
+        {name: 2e-12 * rate * chip.cube_cores * chip.clock for name in types if (rate := chip.cube.rates.get(name))}
+        for chip in chips
+    ]
+    each = [points(run) for run in runs]
+    markers = dict(zip(dict.fromkeys(p.phase for own in each for p in own), cycle(_MARKERS)))
+    heights = [p.tflops for own in each for p in own] + [peak for own in peaks for peak in own.values()]
     hbm.set(yscale="log", ylim=(min(heights) / 2, max(heights) * 1.8), ylabel="TFLOPS")
 
-    for axes, level, bandwidth in ((hbm, "HBM", chip.hbm.bandwidth), (l2, "L2", chip.l2.bandwidth)):
+    series: list[tuple[list[Point], dict[str, Any]]] = []
+    if len(runs) <= MAX_NAMED:
+        colours = dict.fromkeys(markers, GREY)
+        handles = [Line2D([], [], color=c, lw=6, label=label(run.name)) for run, c in zip(runs, COLOURS, strict=False)]
+        for number, own in enumerate(each):
+            size = 11 - 7 * number / max(len(runs) - 1, 3)  # later ones are smaller, so equal points show as rings
+            series += [([p], {"color": COLOURS[number], "ms": size, "mec": "white", "mew": 0.5}) for p in own]
+    else:
+        colours, handles = dict(zip(markers, cycle(COLOURS))), []
+        for phase, colour in colours.items():
+            alike = [p for own in each for p in own if p.phase == phase]
+            series.append((alike, {"color": colour, "ms": 4, "mew": 0, "alpha": 0.6}))
+
+    for axes, level in ((hbm, "HBM"), (l2, "L2")):
         spots = []
-        for number, (colour, own) in enumerate(series):
-            for p in own:
-                if moved := p.hbm_bytes if level == "HBM" else p.gm_bytes:
-                    spots.append(p.flops / moved)
-                    # Later variants are drawn smaller, so that equal points show as rings.
-                    size = 11 - 7 * number / max(len(series) - 1, 3) if named else 4
-                    style = {
-                        "color": colour,
-                        "ms": size,
-                        "mec": "white",
-                        "mew": 0.5 * named,
-                        "alpha": 1 if named else 0.5,
-                    }
-                    axes.plot(spots[-1], p.tflops, markers[p.phase], zorder=3, **style)  # type: ignore[arg-type]
-        _roofs(axes, level, bandwidth / 1e12, peaks, spots)
-    handles = [Line2D([], [], color=c, lw=6, label=label(run.name)) for run, (c, _) in zip(runs, series, strict=True)]
-    shapes = [Line2D([], [], color=GREY, marker=m, ls="", label=label(phase)) for phase, m in markers.items()]
-    return handles * named + shapes
+        for alike, style in series:
+            shown = [(p.flops / b, p.tflops) for p in alike if (b := p.hbm_bytes if level == "HBM" else p.gm_bytes)]
+            axes.plot([x for x, _ in shown], [y for _, y in shown], markers[alike[0].phase], zorder=3, **style)
+            spots += [x for x, _ in shown]
+        slopes = [(chip.hbm if level == "HBM" else chip.l2).bandwidth / 1e12 for chip in chips]
+        roofs = [(slope, own) for slope, own in zip(slopes, peaks, strict=True) if own]
+        _roofs(axes, level, *roofs[0], spots)
+        left, right = axes.get_xlim()
+        for slope, peak in dict.fromkeys((slope, max(own.values())) for slope, own in roofs[1:]):
+            knee = peak / slope
+            axes.plot([min(left, knee), knee, max(right, knee)], [min(left * slope, peak), peak, peak], ":", color=GREY)
+    return handles + [Line2D([], [], color=colours[p], marker=m, ls="", label=label(p)) for p, m in markers.items()]
 
 
 def _roofs(axes: Axes, level: str, slope: float, peaks: dict[str, float], spots: list[float]) -> None:

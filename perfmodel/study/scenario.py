@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -26,6 +26,10 @@ Changes = Mapping[str, Any]
 
 # What a plain value stands for, when a path goes on below it.
 _SHORT_FORMS = {"chip": ("base",), "schedule": ("order",), "stages": ("l1a", "l1b", "l0a", "l0b")}
+
+
+class PathError(InputError):
+    """A dotted path leads nowhere."""
 
 
 def _names_as_text(given: Any) -> Any:
@@ -62,7 +66,7 @@ class ScenarioFile(Schema):
     variants: NamedChanges = Field(default_factory=dict)
     """Named sets of changes, which `run` compares with the scenario itself."""
     sweep: dict[str, Any] = Field(default_factory=dict)
-    """The values of each dotted path, for `sweep`."""
+    """For `sweep`: the values of each dotted path, or named shapes under any other key."""
 
     @model_validator(mode="before")
     @classmethod
@@ -85,6 +89,8 @@ class Case:
     chip: Chip
     l2_start: Literal["cold", "warm"]
     data: Data
+    given: Mapping[Any, Any] = field(default_factory=dict)
+    """The plain values that `params` was made from."""
 
     def record(self) -> Launch:
         return self.kernel.record(self.chip, self.params)
@@ -97,6 +103,7 @@ class Scenario:
     """What its paths are relative to."""
     document: Document
     overrides: Changes
+    _chips: dict[str, Chip] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def load(cls, source: ScenarioSource, overrides: Changes | None = None) -> "Scenario":
@@ -118,7 +125,7 @@ class Scenario:
         if not isinstance(values, Mapping):
             raise InputError(f"a scenario is keys and values, such as `kernel: svd_quant`, not {values!r:.40}")
         for path, value in (*self.overrides.items(), *changes.items()):
-            values = _changed(values, path.strip().split("."), value, ())
+            values = _changed(values, _steps(path), value, ())
         return validate(ScenarioFile, values)
 
     def case(self, name: str, changes: Changes) -> Case:
@@ -127,9 +134,11 @@ class Scenario:
         kernel_name, kernel = find_kernel(settings.kernel, self.folder)
         data = settings.data.under(self.folder)
         stated = {str(key).lower() for key in settings.params}
-        implied = {key: value for key, value in kernel.params.implied_by(data).items() if key not in stated}
-        params = validate(kernel.params, implied | settings.params, ("params",))
-        return Case(name, kernel_name, kernel, params, load_chip(settings.chip, self.folder), settings.l2_start, data)
+        given = {k: value for k, value in kernel.params.implied_by(data).items() if k not in stated} | settings.params
+        params = validate(kernel.params, given, ("params",))
+        if (spec := repr(settings.chip)) not in self._chips:
+            self._chips[spec] = load_chip(settings.chip, self.folder)
+        return Case(name, kernel_name, kernel, params, self._chips[spec], settings.l2_start, data, given)
 
     @contextmanager
     def located(self, entry: KeyPath = ()) -> Iterator[None]:
@@ -173,18 +182,23 @@ def _find(source: str) -> Path:
     raise InputError(f"{source} is neither a file nor a built-in scenario. {choices(path.stem, scenario_names())}")
 
 
+def _steps(path: str) -> list[str]:
+    """Under `sweep`, the rest of the path is one key."""
+    return path.strip().split(".", 1 if path.strip().lower().startswith("sweep.") else -1)
+
+
 def _changed(node: Any, path: list[str], value: Any, above: tuple[str, ...]) -> Any:
     """A copy of `node` with one value replaced."""
     if not path:
         return value
     if not path[0]:
-        raise InputError("a dotted path has an empty part", (*above, ""))
+        raise PathError("a dotted path has an empty part", (*above, ""))
     if isinstance(node, list) and path[0].isdecimal() and int(path[0]) < len(node):
         at = int(path[0])
         return [*node[:at], _changed(node[at], path[1:], value, (*above, path[0])), *node[at + 1 :]]
     if node is not None and not isinstance(node, Mapping):
         if above[-1].lower() not in _SHORT_FORMS:
-            raise InputError(f"{'.'.join(above)} is {node!r:.40}, which has no {path[0]!r}", (*above, *path))
+            raise PathError(f"{'.'.join(above)} is {node!r:.40}, which has no {path[0]!r}", (*above, *path))
         node = dict.fromkeys(_SHORT_FORMS[above[-1].lower()], node)
     entries = dict(node or {})
     key = next((key for key in entries if str(key).lower() == path[0].lower()), path[0])

@@ -1,0 +1,76 @@
+"""`perfmodel sweep` and `tune`."""
+
+from typing import Annotated
+
+import typer
+
+from perfmodel.cli import options
+
+app = typer.Typer()
+
+
+@app.command()
+def sweep(
+    scenario: options.ScenarioArgument,
+    jobs: options.Jobs = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Runs on the Dask cluster at this address.")
+    ] = None,
+    data: options.Data = options.DataChoice.NONE,
+    tune: Annotated[bool, typer.Option("--tune", help="Finds the best tiling and schedule at each point.")] = False,
+    assignments: options.Set = None,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Simulates every point of a scenario's sweep, and writes results.csv and plots. Run it again to resume."""
+    with options.progress_bar("Sweeping", "the same command goes on from the saved points") as progress:
+        from perfmodel.base.outputs import OutputFolder
+        from perfmodel.report import sweep as report
+        from perfmodel.study.scenario import Scenario, parse_overrides
+        from perfmodel.study.sweep import Plan
+
+        loaded = Scenario.load(scenario, parse_overrides(assignments or []))
+        plan = Plan(loaded, data.value, tune)
+        folder = OutputFolder(options.report_folder(out, loaded.name))
+        folder.claim(name for name in report.FILES if name != report.PARETO or data.value != "none")
+        result = plan.run(folder.path, jobs, scheduler, progress)
+        folder.write(report.files(result, loaded.name))
+    if as_json:
+        points = len(result.points)
+        options.print_json({"points": points, "simulated": points - result.reused, "reused": result.reused})
+    else:
+        report.show_sweep(result)
+        print(f"Report: {folder.path}")
+    if failed := result.having("failed"):
+        from perfmodel.base.errors import KernelFault
+        from perfmodel.study.sweep import reasons
+
+        raise KernelFault("\n  ".join((f"{len(failed):,} of {len(result.points):,} points failed:", *reasons(failed))))
+
+
+@app.command()
+def tune(
+    scenario: options.ScenarioArgument,
+    jobs: options.Jobs = None,
+    exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Simulates every candidate.")] = False,
+    assignments: options.Set = None,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Finds the best tiling and schedule for a scenario."""
+    with options.progress_bar("Tuning", "earlier results are untouched") as progress:
+        from perfmodel.base.outputs import OutputFolder
+        from perfmodel.report import tune as report
+        from perfmodel.study import tune as study
+        from perfmodel.study.scenario import Scenario, parse_overrides
+
+        loaded = Scenario.load(scenario, parse_overrides(assignments or []))
+        folder = OutputFolder(options.report_folder(out, loaded.name))
+        folder.claim(report.FILES)
+        tuning = study.tune(loaded, exhaustive, jobs, progress)
+        folder.write(report.files(tuning))
+    if as_json:
+        options.print_json(report.document(tuning))
+    else:
+        report.show_tuning(tuning)
+        print(f"Report: {folder.path}")

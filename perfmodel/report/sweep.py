@@ -1,0 +1,137 @@
+"""What `sweep` prints and writes."""
+
+import json
+
+from perfmodel.report import html, terminal
+from perfmodel.report.csv_file import csv_bytes
+from perfmodel.study.results import SCHEMA_VERSION
+from perfmodel.study.search.ranking import TIE, contests, ranks
+from perfmodel.study.search.rows import loss
+from perfmodel.study.sweep import Point, Sweep, columns, reasons
+
+PARETO = "pareto.png"
+# `run` has a roofline.png of its own, and may share the folder.
+FILES = ("results.csv", "sweep.json", "sweep.png", "sweep_roofline.png", PARETO, "report.html")
+SHOWN_ROWS = 20
+SHOWN_CONTESTS = 40
+
+
+def files(sweep: Sweep, name: str) -> dict[str, bytes | None]:
+    """None stands for a plot that has nothing to show."""
+    from perfmodel.report.roofline import roofline
+    from perfmodel.report.sweep_plots import over_axes, pareto
+
+    rows, ok = sweep.rows(), sweep.having("ok")
+    empty = dict.fromkeys(columns(rows))
+    times = roofs = front = None
+    if ok:
+        runs = sorted((point.run for point in ok), key=lambda run: run.task_us)
+        times, roofs, front = over_axes(sweep, _title(ok)), roofline(runs, _title(ok)), pareto(ok, _title(ok))
+    plots = {"Time over the swept axes": times, "Error against time": front, "Roofline": roofs}
+    refused = [(*p.values.values(), p.answer.status, p.answer.reason) for p in sweep.points if p.answer.status != "ok"]
+    headers = (*sweep.points[0].values, "status", "reason")
+    sections = [
+        html.Section("Summary", [_title(ok), *_notes(sweep)] if ok else [_counts(sweep)]),
+        *(html.Section(heading, [html.Image(plot, heading)]) for heading, plot in plots.items() if plot),
+        html.Section("Ranking", [_ranking(ok, len(ok))] if ok else []),
+        html.Section(
+            "Illegal and failed points",
+            [html.Table(headers, refused, range(len(headers)), "results.csv")] if refused else [],
+        ),
+    ]
+    table = csv_bytes([empty | row for row in rows])
+    contents = table, _configurations(sweep), times, roofs, front, html.page(f"Sweep of {name}", sections)
+    return dict(zip(FILES, contents, strict=True))
+
+
+def show_sweep(sweep: Sweep) -> None:
+    out = terminal.console()
+    if ok := sweep.having("ok"):
+        out.print(_title(ok) + "\n", style="bold")
+        groups = contests(ok, lambda point: point.run)
+        table = _ranking(ok, max(2, SHOWN_ROWS // len(groups)))
+        shown = table.rows[: 2 * SHOWN_CONTESTS]
+        terminal.show(terminal.table(table.headers, shown, table.left))
+        out.print(f"... and {len(ok) - len(shown):,} more in results.csv\n" * (len(shown) < len(ok)))
+    lines = _notes(sweep) if ok else [_counts(sweep)]
+    for line in lines + [f"Illegal: {reason}" for reason in reasons(sweep.having("illegal"))]:
+        out.print(terminal.printable(line))
+
+
+def _title(points: list[Point]) -> str:
+    titles = {terminal.title(point.run) for point in points}
+    if len(titles) == 1:
+        return titles.pop()
+    kernels = dict.fromkeys(point.run.kernel.rpartition(":")[2] for point in points)
+    chips = dict.fromkeys(point.run.chip["name"] for point in points)
+    return terminal.printable(f"{', '.join(kernels)} on {', '.join(chips) if len(chips) < 4 else 'several chips'}")
+
+
+def _ranking(points: list[Point], most: int) -> html.Table:
+    """The first `most` of each contest."""
+    rows = []
+    tuned, errors = any(point.tuned for point in points), any(loss(point.run) is not None for point in points)
+    for contest in contests(points, lambda point: point.run):
+        times = [point.run.task_us for point in contest]
+        for rank, point in zip(ranks(times)[:most], contest, strict=False):
+            run, error = point.run, loss(point.run)
+            figures = f"{run.task_us:,.2f}", f"{run.task_us / times[0] - 1:+.1%}", f"{run.l2_hit_rate:.0%}"
+            rows.append(
+                (rank, *point.values.values(), *figures, f"{run.traffic['hbm_read'] + run.traffic['hbm_write']:,}")
+                + (run.bottleneck,)
+                + ("" if error is None else f"{error:.2%}",) * errors
+                + (point.tuned,) * tuned
+            )
+    swept = [name.removeprefix("params.") for name in points[0].values]
+    headers = ["rank", *swept, "time (us)", "vs best", "L2 hit", "HBM bytes", "bottleneck"]
+    headers += ["error"] * errors + ["tuned"] * tuned
+    return html.Table(headers, rows, (0, *[len(headers) - 1] * tuned), "results.csv")
+
+
+def _notes(sweep: Sweep) -> list[str]:
+    groups = contests(sweep.having("ok"), lambda point: point.run)
+    notes = [f"= marks a tie: within {TIE:.0%}, which is how much repeated calls differ on a chip."]
+    if len(groups) > 1:
+        notes.append("Each problem size is ranked by itself.")
+    elif len(groups[0]) > 1:
+        notes.append(_why(groups[0]))
+    return [*notes, _counts(sweep)]
+
+
+def _why(contest: list[Point]) -> str:
+    """The winner against the first point that does not tie with it."""
+    best = contest[0].run
+    rival = next((point.run for point in contest if point.run.task_us > best.task_us * (1 + TIE)), None)
+    if rival is None:
+        return "All the points tie."
+
+    def extra(resource: str) -> float:
+        return rival.loads[resource] * rival.task_us - best.loads.get(resource, 0) * best.task_us
+
+    # Only a resource that works for much of the task can hold it up.
+    busy = [resource for resource, load in rival.loads.items() if load >= max(rival.loads.values()) / 2]
+    resource = max(busy, key=extra)
+    lead = f"The best ({best.name}) is {rival.task_us - best.task_us:,.2f} us ahead of the first that it beats"
+    if extra(resource) <= 0:
+        return f"{lead} ({rival.name}), where the same work overlaps less."
+    return f"{lead} ({rival.name}), where {resource} is busy for {extra(resource):,.2f} us more."
+
+
+def _counts(sweep: Sweep) -> str:
+    kinds = [f"{count:,} {status}" for status in ("ok", "illegal", "failed") if (count := len(sweep.having(status)))]
+    total = len(sweep.points)
+    return f"Points: {total:,} ({', '.join(kinds)}); {total - sweep.reused:,} simulated, {sweep.reused:,} reused."
+
+
+def _configurations(sweep: Sweep) -> bytes:
+    """All that is needed to repeat each row of results.csv. Each chip is written once."""
+    chips: dict[int, tuple[int, object]] = {}
+    points = []
+    for point in sweep.points:
+        entry: dict[str, object] = {"values": point.values, "status": point.answer.status}
+        if run := point.answer.run:
+            entry["chip"] = chips.setdefault(id(run.chip), (len(chips), run.chip))[0]
+            entry |= run.model_dump(mode="json", include={"kernel", "params", "l2_start", "data", "task_us"})
+        points.append(entry)
+    saved = {"schema_version": SCHEMA_VERSION, "chips": [chip for _, chip in chips.values()], "points": points}
+    return json.dumps(saved, indent=1).encode() + b"\n"

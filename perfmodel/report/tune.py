@@ -1,0 +1,95 @@
+"""What `tune` prints and writes."""
+
+import json
+from typing import Any
+
+from perfmodel.report import html, terminal
+from perfmodel.report.catlass import aliases
+from perfmodel.report.roofline import MAX_NAMED, roofline
+from perfmodel.study.results import SCHEMA_VERSION, Run
+from perfmodel.study.search.axes import label
+from perfmodel.study.search.ranking import TIE, ranks
+from perfmodel.study.tune import TOLERANCE, Tuning, choices, describe
+
+FILES = ("tune.json", "report.html")
+
+
+def document(tuning: Tuning) -> dict[str, Any]:
+    def plain(run: Run | None) -> Any:
+        return run and run.model_dump(mode="json")
+
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "best": plain(tuning.best),
+        "top": [plain(run) for run in tuning.top],
+        "own": plain(tuning.own.run),
+        "candidates": tuning.candidates,
+        "simulated": tuning.simulated,
+        "unexplored": tuning.unexplored,
+        "lower_bound_us": tuning.floor_us,
+        "catlass": aliases(tuning.best) or None,
+    }
+
+
+def files(tuning: Tuning) -> dict[str, bytes]:
+    ranked = [run.model_copy(update={"name": f"row {n}"}) for n, run in enumerate(tuning.top[:MAX_NAMED], 1)]
+    sections = [
+        html.Section("The best tilings", [_table(tuning), *_notes(tuning)]),
+        html.Section("The winner", [html.Preformatted(_winner(tuning))]),
+        html.Section("Roofline", [html.Image(roofline(ranked), "The best tilings against the roofs")]),
+    ]
+    page = html.page(f"Tuning {terminal.title(tuning.best)}", sections)
+    return dict(zip(FILES, (json.dumps(document(tuning), indent=2).encode() + b"\n", page), strict=True))
+
+
+def show_tuning(tuning: Tuning) -> None:
+    out, table = terminal.console(), _table(tuning)
+    out.print(terminal.title(tuning.best) + "\n", style="bold")
+    terminal.show(terminal.table(table.headers, table.rows, table.left))
+    out.print("", *map(terminal.printable, _notes(tuning)), "", _winner(tuning), "", sep="\n")
+
+
+def _table(tuning: Tuning) -> html.Table:
+    rows = [
+        (
+            rank,
+            *choices(run, tuning.tuned).values(),
+            f"{run.task_us:,.2f}",
+            f"{run.task_us / tuning.best.task_us - 1:+.1%}",
+            run.bottleneck,
+        )
+        for rank, run in zip(ranks([run.task_us for run in tuning.top]), tuning.top, strict=True)
+    ]
+    return html.Table(("rank", *tuning.tuned, "time (us)", "vs best", "bottleneck"), rows)
+
+
+def _notes(tuning: Tuning) -> list[str]:
+    best, own = tuning.best.task_us, tuning.own.run
+    if own is None:
+        gain = f"The scenario's own tiling is illegal: {tuning.own.reason}"
+    elif own.task_us == best:
+        gain = "No gain: the scenario's own tiling is the best."
+    else:
+        gain = (
+            f"Gain: {own.task_us / best:.3f}x over the scenario's own tiling, which takes {own.task_us:,.2f} us "
+            f"({describe(own, tuning.tuned)})."
+        )
+    search = f"Simulated {tuning.simulated:,} of {tuning.candidates:,} candidates."
+    if discarded := tuning.candidates - tuning.simulated - tuning.unexplored:
+        search += f" By their lower bounds, {discarded:,} cannot beat the best by {TOLERANCE:.1%}."
+    if tuning.unexplored:
+        search += (
+            f" The budget left {tuning.unexplored:,} less promising ones, none of which can take under "
+            f"{tuning.floor_us:,.2f} us; --exhaustive simulates them too."
+        )
+    return [gain, search, f"= marks a tie: within {TIE:.0%}, which is how much repeated calls differ on a chip."]
+
+
+def _winner(tuning: Tuning) -> str:
+    params = dict(tuning.best.params)
+    if "schedule" in tuning.tuned:
+        given = params["schedule"]
+        keys = ("order", "offset", "direction") if given["order"] == "swizzle" else ("order",)
+        params["schedule"] = given if tuning.best is tuning.own.run else {key: given[key] for key in keys}
+    scenario = "In the scenario's params:\n" + "\n".join(f"  {name}: {label(params[name])}" for name in tuning.tuned)
+    return f"{scenario}\n\nIn CATLASS:\n{code}" if (code := aliases(tuning.best)) else scenario

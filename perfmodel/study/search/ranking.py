@@ -1,0 +1,42 @@
+"""Ranks that call near-ties ties, and the Pareto front."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from perfmodel.study.results import Run
+
+T = TypeVar("T")
+
+TIE = 0.04  # repeated calls of one kernel on a real chip spread by about this much
+_SIZES = ("m", "n", "k", "count", "b", "s", "d")
+
+
+def contests(entries: Sequence[T], run_of: Callable[[T], Run]) -> list[list[T]]:
+    """The entries for each size of problem, the fastest first. If no two have one size, they are one contest.
+
+    Equal times go by name, so that the order in which values are listed does not pick the winner.
+    """
+    groups: dict[str, list[T]] = {}
+    for entry in entries:
+        groups.setdefault(str([run_of(entry).params.get(size) for size in _SIZES]), []).append(entry)
+    found = [list(entries)] if len(groups) == len(entries) else groups.values()
+    return [sorted(group, key=lambda entry: (run_of(entry).task_us, run_of(entry).name)) for group in found]
+
+
+def ranks(times: Sequence[float]) -> list[str]:
+    """For ascending times. Those within TIE of the fastest in their group share its rank, marked `=`."""
+    leaders: list[int] = []
+    for place, time in enumerate(times):
+        leaders.append(leaders[-1] if leaders and time <= times[leaders[-1]] * (1 + TIE) else place)
+    sizes = Counter(leaders)
+    return [f"{leader + 1}{'=' * (sizes[leader] > 1)}" for leader in leaders]
+
+
+def pareto_front(points: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
+    """The points that no other beats on both counts, where less is better."""
+    front: list[tuple[float, float]] = []
+    for point in sorted(points):
+        if not front or point[1] < front[-1][1]:
+            front.append(point)
+    return front

@@ -1,0 +1,133 @@
+"""Runs jobs in local processes or on a Dask cluster, and outlives the death of a worker."""
+
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import closing, suppress
+from typing import Any
+
+import loky  # type: ignore[import-untyped]
+import psutil
+
+from perfmodel.base.errors import InputError
+from perfmodel.study.search.jobs import Answer, Job
+
+MAX_JOBS = 1024
+CONNECT_SECONDS = 10
+
+Task = Callable[[Job], Answer]
+
+_DIED = Answer(status="failed", reason="its worker died each time; is there enough memory?", lasting=False)
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Processes:
+    """They start afresh, as under spawn, but do not import the caller's script. None starts until it is needed."""
+
+    def __init__(self, count: int | None) -> None:
+        if count is not None and (not isinstance(count, int) or not 1 <= count <= MAX_JOBS):
+            raise InputError(f"jobs must be a whole number from 1 to {MAX_JOBS}, not {count!r}")
+        self.count: int = count or loky.cpu_count()
+        self.pool: Any = None
+        self.size = 0
+
+    def map(self, task: Task, jobs: Sequence[Job]) -> Iterator[tuple[int, Answer]]:
+        """Each job's number and answer, as they arrive."""
+        waiting = deque(range(len(jobs)))
+        while waiting:
+            # One death fails all the jobs in hand. Each then runs alone, which finds the one that kills.
+            for number in (yield from self._until_death(task, jobs, waiting, 2 * self.count)):
+                alone = deque([number])
+                if (yield from self._until_death(task, jobs, alone, 1)) or alone:
+                    yield number, _DIED
+
+    def _until_death(self, task: Task, jobs: Sequence[Job], waiting: deque[int], window: int) -> Any:
+        """Yields answers, and returns the numbers of the jobs that were in hand when a worker died."""
+        self._start(min(self.count, len(waiting)))
+        running: dict[Future[Answer], int] = {}
+        try:
+            while waiting or running:
+                while waiting and len(running) < window:
+                    future = self.pool.submit(task, jobs[waiting[0]])
+                    running[future] = waiting.popleft()
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    answer = future.result()
+                    yield running.pop(future), answer
+        except loky.BrokenProcessPool:
+            self.close()
+        return sorted(running.values())
+
+    def _start(self, size: int) -> None:
+        if size > self.size:
+            self.close()
+            self.pool = loky.ProcessPoolExecutor(size, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
+            self.size = size
+
+    def close(self) -> None:
+        if self.pool:
+            self.pool.shutdown(kill_workers=True)
+        self.pool, self.size = None, 0
+
+
+def _serve(parent: int) -> None:
+    """A worker leaves Ctrl-C and standard output to its parent, and never outlives it."""
+
+    def watch() -> None:
+        with suppress(psutil.Error):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.25)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with suppress(OSError):
+        os.dup2(2, 1)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class Cluster:
+    """The scheduler itself gives a dead worker's jobs to another."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise InputError("a scheduler needs Dask: pip install 'perfmodel[dask]'") from None
+        if not address.strip():
+            raise InputError("the scheduler's address is empty; expected one such as tcp://HOST:8786")
+        try:
+            self.client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, RuntimeError, TypeError) as error:
+            raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        self.address = address
+
+    def map(self, task: Task, jobs: Sequence[Job]) -> Iterator[tuple[int, Answer]]:
+        import distributed
+
+        try:
+            futures = self.client.map(task, jobs, key="perfmodel", pure=False)
+            numbers = {future.key: number for number, future in enumerate(futures)}
+            for future in distributed.as_completed(futures, loop=self.client.loop):
+                try:
+                    answer = future.result()
+                except distributed.KilledWorker:
+                    answer = _DIED
+                yield numbers[future.key], answer
+        except (CancelledError, OSError, RuntimeError, ImportError) as error:
+            raise InputError(
+                f"the cluster at {self.address} stopped the sweep ({type(error).__name__}: {error}). "
+                "Its workers need perfmodel installed; the same command goes on from the saved points"
+            ) from None
+
+    def close(self) -> None:
+        self.client.close()
+
+
+def workers(jobs: int | None, scheduler: str | None = None) -> closing[Processes | Cluster]:
+    if jobs is not None and scheduler is not None:
+        raise InputError("--jobs has no effect with --scheduler: the cluster has its own workers")
+    return closing(Processes(jobs) if scheduler is None else Cluster(scheduler))

@@ -1,0 +1,151 @@
+"""Finds the best tiling and schedule, by branch and bound over a grid."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from math import inf, prod
+
+from perfmodel.base.errors import InputError, KernelFault
+from perfmodel.study.results import Run
+from perfmodel.study.scenario import Scenario
+from perfmodel.study.search.grid import Candidate, candidates, tuned_params
+from perfmodel.study.search.jobs import Answer, Job, simulate
+from perfmodel.study.search.workers import Task, workers
+
+TOLERANCE = 0.005
+TOP = 10
+BATCH = 8  # fixed, so that the answer does not depend on the number of workers
+# The search of a large problem ends once it has spent both of these.
+BUDGET_SIMULATIONS = 64
+BUDGET_INSTRUCTIONS = 4_000_000
+_UNTRIED = 1.001  # so that one choice is changed at a time
+
+Mapper = Callable[[Task, Sequence[Job]], Iterable[tuple[int, Answer]]]
+Progress = Callable[[int, int], None]
+"""Takes the simulations done, and the most that there may be."""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    top: list[Run]
+    """The fastest first. The scenario's own tiling may be among them."""
+    own: Answer
+    tuned: tuple[str, ...]
+    """The parameters that were varied."""
+    candidates: int
+    simulated: int
+    unexplored: int
+    """The candidates that the budget left neither discarded nor simulated."""
+    floor_us: float
+    """No candidate is faster."""
+
+    @property
+    def best(self) -> Run:
+        return self.top[0]
+
+
+def tune(
+    scenario: Scenario, exhaustive: bool = False, jobs: int | None = None, progress: Progress | None = None
+) -> Tuning:
+    with workers(jobs) as pool, scenario.located():
+        return search(Job.of(scenario.case(scenario.name, {})), exhaustive, pool.map, progress)
+
+
+def in_process(task: Task, jobs: Sequence[Job]) -> Iterable[tuple[int, Answer]]:
+    return enumerate(map(task, jobs))
+
+
+def search(job: Job, exhaustive: bool = False, mapper: Mapper = in_process, progress: Progress | None = None) -> Tuning:
+    """The scenario's own tiling is the first candidate. It may be illegal, as on a chip with smaller buffers."""
+    tuned = tuned_params(job.case().kernel)
+    left = [Candidate({}, 0, None, ()), *candidates(job)]
+    count, instructions, best, floor = len(left), 0, inf, inf
+    tried: list[tuple[Candidate, Answer]] = []
+    while left and (best == inf or len(tried) < BUDGET_SIMULATIONS or instructions < BUDGET_INSTRUCTIONS):
+        batch = left if exhaustive else _most_promising(left, tried, max(BATCH, len(tried) // 32 * BATCH))
+        answers = {}
+        for number, answer in mapper(simulate, [job.changed(candidate.params) for candidate in batch]):
+            if answer.status == "failed":
+                raise KernelFault(f"with {batch[number].params or 'its own tiling'}: {answer.reason}")
+            answers[number] = answer
+            if progress:
+                progress(len(tried) + len(answers), len(tried) + len(left))
+        tried += [(candidate, answers[number]) for number, candidate in enumerate(batch)]
+        runs = [answer.run for answer in answers.values() if answer.run]
+        instructions += sum(run.instructions for run in runs)
+        best = min([best, *(run.task_us for run in runs)])
+        done = set(map(id, batch))
+        left = [candidate for candidate in left if id(candidate) not in done]
+        floor = min([floor, *(c.bound_us for c in left if c.bound_us * (1 + TOLERANCE) >= best)])
+        left = [candidate for candidate in left if candidate.bound_us * (1 + TOLERANCE) < best]
+
+    own = tried[0][1]
+    if best == inf:
+        raise InputError(own.reason, ("params",))
+    floor = min([best, floor, *(candidate.bound_us for candidate in left)])
+    return Tuning(_fastest(tried, tuned), own, tuned, count, len(tried), len(left), floor)
+
+
+def retune(job: Job) -> Answer:
+    """A sweep's point, with the best tiling for it."""
+    try:
+        tuning = search(replace(job, with_data=False))
+    except (InputError, KernelFault) as error:
+        return Answer(status="illegal" if isinstance(error, InputError) else "failed", reason=job.restored(str(error)))
+    if not job.with_data:
+        return Answer(status="ok", run=tuning.best)
+    return simulate(job.changed({name: tuning.best.params.get(name) for name in _with_depth(tuning)}))
+
+
+def _with_depth(tuning: Tuning) -> list[str]:
+    return [name for name in (*tuning.tuned, "l1_kb") if name in tuning.best.params]
+
+
+def _most_promising(left: list[Candidate], tried: list[tuple[Candidate, Answer]], count: int) -> list[Candidate]:
+    """Each tile is tried once. Then come the best tile's other choices, singly, and then the better mixes."""
+    times = [(candidate, answer.run.task_us) for candidate, answer in tried if answer.run and candidate.params]
+    fastest: dict[Hashable, float] = {}
+    losses: dict[Hashable, float] = {}
+    for candidate, time in times:
+        fastest[candidate.tile] = min(time, fastest.get(candidate.tile, inf))
+    for candidate, time in times:
+        for trait in enumerate(candidate.traits):
+            losses[trait] = min(time / fastest[candidate.tile], losses.get(trait, inf))
+
+    def hoped(candidate: Candidate) -> float:
+        loss = prod(losses.get(trait, _UNTRIED) for trait in enumerate(candidate.traits))
+        return max(candidate.bound_us, fastest.get(candidate.tile, candidate.bound_us) * loss)
+
+    batch: dict[Hashable, Candidate] = {}
+    for candidate in sorted(left, key=hoped):
+        batch.setdefault(id(candidate) if candidate.tile in fastest else candidate.tile, candidate)
+        if len(batch) == count:
+            break
+    return list(batch.values())
+
+
+def _fastest(tried: list[tuple[Candidate, Answer]], tuned: tuple[str, ...]) -> list[Run]:
+    """Among equals the scenario's own tiling stays first, and the rest keep one order in any search."""
+    runs: dict[str, Run] = {}
+    for candidate, answer in tried:
+        if run := answer.run:
+            name = describe(run, tuned)
+            runs.setdefault(name, run.model_copy(update={"name": name}) if candidate.params else run)
+    own = tried[0][1].run
+    return sorted(runs.values(), key=lambda run: (run.task_us, run is not own, run.name))[:TOP]
+
+
+def choices(run: Run, tuned: Iterable[str]) -> dict[str, str]:
+    """The tuned parameters, for people."""
+    shown = {}
+    for name in tuned:
+        value = run.params[name]
+        if name == "schedule":
+            value = "swizzle <{offset},{direction}>".format(**value) if value["order"] == "swizzle" else value["order"]
+        elif isinstance(value, dict):
+            value = ",".join(map(str, value.values()))
+        shown[name] = "x".join(map(str, value)) if isinstance(value, list) else str(value)
+    return shown
+
+
+def describe(run: Run, tuned: Iterable[str]) -> str:
+    return "; ".join(value if name == "schedule" else f"{name} {value}" for name, value in choices(run, tuned).items())
