@@ -136,7 +136,7 @@ class Plan:
             raise pl.InputError(f"{error} {self._advice()}", ("params", "tile")) from None
 
     def _fits(self, tile: Sizes) -> bool:
-        return _fits(self.launch, self.needs(tile, self.buffers))
+        return _bytes(self.needs(tile, self.buffers)) <= self.launch.chip.memories.ub
 
     def _advice(self) -> str:
         shrunk = [self._shrunk(self.tile, axis) for axis in range(len(self.tile))]
@@ -183,7 +183,8 @@ def plan(
     if tile is None:
         elements = max(_FEWEST_ELEMENTS, batches * prod(shape) // (cores * _TILES_A_CORE))
         tiles = [_shaped(2**power, shape, units, width) for power in reversed(range(elements.bit_length()))]
-        tile = next((tile for tile in tiles if _fits(launch, needs(tile, buffers(tile)))), units)
+        room = launch.chip.memories.ub - launch.chip.memories.ub_reserved
+        tile = next((tile for tile in tiles if _bytes(needs(tile, buffers(tile))) <= room), units)
     elif isinstance(tile, int):
         tile = _shaped(tile, shape, units, width) if len(shape) > 1 else (tile,)
     for side, unit in zip(tile, units, strict=True):
@@ -205,8 +206,8 @@ def _grid(shape: Sizes, tile: Sizes) -> Sizes:
     return tuple(map(pl.ceil_div, shape, tile))
 
 
-def _fits(launch: pl.Launch, needs: Sequence[Slots]) -> bool:
-    return sum(need.nbytes for need in needs) <= launch.chip.memories.ub
+def _bytes(needs: Sequence[Slots]) -> int:
+    return sum(need.nbytes for need in needs)
 
 
 def _floor(size: int, unit: int) -> int:
