@@ -1,5 +1,5 @@
 version: 1
-base: architectures/2201.yaml
+architecture: 2201
 description: Atlas A2, Ascend 910B1
 cube_cores: {value: 24, basis: published, source: "CANN runtime, platform_config"}
 clock: {value: 1850 MHz, basis: published, source: "CANN runtime, platform_config"}

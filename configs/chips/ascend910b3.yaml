@@ -1,5 +1,5 @@
 version: 1
-base: architectures/2201.yaml
+architecture: 2201
 description: Atlas A2, Ascend 910B3
 cube_cores: {value: 20, basis: published, source: "CANN runtime, platform_config"}
 clock: {value: 1800 MHz, basis: published, source: "CANN runtime, platform_config"}

@@ -1,5 +1,5 @@
 version: 1
-base: architectures/3510.yaml
+architecture: 3510
 description: Ascend 950DT with 36 cores
 cube_cores: {value: 36, basis: published, source: "CANN runtime, platform_config"}
 clock: {value: 1650 MHz, basis: derived, source: "the white paper's 486 TFLOPS; platform_config says 1800 MHz"}

@@ -1,5 +1,5 @@
 version: 1
-base: architectures/3510.yaml
+architecture: 3510
 description: Ascend 950PR, server (9589)
 cube_cores: {value: 32, basis: published, source: "CANN runtime, platform_config"}
 clock: {value: 1650 MHz, basis: published, source: "CANN runtime, platform_config"}

@@ -50,7 +50,7 @@ class _Constructor(SafeConstructor):
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 
 
-def read_text(path: Path, limit: int) -> str:
+def read_text(path: Path, limit: int, errors: str = "strict") -> str:
     """The text of a UTF-8 or UTF-16 file of at most `limit` bytes."""
     try:
         with path.open("rb") as file:
@@ -58,7 +58,7 @@ def read_text(path: Path, limit: int) -> str:
         if len(raw) > limit:
             raise InputError(f"{path} is larger than the limit of {limit:,} B")
         wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return raw.decode("utf-16" if wide else "utf-8-sig")
+        return raw.decode("utf-16" if wide else "utf-8-sig", errors)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError as error:

@@ -1,5 +1,6 @@
 """Finds chips by name or path, and lays each file over the one that it extends."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -29,17 +30,28 @@ class _Value(NamedTuple):
 _Values = dict[tuple[str, ...], _Value]
 
 
+class _Search(NamedTuple):
+    """How a `base` is found."""
+
+    folder: Path
+    fitted: bool
+    seen: tuple[Path, ...] = ()
+
+
 def chip_names() -> list[str]:
     return sorted(path.stem for path in _FOLDER.glob("*.yaml"))
 
 
-def load_chip(spec: str | Mapping[str, Any] = DEFAULT_CHIP, folder: Path = Path()) -> Chip:
-    """A built-in's name, a file relative to `folder`, or a mapping of a `base` and the values that differ."""
+def load_chip(spec: str | Mapping[str, Any] = DEFAULT_CHIP, folder: Path = Path(), *, fitted: bool = True) -> Chip:
+    """A built-in's name, a file relative to `folder`, or a mapping of a `base` and the values that differ.
+
+    Without `fitted`, a built-in has its published and assumed values alone.
+    """
     given = {"base": spec} if isinstance(spec, str) else spec
-    return _build(_extend(given, folder, ("chip",), ()), ("chip",))
+    return _build(_extend(given, _Search(folder, fitted), ("chip",)), ("chip",))
 
 
-def _extend(given: Any, folder: Path, under: KeyPath, seen: tuple[Path, ...]) -> _Values:
+def _extend(given: Any, search: _Search, under: KeyPath) -> _Values:
     if not isinstance(given, Mapping):
         raise InputError(f"expected a chip's keys and values, got {given!r:.60}", under)
     own = dict(_flatten(given, (), _BY_USER, under))
@@ -47,8 +59,8 @@ def _extend(given: Any, folder: Path, under: KeyPath, seen: tuple[Path, ...]) ->
     if str(version) != str(FORMAT_VERSION):
         message = f"this release reads chip format version {FORMAT_VERSION}, not {version!r}"
         raise InputError(message, (*under, "version"))
-    base = own.pop(("base",), _Value(DEFAULT_CHIP, _BY_USER)).value
-    values = {} if base is None else dict(_load_base(str(base), folder, (*under, "base"), seen))
+    base = own.pop(("base",)).value if ("base",) in own else _default_base(own)
+    values = dict(_load_base(str(base), search, (*under, "base")))
     for path, entry in own.items():
         if path not in values:
             values = {p: v for p, v in values.items() if p[: len(path)] != path and path[: len(p)] != p}
@@ -58,36 +70,61 @@ def _extend(given: Any, folder: Path, under: KeyPath, seen: tuple[Path, ...]) ->
     return values
 
 
-def _load_base(name: str, folder: Path, key: KeyPath, seen: tuple[Path, ...]) -> _Values:
-    def squeezed(text: str) -> str:
-        return re.sub(r"[\s_-]", "", text.lower()).removeprefix("ascend")
+def _default_base(own: _Values) -> str:
+    """The default chip, or else the first built-in of the architecture that is named."""
+    wanted = str(own[("architecture",)].value) if ("architecture",) in own else None
+    alike = (
+        name for name in (DEFAULT_CHIP, *chip_names()) if str(_shipped(f"{name}.yaml")["architecture",].value) == wanted
+    )
+    return next(alike, DEFAULT_CHIP)
 
-    for built_in in chip_names():
-        if squeezed(built_in) == squeezed(name):
-            return _load_built_in(built_in)
-    path = folder / name
+
+def _load_base(name: str, search: _Search, key: KeyPath) -> _Values:
+    if built_in := _by_spelling().get(_squeezed(name)):
+        return _load_built_in(built_in, search.fitted)
+    path = search.folder / name
     if not re.search(r"\.(ya?ml|json)$|[/\\]", name, re.IGNORECASE):
         raise InputError(f"unknown chip {name!r}. {choices(name, chip_names())}, or a .yaml file", key)
-    if "\0" in name or not path.is_file():
+    if not os.path.isfile(path):
         raise InputError(f"there is no chip file {path}", key)
-    if path.resolve() in seen:
+    if path.resolve() in search.seen:
         raise InputError(f"{path} extends itself", key)
-    if len(seen) >= MAX_INHERITANCE:
+    if len(search.seen) >= MAX_INHERITANCE:
         raise InputError(f"chip files extend each other more than {MAX_INHERITANCE} deep", key)
     document = read_yaml(path)
     with document.located():
-        values = _extend(document.value, path.parent, (), (*seen, path.resolve()))
-        if values.get(("name",)) is None or "name" not in map(str.lower, map(str, document.value)):
+        values = _extend(document.value, _Search(path.parent, search.fitted, (*search.seen, path.resolve())), ())
+        if "name" not in map(str.lower, map(str, document.value)):
             values["name",] = _Value(path.stem, _BY_USER)
-        if not path.resolve().is_relative_to(_FOLDER):  # the files of an architecture are not whole chips
-            _build(values, ())
+        _build(values, ())
     return values
 
 
+def _squeezed(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name.lower()).removeprefix("ascend")
+
+
 @cache
-def _load_built_in(name: str) -> _Values:
-    values = _load_base(f"{name}.yaml", _FOLDER, (), ())
-    return values | {("base",): _Value(name, _BY_USER)}
+def _by_spelling() -> dict[str, str]:
+    return {_squeezed(name): name for name in chip_names()}
+
+
+@cache
+def _load_built_in(name: str, fitted: bool) -> _Values:
+    """Its architecture, what was fitted to that, the SKU's own values, and what was fitted to the SKU."""
+    own = _shipped(f"{name}.yaml")
+    architecture = own["architecture",].value
+    layers = [_shipped(f"architectures/{architecture}.yaml"), own]
+    if fitted:
+        layers = [layers[0], _shipped(f"fitted/{architecture}.yaml"), own, _shipped(f"fitted/{name}.yaml")]
+    values = {path: entry for layer in layers for path, entry in layer.items() if path != ("version",)}
+    return values | dict.fromkeys([("name",), ("base",)], _Value(name, _BY_USER))
+
+
+@cache
+def _shipped(file: str) -> _Values:
+    path = _FOLDER / file
+    return dict(_flatten(read_yaml(path).value, (), _BY_USER, ())) if path.is_file() else {}
 
 
 def _flatten(

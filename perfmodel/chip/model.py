@@ -2,13 +2,31 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
+from perfmodel.base.errors import InputError, choices
 from perfmodel.base.schema import Count, Real, Schema, Size
 from perfmodel.chip.units import Bytes, BytesPerCycle, BytesPerSecond, Cycles, Hertz, MacsPerCycle, Nanoseconds
 
 Basis = Literal["published", "derived", "fitted", "assumed", "user"]
 Share = Annotated[Real, Field(gt=0, le=1)]
+
+CUBE_TYPES = "float32 float16 bfloat16 int8 int4 float8_e4m3fn float8_e5m2 hifloat8 mxfp8 mxfp8_e5m2 mxfp4 mxfp4_e1m2"
+VECTOR_OPS = (
+    "load store add adds mul muls mul_add abs logic compare integer exp exp_16 div div_16 reduce_max reduce_sum "
+    "cast cast_slow broadcast interleave gather transpose"
+)
+
+
+def _keys_among(names: str) -> AfterValidator:
+    """A misspelt key in a table would otherwise be ignored."""
+
+    def check(table: dict[str, Any]) -> dict[str, Any]:
+        for key in (key for key in table if key not in names.split()):
+            raise InputError(f"unknown key. {choices(key, names.split())}", (key,))
+        return table
+
+    return AfterValidator(check)
 
 
 class Provenance(Schema):
@@ -102,7 +120,7 @@ class Paths(Schema):
 
 
 class Cube(Schema):
-    rates: dict[str, MacsPerCycle | None]
+    rates: Annotated[dict[str, MacsPerCycle | None], _keys_among(CUBE_TYPES)]
     """By input type. The chip lacks a type that is absent or null."""
     overhead: Cycles
     """What each Mmad adds to its MAC time."""
@@ -128,7 +146,7 @@ class Vector(Schema):
     """To start and drain one vector function or pass."""
     window: Count
     """Operations in flight, which let later iterations hide the latency of a dependent chain."""
-    ops: dict[str, VectorOp]
+    ops: Annotated[dict[str, VectorOp], _keys_among(VECTOR_OPS)]
 
 
 class Scalar(Schema):
@@ -167,7 +185,7 @@ class Launch(Schema):
 
 class Chip(Schema):
     name: str
-    base: str | None = None
+    base: str
     """The built-in chip that this one comes from."""
     description: str = ""
     architecture: Size

@@ -1,6 +1,5 @@
 # What every Atlas A2 (Ascend 910B) shares. docs/timing-model.md explains each key and lists the sources in full.
 version: 1
-base: null
 architecture: 2201
 vector_cores_per_cube: {value: 2, basis: published, source: "asc-devkit, architecture 2201"}
 
