@@ -91,7 +91,9 @@ class BlockMmad:
             if operand.scales:
                 size = tile[side] * operand.depth * operand.scale_strips // pl.mx.GROUP
                 slots = l1_stages if policy.loop == "pingpong" else 2
-                queue = core.queue(l1, size, pl.uint8, slots, name=f"L1{name} scales", banks=self._banks(side))
+                queue = core.queue(
+                    l1, size, pl.uint8, slots, name=f"L1{name} scales", banks=self._banks(side), own_events=False
+                )
                 self.l1_scales.append(queue)
         if bias:
             self.l1_bias = core.queue(pl.C1, tile[1], accumulator, name="L1 bias")

@@ -1,6 +1,7 @@
 """What every core offers a kernel: buffers, loops and synchronisation."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from perfmodel.base.errors import InputError, KernelFault
@@ -8,6 +9,7 @@ from perfmodel.chip import Chip
 from perfmodel.lang.allocator import Allocator
 from perfmodel.lang.queues import Position, Queue
 from perfmodel.lang.recorder import Recorder, caller
+from perfmodel.lang.sync_budget import MAX_SLOTS, SyncBudget
 from perfmodel.numerics.dtypes import DType, dtype
 from perfmodel.program.instructions import Barrier, CrossFlag, Flag, Instruction, ScalarWork, SetFlag, WaitFlag
 from perfmodel.program.program import AIV_ID_STRIDE
@@ -17,7 +19,16 @@ from perfmodel.program.units import PIPES, CoreKind, Pipe
 
 Item = TypeVar("Item")
 
-MAX_SLOTS = 64  # in one TPipe
+
+@contextmanager
+def naming(cores: str) -> Iterator[None]:
+    """Puts the cores' names before a fault that names none, as a tensor's or a tile's cannot."""
+    try:
+        yield
+    except KernelFault as fault:
+        if not str(fault).startswith(tuple(CoreKind)):
+            fault.args = (f"{cores}: {fault}",)
+        raise
 
 
 class BaseCore:
@@ -31,6 +42,8 @@ class BaseCore:
         self._allocator = allocator
         self._queues: list[Queue] = []
         self._names: set[str] = set()
+        self._name = recorder.stream.name
+        self._budget = SyncBudget(chip, self.kind, self._name)
 
     @property
     def index(self) -> int:
@@ -49,7 +62,12 @@ class BaseCore:
         rest, so it must depend on nothing else that changes. Cores that give the same `key` promise that
         their bodies and buffers are the same too, and share the recordings.
         """
-        return lambda body: self._recorder.each(items, body, key)
+
+        def loop(body: Callable[[Item], object]) -> None:
+            with naming(self._name):
+                self._recorder.each(items, body, key)
+
+        return loop
 
     def phase(self, name: str) -> None:
         """Names the instructions that follow, for the reports."""
@@ -65,15 +83,25 @@ class BaseCore:
         name: str | None = None,
         depth: int | None = None,
         banks: Sequence[int] = (0,),
+        own_events: bool = True,
     ) -> Queue:
-        """A TQue of `buffers` slots. In L1, the slots take turns to start from each of `banks`."""
+        """A TQue of `buffers` slots. In L1, the slots take turns to start from each of `banks`.
+
+        Each slot takes an event id or a mutex. Without `own_events` it takes none: on the chip its contents would
+        ride on another queue's flags, as MX scales do on their operand's.
+        """
         name = self._declare(position, name)
         if not 1 <= buffers <= MAX_SLOTS:
             raise InputError(f"queue {name} asks for {buffers} buffers; a TPipe has 1 to {MAX_SLOTS}")
+        if depth is not None and depth < 0:
+            raise InputError(f"queue {name} cannot have the depth {depth}")
+        self._budget.take_slots(name, buffers)
+        if own_events:
+            self._budget.take_queue_events(name, position, buffers)
         slots = [self._tile(f"{name}[{number}]", position, shape, type_) for number in range(buffers)]
         for number, slot in enumerate(slots):
             self._allocator.place(slot.buffer, name, number if buffers > 1 else None, banks[number % len(banks)])
-        queue = Queue(name, position, slots, depth or buffers, self._emit)
+        queue = Queue(name, position, slots, depth or buffers, self._emit, self._name)
         self._queues.append(queue)
         self._recorder.queues.append(queue)
         return queue
@@ -81,6 +109,7 @@ class BaseCore:
     def buffer(self, position: Position, shape: Shape, type_: DType | str, *, name: str | None = None) -> Tile:
         """A TBuf: one slot, with no synchronisation."""
         name = self._declare(position, name)
+        self._budget.take_slots(name, 1)
         tile = self._tile(name, position, shape, type_)
         self._allocator.place(tile.buffer, name)
         return tile
@@ -93,6 +122,7 @@ class BaseCore:
         self._allocator.placed.clear()
         self._queues.clear()
         self._recorder.queues.clear()
+        self._budget = SyncBudget(self.chip, self.kind, self._name)
 
     def set_flag(self, source: Pipe, target: Pipe, id: int = 0) -> None:
         self._emit(SetFlag, source, self._flag(source, target, id))
@@ -155,8 +185,13 @@ class BaseCore:
 
     def _flag(self, source: Pipe, target: Pipe, id: int) -> Flag:
         if not 0 <= id < self.chip.sync.event_ids:
-            raise KernelFault(f"event id {id} does not exist; the ids are 0 to {self.chip.sync.event_ids - 1}")
-        return Flag(self._own(source), self._own(target), f"flag {id}")
+            raise KernelFault(
+                f"{self._name}: event id {id} from {source} to {target} does not exist; "
+                f"the ids are 0 to {self.chip.sync.event_ids - 1}"
+            )
+        flag = Flag(self._own(source), self._own(target), f"flag {id}")
+        self._budget.take_events(flag.name, source, target)
+        return flag
 
     def _cross_flag(self, mode: int, id: int) -> CrossFlag:
         modes = self.chip.sync.cross_core_modes
@@ -164,5 +199,7 @@ class BaseCore:
             raise InputError(f"{self.chip.name} has no cross-core mode {mode}; it has {', '.join(map(str, modes))}")
         banks = self.chip.vector_cores_per_cube if mode == 4 and self.kind is CoreKind.AIC else 1
         if not 0 <= id < AIV_ID_STRIDE * banks:
-            raise KernelFault(f"cross-core id {id} does not exist; the ids are 0 to {AIV_ID_STRIDE * banks - 1}")
+            raise KernelFault(
+                f"{self._name}: cross-core id {id} does not exist; the ids are 0 to {AIV_ID_STRIDE * banks - 1}"
+            )
         return CrossFlag(mode, id)

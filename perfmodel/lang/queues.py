@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from perfmodel.base.errors import KernelFault
 from perfmodel.program.instructions import Flag, SetFlag, WaitFlag
+from perfmodel.program.program import SlotFlag
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import CoreKind, Memory, Pipe
 
@@ -46,12 +47,12 @@ class _Slot(IntEnum):
 class Queue:
     """No call stops the program: each is bookkeeping, and one set or wait in a pipe."""
 
-    def __init__(self, name: str, position: Position, slots: list[Tile], depth: int, signal: Signal) -> None:
+    def __init__(self, name: str, position: Position, slots: list[Tile], depth: int, signal: Signal, core: str) -> None:
         self.name, self.position, self.slots, self.depth = name, position, slots, depth
-        self._signal = signal
+        self._signal, self._core = signal, core
         producer, consumer = position.producer, position.consumer
-        self._full = [Flag(producer, consumer, f"{slot.name} full") for slot in slots]
-        self._free = [Flag(consumer, producer, f"{slot.name} free", raised=True) for slot in slots]
+        self._full = [SlotFlag(producer, consumer, f"{slot.name} full") for slot in slots]
+        self._free = [SlotFlag(consumer, producer, f"{slot.name} free", raised=True) for slot in slots]
         self._numbers = {slot.buffer: number for number, slot in enumerate(slots)}
         self._next = 0
         self._status = [_Slot.FREE] * len(slots)
@@ -65,17 +66,17 @@ class Queue:
         turn = ((self._next + step) % len(self) for step in range(len(self)))
         number = next((number for number in turn if self._status[number] is _Slot.FREE), None)
         if number is None:
-            raise KernelFault(
-                f"queue {self.name}: alloc finds none of its {len(self)} buffers free; is a free missing?"
+            raise self._misuse(
+                self.position.producer, f"alloc finds none of its {len(self)} buffers free; is a free missing?"
             )
         self._next, self._status[number] = (number + 1) % len(self), _Slot.ALLOCATED
         self._signal(WaitFlag, self.position.producer, self._free[number])
         return self.slots[number]
 
     def enque(self, tile: Tile) -> None:
-        number = self._expect(tile, "enque", _Slot.ALLOCATED, _Slot.DEQUEUED)
+        number = self._in_hand(tile, "enque", self.position.producer)
         if len(self._fifo) >= self.depth:
-            raise KernelFault(f"queue {self.name}: enque beyond its depth of {self.depth}")
+            raise self._misuse(self.position.producer, f"enque beyond its depth of {self.depth}")
         self._status[number] = _Slot.ENQUEUED
         self._fifo.append(number)
         self._signal(SetFlag, self.position.producer, self._full[number])
@@ -83,27 +84,27 @@ class Queue:
     def deque(self) -> Tile:
         """The oldest slot that was enqueued. The consumer waits until the producer is done with it."""
         if not self._fifo:
-            raise KernelFault(f"queue {self.name}: deque finds it empty; is an enque missing?")
+            raise self._misuse(self.position.consumer, "deque finds it empty; is an enque missing?")
         number = self._fifo.pop(0)
         self._status[number] = _Slot.DEQUEUED
         self._signal(WaitFlag, self.position.consumer, self._full[number])
         return self.slots[number]
 
     def free(self, tile: Tile) -> None:
-        number = self._expect(tile, "free", _Slot.ALLOCATED, _Slot.DEQUEUED)
+        number = self._in_hand(tile, "free", self.position.consumer)
         self._status[number] = _Slot.FREE
         self._signal(SetFlag, self.position.consumer, self._free[number])
 
     def index(self, tile: Tile) -> int:
         """Which slot a tile lies in."""
         if tile.buffer not in self._numbers:
-            raise KernelFault(f"{tile.name} does not belong to queue {self.name}")
+            raise KernelFault(f"{self._core}: {tile.name} does not belong to queue {self.name}")
         return self._numbers[tile.buffer]
 
     def held(self) -> Tile:
         """The slot that an earlier work item dequeued and kept."""
         if _Slot.DEQUEUED not in self._status:
-            raise KernelFault(f"queue {self.name}: no buffer is held")
+            raise self._misuse(self.position.consumer, "no buffer is held")
         return self.slots[self._status.index(_Slot.DEQUEUED)]
 
     def rewind(self) -> None:
@@ -127,8 +128,13 @@ class Queue:
         assert isinstance(state, tuple)
         self._next, self._status, self._fifo = state[0], list(state[1]), list(state[2])
 
-    def _expect(self, tile: Tile, call: str, *allowed: _Slot) -> int:
-        number = self.index(tile)
-        if self._status[number] not in allowed:
-            raise KernelFault(f"queue {self.name}: {call} of {tile.name}, which is {self._status[number].name.lower()}")
+    def _in_hand(self, tile: Tile, call: str, pipe: Pipe) -> int:
+        if tile.buffer not in self._numbers:
+            raise self._misuse(pipe, f"{call} of {tile.name}, which does not belong to it")
+        number = self._numbers[tile.buffer]
+        if self._status[number] not in (_Slot.ALLOCATED, _Slot.DEQUEUED):
+            raise self._misuse(pipe, f"{call} of {tile.name}, which is {self._status[number].name.lower()}")
         return number
+
+    def _misuse(self, pipe: Pipe, what: str) -> KernelFault:
+        return KernelFault(f"{self._core} {pipe}: queue {self.name}: {what}")

@@ -99,13 +99,19 @@ class Tile:
         """The bytes from this tile's start on, in another shape or type. Rows are padded unless `pitch` is given."""
         new = self.dtype if type_ is None else type_ if isinstance(type_, DType) else dtype(type_)
         sizes = (shape,) if isinstance(shape, int) else shape
-        start = self.start * self.dtype.bits // new.bits
+        start, inside = divmod(self.start * self.dtype.bits, new.bits)
+        if inside:
+            raise KernelFault(f"misaligned: this part of {self.name} starts inside an element of {new}")
+        if len(sizes) not in (1, 2):
+            raise KernelFault(f"a view of {self.name} is a vector or a matrix, not {list(sizes)}")
         if len(sizes) == 1:
             tile = Tile(self.buffer, new, start, 1, sizes[0], round_up(sizes[0], 2), flat=True)
         else:
             tile = Tile(self.buffer, new, start, sizes[0], sizes[1], 0)
             tile.pitch = pitch or padded(self.memory, *tile.stored, new)[1]
         lines, width = tile.stored
+        if tile.pitch < width:
+            raise KernelFault(f"out of range: rows of {width} elements of {self.name} cannot have the pitch {pitch}")
         end = new.bytes(start + (lines - 1) * tile.pitch + width)
         if end > self.buffer.size or min(sizes) < 0:
             raise KernelFault(
@@ -119,6 +125,8 @@ class Tile:
     def __getitem__(self, key: Index | tuple[Index, Index]) -> "Tile":
         everything = slice(None)
         keys = key if isinstance(key, tuple) else (everything, key) if self.flat else (key, everything)
+        if len(keys) != 2:
+            raise KernelFault(f"{self.name} {list(self.shape)} cannot take {len(keys)} indices")
         rows, columns = as_span(keys[0], self.rows), as_span(keys[1], self.columns)
         row, column = rows.start, columns.start
         if not (0 <= row <= row + rows.size <= self.rows and 0 <= column <= column + columns.size <= self.columns):

@@ -8,7 +8,9 @@ from typing import Literal, get_args
 import numpy as np
 import psutil
 
+from perfmodel import kernels
 from perfmodel.base.errors import InputError, KeyPath, choices
+from perfmodel.check import sanitize
 from perfmodel.lang import Launch
 from perfmodel.program.program import Stream
 from perfmodel.sim.simulate import Simulation, simulate
@@ -67,7 +69,10 @@ def outcomes(scenario: Scenario, data: DataMode, events: EventLimits | None = No
 
 
 def execute(case: Case, launch: Launch, with_data: bool = False, events: EventLimits | None = None) -> Outcome:
+    """Raises KernelFault, and gives no time, if the sanitizer finds a fault."""
     assert launch.program
+    if with_data or case.kernel_name not in kernels.NAMES:  # the tests vouch for the built-ins, so searches stay fast
+        sanitize(launch.program)
     with np.errstate(all="ignore"):  # a user's data may overflow, and the check says so
         inputs = launch.load_inputs(case.data) if with_data else None
         simulation = simulate(launch.program, case.chip, inputs=inputs, warm=case.l2_start == "warm", events=events)

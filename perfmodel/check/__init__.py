@@ -1,0 +1,31 @@
+"""The sanitizer: it finds the faults of a recorded program from the order of its instructions, with no timing."""
+
+from perfmodel.base.errors import KernelFault
+from perfmodel.check.alignment import find_misaligned
+from perfmodel.check.deadlock import find_deadlock
+from perfmodel.check.findings import Finding, Findings, report
+from perfmodel.check.gm import find_gm_races
+from perfmodel.check.order import Order
+from perfmodel.check.scripts import alike_clusters
+from perfmodel.check.unwritten import find_unwritten
+from perfmodel.program.program import Program
+
+
+def sanitize(program: Program) -> None:
+    """Raises one KernelFault that lists the distinct findings, if there are any."""
+    if found := find_faults(program):
+        raise KernelFault(report(found))
+
+
+def find_faults(program: Program) -> list[Finding]:
+    findings = Findings()
+    clusters = alike_clusters(program)
+    order = Order(program, clusters, findings)
+    order.run()
+    if not find_deadlock(order, findings):
+        order.find_left_set()
+    holes = find_gm_races(order, findings)
+    if not findings:  # after a race, what an instruction reads is undefined anyway
+        find_unwritten(order, holes, findings)
+    find_misaligned(clusters, findings)
+    return findings.sorted()

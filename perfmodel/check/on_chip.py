@@ -1,0 +1,96 @@
+"""Races in the memories of one AI core."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from perfmodel.check.findings import Findings, Kind, cite
+from perfmodel.check.scripts import Arena, Op, Touch
+from perfmodel.check.signals import Clock, Lane
+from perfmodel.program.units import Pipe
+
+
+class Access(NamedTuple):
+    entry: int
+    """In a clock."""
+    number: int
+    lane: Lane
+    op: Op
+    touch: Touch
+
+    def cite(self) -> str:
+        does = f"{'writes' if self.touch.writes else 'reads'} {self.touch.tile.name}"
+        return cite(self.lane.stream, self.op.instruction, does)
+
+
+class _Cell:
+    """Only the accesses that can still race: a pipe's latest stands for its earlier ones."""
+
+    __slots__ = ("clash", "reads", "writes")
+
+    def __init__(self) -> None:
+        self.reads: dict[int, Access] = {}
+        self.writes: list[Access] = []
+        self.clash: tuple[Access, Access] | None = None
+        """Unordered writes. They are a race only if their result is read."""
+
+
+class OnChip:
+    def __init__(self, findings: Findings) -> None:
+        self.findings = findings
+        self.arenas: dict[Arena, dict[int, _Cell]] = defaultdict(lambda: defaultdict(_Cell))
+        self.reported: set[tuple[Op, Op]] = set()
+
+    def read(self, access: Access, clock: Clock) -> None:
+        cells, entry = self.arenas[access.touch.arena], access.entry
+        for byte in access.touch.cells:
+            cell = cells[byte]
+            for write in cell.writes:
+                if clock[write.entry] < write.number:
+                    self._race(byte, write, access)
+            if cell.clash:
+                self._race(byte, *cell.clash, reader=access)
+            cell.reads[entry] = access
+
+    def write(self, access: Access, clock: Clock) -> None:
+        cells = self.arenas[access.touch.arena]
+        for byte in access.touch.cells:
+            cell = cells[byte]
+            for read in cell.reads.values():
+                if clock[read.entry] < read.number and not _same_work(read, access):
+                    self._race(byte, read, access)
+            cell.reads.clear()
+            earlier, cell.writes, cell.clash = cell.writes, [access], None
+            for write in earlier:
+                if clock[write.entry] < write.number and not _same_work(write, access):
+                    cell.clash = write, access
+                    if write.entry != access.entry:
+                        cell.writes.append(write)
+
+    def _race(self, byte: int, first: Access, second: Access, reader: Access | None = None) -> None:
+        if (first.op, second.op) in self.reported:
+            return
+        self.reported.add((first.op, second.op))
+        tile = second.touch.tile
+        names = " and ".join(dict.fromkeys((first.touch.tile.name, tile.name)))
+        what = "two writes" if reader else "a read and a write"
+        self.findings.add(
+            Kind.RACE,
+            (first.op.instruction, second.op.instruction),
+            first.lane.cores + second.lane.cores,
+            f"nothing orders {what} of {names}, at byte {byte:,} of {tile.memory}",
+            first.cite(),
+            second.cite(),
+            *([f"and then {reader.cite()}"] if reader else []),
+            *one_pipe_hint(first.lane, second.lane),
+        )
+
+
+def one_pipe_hint(first: Lane, second: Lane) -> list[str]:
+    if first is not second:
+        return []
+    what = "Small Mmads" if first.pipe is Pipe.M else "Copies on one pipe"
+    return [f"{what} can overlap: put core.barrier(pl.Pipe.{first.pipe.name}) between them."]
+
+
+def _same_work(a: Access, b: Access) -> bool:
+    return a.lane is b.lane and a.number == b.number
