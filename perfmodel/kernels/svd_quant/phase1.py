@@ -117,6 +117,8 @@ class Quantiser:
         self.scales = core.queue(pl.VECOUT, groups, pl.e8m0, SLOTS, name="scales")
         self.exponents = core.buffer(pl.VECCALC, groups, pl.uint16, name="exponents")
         self.multipliers = core.buffer(pl.VECCALC, groups, pl.bfloat16, name="multipliers")
+        if reserved := core.chip.memories.ub_reserved:  # CATLASS leaves it alone
+            core.buffer(pl.VECCALC, reserved, pl.uint8, name="reserved by the toolkit")
 
     def run(self, blocks: list[tuple[pl.Span, int, int]], l1a: list[pl.Tile]) -> None:
         core = self.core
