@@ -6,16 +6,22 @@ import numpy as np
 import perfmodel.lang as pl
 
 ROWS_AT_ONCE = 512  # keeps a reference's float64 temporaries small
+_EXPONENT = np.uint64(0x7FF << 52)  # of a float64
+
+
+def row_norms(matrix: pl.Array) -> pl.Array:
+    norms: pl.Array = np.sqrt(np.einsum("ik,ik->i", matrix, matrix, dtype=np.float64))
+    return norms
 
 
 def summation_slack(a: pl.Array, b: pl.Array) -> pl.Array:
-    """What summing a x b in float32 may lose at each element.
+    """What summing a x b in float32 may lose at each element."""
+    return slack_of_norms(row_norms(a), row_norms(b.T), a.shape[1])
 
-    The roundings of k terms add up like a random walk, and |a| |b| bounds the terms' magnitudes.
-    """
-    steps = 2 + 2 * np.sqrt(a.shape[1])
-    norms = [np.sqrt(np.einsum(axes, x, x, dtype=np.float64)) for axes, x in (("ik,ik->i", a), ("kj,kj->j", b))]
-    return np.outer(norms[0] * steps * 2.0**-24, norms[1])
+
+def slack_of_norms(rows: pl.Array, columns: pl.Array, k: int) -> pl.Array:
+    """The roundings of k terms add up like a random walk, and the product of the norms bounds their magnitudes."""
+    return np.outer(rows * (2 + 2 * np.sqrt(k)) * 2.0**-24, columns)
 
 
 def out_of_bounds(result: pl.Array, exact: pl.Array, slack: pl.Array | float, type_: pl.DType) -> int:
@@ -25,8 +31,8 @@ def out_of_bounds(result: pl.Array, exact: pl.Array, slack: pl.Array | float, ty
         if type_.is_integer:
             return int(np.count_nonzero(values != type_.encode(exact)))
         info = ml_dtypes.finfo(type_.numpy)
-        size = np.maximum(np.abs(exact) + slack, float(info.smallest_normal))
-        half_ulp = np.ldexp(float(info.eps) / 4, np.frexp(size)[1])
+        size = np.clip(np.abs(exact, dtype=np.float64) + slack, float(info.smallest_normal), 2 * float(info.max))
+        half_ulp = (size.view(np.uint64) & _EXPONENT).view(np.float64) * (float(info.eps) / 2)
         right = np.abs(values - exact) <= half_ulp + slack
         if not right.all():
             overflows = np.isinf(values) & (np.sign(values) == np.sign(exact)) & (size > float(info.max))

@@ -18,9 +18,10 @@ def c0(dtype: DType) -> int:
 
 def pack_nibbles(codes: Array) -> Array:
     """Two elements a byte along the last axis, the even one in the low nibble."""
-    packed: Array = codes[..., 0::2].view(np.uint8) & 0xF
-    odd = codes[..., 1::2].view(np.uint8)
-    packed[..., : odd.shape[-1]] |= odd << 4
+    if codes.shape[-1] % 2:
+        codes = np.concatenate([codes, np.zeros_like(codes[..., :1])], axis=-1)
+    pairs = np.ascontiguousarray(codes).view("<u2") & 0x0F0F
+    packed: Array = (pairs | pairs >> 4).astype(np.uint8)
     return packed
 
 

@@ -1,5 +1,7 @@
 """Microscaling: each 32 elements along the last axis share one power-of-two scale."""
 
+from functools import cache
+
 import numpy as np
 
 from perfmodel.base.arith import ceil_div, round_up
@@ -29,13 +31,29 @@ def quantise(values: Array, dtype: DType) -> tuple[Array, Array]:
     largest = np.abs(groups).max(axis=2)
     top = np.frexp(dtype.table[np.isfinite(dtype.table)].max())[1]
     exponent = np.where(largest > 0, np.frexp(largest)[1] - top, 0).clip(-BIAS, BIAS)
-    codes = dtype.encode(np.ldexp(groups, -exponent[:, :, None]))
+    bits = (groups * np.ldexp(np.float32(1), -exponent)[:, :, None]).view(np.uint32)
+    # Rounding to odd first cannot change a rounding to far fewer bits, and leaves few enough values for a table.
+    codes = _code_of_bfloat16(dtype).take((bits | (bits & 0xFFFF) + 0xFFFF) >> 16)
     return codes.reshape(len(values), -1)[:, : values.shape[1]], (exponent + BIAS).astype(np.uint8)
 
 
 def dequantise(codes: Array, scales: Array, dtype: DType) -> Array:
     """The float32 values of [rows, k] codes."""
-    groups = grouped(dtype.decode(codes))
+    pairs = np.ascontiguousarray(grouped(codes)).view(np.uint16)
+    groups: Array = _values_of_pairs(dtype).take(pairs).view(np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
         groups *= e8m0.decode(scales)[:, : groups.shape[1], None]
     return groups.reshape(len(codes), -1)[:, : codes.shape[1]]
+
+
+@cache
+def _code_of_bfloat16(dtype: DType) -> Array:
+    with np.errstate(invalid="ignore"):
+        return dtype.encode((np.arange(2**16, dtype=np.uint32) << 16).view(np.float32))
+
+
+@cache
+def _values_of_pairs(dtype: DType) -> Array:
+    """Two float32 in each entry, which halves the look-ups."""
+    codes = np.arange(2**16, dtype=np.uint16).view(np.uint8)
+    return dtype.decode(codes & 2**dtype.bits - 1).view(np.uint64)

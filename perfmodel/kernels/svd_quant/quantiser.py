@@ -1,5 +1,7 @@
 """The AIV's vector functions, bit for bit, with the register operations that each takes."""
 
+from functools import cache, lru_cache
+
 import numpy as np
 
 import perfmodel.lang as pl
@@ -18,14 +20,7 @@ def group_exponents(core: pl.Core, dst: pl.Tile, x: pl.Tile, qmax: float) -> Non
     type_ = x.dtype
 
     def compute(values: pl.Array) -> pl.Array:
-        quotient = type_.decode(_multiply(values, _inverse(qmax, type_), type_))
-        bits = quotient.view(np.uint32)
-        exponent = (bits >> 23 & 0xFF).astype(np.uint16)
-        if type_ is pl.float16:  # its subnormals are normal here, so ask the stored mantissa
-            exponent += type_.encode(quotient).view(np.uint16) & 0x3FF != 0
-        else:
-            exponent += bits & 0x7FFFFF != 0
-        largest: pl.Array = pl.mx.grouped(exponent).max(axis=2)
+        largest: pl.Array = pl.mx.grouped(_exponent_table(qmax, type_).take(values.view(np.uint16))).max(axis=2)
         return largest
 
     ops = _ops(mul=2, logic=7, compare=2, integer=2, reduce_max=1)
@@ -54,12 +49,10 @@ def to_fp4(core: pl.Core, dst: pl.Tile, x: pl.Tile, multipliers: pl.Tile) -> Non
     type_ = x.dtype
 
     def compute(values: pl.Array, multiplier: pl.Array) -> pl.Array:
-        if type_ is pl.float16:  # a sticky bit, so that truncating to bfloat16 does not make a false tie
-            bits = values.view(np.uint16)
-            sticky = np.where((bits & 0xFF) - 1 < 7, bits | 8, bits).view(np.float16)
-            values = (sticky.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16).view(pl.bfloat16.numpy)
+        if type_ is pl.float16:
+            values = _bfloat16_table().take(values.view(np.uint16))
         scaled = _multiply(pl.mx.grouped(values), multiplier[:, :, None], pl.bfloat16)
-        return _FP4_OF_BFLOAT16.take(scaled.view(np.uint16))
+        return _fp4_table().take(scaled.view(np.uint16))
 
     ops, loops = _ops(mul=2, interleave=1, cast_slow=2), []
     chain: tuple[str, ...] = ("mul", "interleave", "cast_slow")
@@ -85,12 +78,31 @@ def _inverse(qmax: float, type_: pl.DType) -> pl.Array:
     return type_.encode(quotient)
 
 
+def _every_value(type_: pl.DType) -> pl.Array:
+    """A step that takes one 16-bit value is worked out once for all of them, and then looked up."""
+    return np.arange(2**16, dtype=np.uint16).view(type_.numpy)
+
+
+@lru_cache(maxsize=8)
+def _exponent_table(qmax: float, type_: pl.DType) -> pl.Array:
+    quotient = _multiply(_every_value(type_), _inverse(qmax, type_), type_)
+    exponent = (type_.decode(quotient).view(np.uint32) >> 23 & 0xFF).astype(np.uint16)
+    exponent += quotient.view(np.uint16) & (0x3FF if type_ is pl.float16 else 0x7F) != 0  # the stored mantissa
+    return exponent
+
+
+@cache
+def _bfloat16_table() -> pl.Array:
+    """float16 is truncated, after a sticky bit is set so that this makes no false tie."""
+    bits = _every_value(pl.uint16)
+    sticky = np.where((bits & 0xFF) - 1 < 7, bits | 8, bits).view(np.float16)
+    return (sticky.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16).view(pl.bfloat16.numpy)
+
+
+@cache
 def _fp4_table() -> pl.Array:
-    values = (np.arange(2**16, dtype=np.uint32) << 16).view(np.float32)
+    values = pl.bfloat16.decode(_every_value(pl.bfloat16))
     return pl.mxfp4.encode(np.where(np.isnan(values), np.float32(0), values))
-
-
-_FP4_OF_BFLOAT16 = _fp4_table()
 
 
 def _ops(**counts: int) -> tuple[str, ...]:

@@ -1,35 +1,45 @@
 """What `svd_quant` should compute, on whole matrices and from values, not bits. Nothing here knows of tiles."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import ml_dtypes
 import numpy as np
 
 import perfmodel.lang as pl
-from perfmodel.kernels.rounding_check import ROWS_AT_ONCE, out_of_bounds, summation_slack
+from perfmodel.kernels.rounding_check import ROWS_AT_ONCE, out_of_bounds, row_norms, slack_of_norms, summation_slack
 from perfmodel.kernels.svd_quant.params import SvdQuantParams
 
 RATIO_LIMITS = {"mare_ratio": 5.0, "mere_ratio": 1.5, "rmse_ratio": 1.5}  # upstream's
+FP4_MIDPOINTS = (0.25, 0.75, 1.25, 1.75, 2.5, 3.5, 5.0)
 
 
 def quantise(x: pl.Array, qmax: float, type_: pl.DType) -> tuple[pl.Array, pl.Array]:
     """The codes and scale bytes of smoothed activations, given as float32."""
     groups = pl.mx.grouped(x)
-    quotient = np.abs(type_.decode(type_.encode(groups * _inverse(qmax, type_))))
+    quotient = type_.decode(type_.encode(np.abs(groups).max(axis=2) * _inverse(qmax, type_)))
     smallest_normal = float(ml_dtypes.finfo(type_.numpy).smallest_normal)
     fraction, exponent = np.frexp(quotient)
     rounded_up = pl.mx.BIAS - 1 + exponent + ((fraction > 0.5) | (quotient < smallest_normal))
     biased = np.where(quotient < 2.0**-126, quotient > 0, rounded_up)
-    largest = np.select([np.isnan(quotient), np.isinf(quotient)], [256, 255], biased).max(axis=2)
+    largest = np.select([np.isnan(quotient), np.isinf(quotient)], [256, 255], biased)
     scales = np.where(np.isin(largest, (0, 256)), 0, np.maximum(largest, 2))
     power = np.ldexp(1.0, pl.mx.BIAS - scales)
     multiplier = np.select([largest == 0, largest == 255, largest == 256], [0, np.nan, -(2.0**127)], power)
     if type_ is pl.float16:
         groups = _subnormals_as_the_chip_reads_them(groups)
-    scaled = groups * multiplier.astype(np.float32)[:, :, None]
-    codes = pl.mxfp4.encode(np.where(np.isnan(scaled), np.float32(0), scaled))
+    codes = _nearest_fp4(groups * multiplier.astype(np.float32)[:, :, None])
     return codes.reshape(len(x), -1)[:, : x.shape[1]], scales.astype(np.uint8)
+
+
+def _nearest_fp4(values: pl.Array) -> pl.Array:
+    """A code counts the midpoints below its value, and a tie goes to the even one. NaN gets code 0."""
+    size = np.abs(values)
+    codes: pl.Array = (np.signbit(values) & (size >= 0)) * np.uint8(8)
+    for below, midpoint in enumerate(FP4_MIDPOINTS):
+        codes += (size >= midpoint if below % 2 else size > midpoint).view(np.uint8)
+    return codes
 
 
 def _inverse(qmax: float, type_: pl.DType) -> np.float32:
@@ -52,6 +62,28 @@ def _subnormals_as_the_chip_reads_them(values: pl.Array) -> pl.Array:
     return read
 
 
+class _Dequantised:
+    """The values of MXFP4 rows."""
+
+    def __init__(self, codes: pl.Array, scales: pl.Array) -> None:
+        self.values = pl.mx.dequantise(codes, scales, pl.mxfp4)
+        self.norms = row_norms(self.values)
+        powers = scales[:, : pl.ceil_div(codes.shape[1], pl.mx.GROUP)].astype(int) - pl.mx.BIAS
+        in_range = np.abs(powers).max() <= 48  # so that float32 neither overflows nor underflows
+        self.steps = (self.norms / 2.0 ** (powers.min(axis=1) - 1)).max() if in_range else np.inf
+        """A row's values are whole multiples of half its least scale. This is the largest norm in such steps."""
+
+    @cached_property
+    def wide(self) -> pl.Array:
+        return self.values.astype(np.float64)
+
+    def times(self, columns: "_Dequantised") -> pl.Array:
+        """No partial sum exceeds the product of two norms. Below 2^24 steps, float32 is exact in any order."""
+        exact_in_float32 = self.steps * columns.steps < 2**24
+        product: pl.Array = self.values @ columns.values.T if exact_in_float32 else self.wide @ columns.wide.T
+        return product
+
+
 @dataclass
 class _Errors:
     """Upstream's three metrics of one result against the golden one, gathered in parts."""
@@ -60,12 +92,12 @@ class _Errors:
     relative: float = 0
     squares: float = 0
 
-    def add(self, values: pl.Array, golden: pl.Array) -> None:
-        difference = np.abs(values.astype(np.float64) - golden)
-        relative = difference / (np.abs(golden) + 1e-7)
-        self.mare = float(np.maximum(self.mare, relative.max()))
-        self.relative += float(relative.sum())
-        self.squares += float(np.vdot(difference, difference))
+    def add(self, values: pl.Array, golden: pl.Array, size: pl.Array) -> None:
+        errors = values - golden
+        self.squares += float(np.vdot(errors, errors))
+        np.divide(np.abs(errors, out=errors), size, out=errors)
+        self.mare = float(np.maximum(self.mare, errors.max()))
+        self.relative += float(errors.sum())
 
     def ratios(self, other: "_Errors") -> dict[str, float]:
         pairs = ((self.mare, other.mare), (self.relative, other.relative), (self.squares**0.5, other.squares**0.5))
@@ -80,8 +112,8 @@ def check(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays) -> dict[str,
     """
     type_, groups = p.dtype, pl.ceil_div(p.k, pl.mx.GROUP)
     u, v = (type_.decode(inputs[name]).astype(np.float64) for name in ("svd1", "svd2"))
-    residual = pl.mx.dequantise(inputs["w"].T, inputs["w_scale"].T, pl.mxfp4).T
-    right_hand = np.concatenate([v, inputs["bias"][None] if p.bias else np.zeros((1, p.n)), residual])
+    residual = _Dequantised(inputs["w"].T, inputs["w_scale"].T)
+    v_and_bias = np.concatenate([v, inputs["bias"][None] if p.bias else np.zeros((1, p.n))])
     upstream = "golden/y_cpu" in inputs and "golden/y_golden" in inputs
     inverse = type_.decode(inputs["smooth_scale"]) if p.smooth else np.ones(p.k, np.float32)
     exact_inverse = 1 / inputs["smoothing"].astype(np.float64) if "smoothing" in inputs else inverse.astype(np.float64)
@@ -94,24 +126,27 @@ def check(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays) -> dict[str,
         codes, scales = quantise(smoothed, p.qmax, type_)
         wrong["wrong_codes"] += int(np.count_nonzero(codes != outputs["quant_x"][rows]))
         wrong["wrong_scales"] += int(np.count_nonzero(scales[:, :groups] != outputs["x_scale"][rows, :groups]))
-        wrong["wrong_c1"] += out_of_bounds(outputs["c1"][rows], smoothed @ u, summation_slack(smoothed, u), type_)
+        exact_c1 = smoothed @ u
+        wrong["wrong_c1"] += out_of_bounds(outputs["c1"][rows], exact_c1, summation_slack(smoothed, u), type_)
 
         # C1 may round either way at a tie, so Y is judged from the C1 that was just found right.
         c1 = type_.decode(outputs["c1"][rows])
-        left_hand = np.concatenate([c1, np.ones((len(x), 1)), pl.mx.dequantise(codes, scales, pl.mxfp4)], axis=1)
-        exact, y = left_hand @ right_hand, outputs["y"][rows]
-        split = p.rank + 1
-        slack = summation_slack(left_hand[:, split:], right_hand[split:])
-        slack += summation_slack(left_hand[:, :split], right_hand[:split]) * np.sqrt(1 + p.k / split)
+        c1_and_one, activations = np.concatenate([c1, np.ones((len(x), 1))], axis=1), _Dequantised(codes, scales)
+        exact, y = c1_and_one @ v_and_bias, outputs["y"][rows]
+        exact += activations.times(residual)
+        slack = slack_of_norms(activations.norms, residual.norms, p.k)
+        carried = np.sqrt(1 + p.k / (p.rank + 1))  # the low-rank sum stays in the accumulator for all of k
+        slack += slack_of_norms(row_norms(c1_and_one) * carried, row_norms(v_and_bias.T), p.rank + 1)
         wrong["wrong_y"] += out_of_bounds(y, exact, slack, type_)
 
         if upstream:
             y_cpu, golden = inputs["golden/y_cpu"][rows], inputs["golden/y_golden"][rows].astype(np.float64)
         else:  # on a real layer Y's own rounding is the largest error, so y_cpu must have it too
             y_cpu = type_.decode(type_.encode(exact.astype(np.float32)))
-            golden = exact + ((smoothed if p.bias else x * exact_inverse) @ u - c1) @ v
-        kernel.add(type_.decode(y), golden)
-        cpu.add(y_cpu, golden)
+            golden = exact + ((exact_c1 if p.bias else x @ (exact_inverse[:, None] * u)) - c1) @ v
+        size = np.abs(golden) + 1e-7
+        kernel.add(type_.decode(y), golden, size)
+        cpu.add(y_cpu, golden, size)
 
     ratios = kernel.ratios(cpu)
     ratio_test = all(ratios[name] <= limit for name, limit in RATIO_LIMITS.items())
@@ -136,6 +171,6 @@ def quantisation_error(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays)
         product = x @ weight
         ours = p.dtype.decode(outputs["y"][rows]) - (inputs["bias"] if p.bias else 0)
         plain = pl.mx.dequantise(*pl.mx.quantise(x, pl.mxfp4), pl.mxfp4) @ plain_weight
-        squares += [np.square(values, dtype=np.float64).sum() for values in (product, ours - product, plain - product)]
+        squares += [np.square(row_norms(values)).sum() for values in (product, ours - product, plain - product)]
     ours_error, plain_error = np.sqrt(squares[1:] / squares[0])
     return {"error": float(ours_error), "plain_mxfp4_error": float(plain_error)}
