@@ -1,5 +1,6 @@
 """`perfmodel run`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -7,8 +8,6 @@ import typer
 
 from perfmodel.base.errors import InputError
 from perfmodel.cli import options
-
-FILES = ("result.json", "op_summary.csv", "roofline.png", "timeline.png")
 
 app = typer.Typer()
 
@@ -20,6 +19,14 @@ def run(
     dump: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Writes the first run's outputs as NAME.bin.")
     ] = None,
+    trace: Annotated[
+        bool, typer.Option("--trace", help="Writes the first run's trace.json. Its three options imply it.")
+    ] = False,
+    trace_cores: Annotated[str | None, typer.Option(metavar="LIST", help="Only these AI cores, such as 0,4-7.")] = None,
+    trace_window: Annotated[str | None, typer.Option(metavar="START:END", help="Only this time, in us.")] = None,
+    trace_limit: Annotated[
+        float | None, typer.Option(metavar="MB", help="The trace stops at this size; by default 50.")
+    ] = None,
     assignments: options.Set = None,
     out: options.Out = None,
     as_json: options.Json = False,
@@ -27,8 +34,6 @@ def run(
     """Simulates a scenario and its variants, and writes the report."""
     from perfmodel.base.outputs import OutputFolder
     from perfmodel.report import terminal
-    from perfmodel.study.results import Result
-    from perfmodel.study.run import outcomes
     from perfmodel.study.scenario import Scenario, parse_overrides
 
     if dump and data is options.DataChoice.NONE:
@@ -36,31 +41,33 @@ def run(
     loaded = Scenario.load(scenario, parse_overrides(assignments or []))
     folder = OutputFolder(options.report_folder(out, loaded.name))
     with options.working("Simulating"):
-        from perfmodel.report.op_summary import op_summary
-        from perfmodel.report.roofline import roofline
-        from perfmodel.report.timeline import first_core, timeline
-        from perfmodel.study.timeline import slices
+        from perfmodel.report.run_files import RunFiles
+        from perfmodel.report.trace import Selection
 
-        pending = outcomes(loaded, data.value, first_core)
-        folder.claim(FILES)
-        first = next(pending)
-        result = Result(runs=[first.run, *(outcome.run.model_copy(update={"outputs": {}}) for outcome in pending)])
-        contents = (
-            result.to_json().encode(),
-            op_summary(result.runs),
-            roofline(result.runs),
-            timeline(first.run, list(slices(first.simulation))),
-        )
-        folder.write(dict(zip(FILES, contents, strict=True)))
+        selection, limits = None, (trace_cores, trace_window, trace_limit)
+        if trace or any(limit is not None for limit in limits):
+            with loaded.located():
+                chip = loaded.case(loaded.name, {}).chip
+            selection = Selection.parse(*limits, chip)
+        files = RunFiles(loaded, data.value, selection)
+        folder.claim(files.names)
+        report = files.make()
+        folder.write(report.files)
         if dump:
-            tensors = first.launch.tensors
+            tensors = report.first.launch.tensors
             OutputFolder(dump).write(
-                {f"{name}.bin": tensors[name].to_bytes(a) for name, a in first.run.outputs.items()}
+                {f"{name}.bin": tensors[name].to_bytes(a) for name, a in report.first.run.outputs.items()}
             )
+    if report.trace_cut_us is not None:
+        print(
+            f"warning: trace.json reaches its size limit at {report.trace_cut_us:,.1f} us of "
+            f"{report.first.run.task_us:,.1f}; use --trace-cores, --trace-window or --trace-limit",
+            file=sys.stderr,
+        )
     if as_json:
-        print(result.to_json(), end="")
+        print(report.result.to_json(), end="")
     else:
-        terminal.show_runs(result.runs)
-        print(f"Report: {folder.path}")
-    if any(each.failed for each in result.runs):
+        terminal.show_runs(report.result.runs)
+        print(f"Report: {folder.path / 'report.html'}")
+    if any(each.failed for each in report.result.runs):
         raise typer.Exit(1)

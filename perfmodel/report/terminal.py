@@ -1,6 +1,6 @@
 """Tables for the terminal. Users' names are shown as text, never read as markup."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rich import box
@@ -29,7 +29,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: Iterab
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
     lefts = set(left)
     for number, header in enumerate(headers):
-        grid.add_column(Text(printable(header)), justify="left" if number in lefts else "right")
+        grid.add_column(Text(printable(header)), justify="left" if number in lefts else "right", overflow="fold")
     for row in rows:
         grid.add_row(*(cell if isinstance(cell, Text) else Text(printable(cell)) for cell in row))
     return grid
@@ -44,15 +44,18 @@ def show(grid: Table, wrap: bool = False) -> None:
     out = console()
     if not (wrap and out.is_terminal):
         out.width = width(grid)
-    out.print(grid, soft_wrap=False)
+    for segments in out.render_lines(grid, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        out.print(line)
 
 
-def show_runs(runs: Sequence[Run]) -> None:
-    out, first = console(), runs[0]
-    out.print(title(first) + "\n", style="bold")
+def run_columns(runs: Sequence[Run]) -> dict[str, list[object]]:
+    """The table of variants, by header."""
+    first = runs[0]
     pipes = [pipe for pipe in _SHOWN_RATIOS if any(run.profile[pipe] for run in runs)]
     pipes = pipes[:5] if "mac_us" in pipes else pipes
-    columns: dict[str, list[object]] = {
+    return {
         "variant": [run.name for run in runs],
         "time (us)": [f"{run.task_us:,.2f}" for run in runs],
         "TFLOPS" if first.macs else "GB/s": [_rate(run, bool(first.macs)) for run in runs],
@@ -62,10 +65,15 @@ def show_runs(runs: Sequence[Run]) -> None:
         "check": [_verdict(run) for run in runs],
     }
 
+
+def show_runs(runs: Sequence[Run]) -> None:
+    out, columns = console(), run_columns(runs)
+    out.print(title(runs[0]) + "\n", style="bold")
+
     def some(headers: list[str]) -> Table:
         return table(headers, zip(*(columns[header] for header in headers), strict=True))
 
-    ratios = [RATIOS[pipe] for pipe in pipes]
+    ratios = [header for header in columns if header in RATIOS.values()]
     if not out.is_terminal or width(some(list(columns))) <= out.width:
         show(some(list(columns)))
     else:
@@ -73,7 +81,7 @@ def show_runs(runs: Sequence[Run]) -> None:
         out.print()
         show(some(["variant", *ratios]))
     out.print()
-    for line in _notes(runs):
+    for line in (*phase_notes(runs[0]), *check_notes(runs), *cautions(runs)):
         out.print(printable(line))
 
 
@@ -94,10 +102,13 @@ def _verdict(run: Run) -> Text:
     return Text("-") if run.check is None else Text("FAIL", "bold red") if run.failed else Text("pass", "green")
 
 
-def _notes(runs: Sequence[Run]) -> Iterable[str]:
-    if len(runs[0].phases) > 1:
-        spans = (f"{phase.name} {phase.start_us:,.1f} to {phase.end_us:,.1f}" for phase in runs[0].phases)
+def phase_notes(run: Run) -> Iterator[str]:
+    if len(run.phases) > 1:
+        spans = (f"{phase.name} {phase.start_us:,.1f} to {phase.end_us:,.1f}" for phase in run.phases)
         yield f"Phases (us): {'; '.join(spans)}"
+
+
+def check_notes(runs: Sequence[Run]) -> Iterator[str]:
     for run in runs:
         whose = f" ({run.name})" if run is not runs[0] else ""
         if run.check is not None and (run.failed or not whose):
@@ -105,6 +116,12 @@ def _notes(runs: Sequence[Run]) -> Iterable[str]:
         if run.quantisation and "plain_mxfp4_error" in run.quantisation:
             error, plain = run.quantisation["error"], run.quantisation["plain_mxfp4_error"]
             yield f"Quantisation error{whose}: {error:.2%} of the unquantised product; plain MXFP4 has {plain:.2%}"
+
+
+def cautions(runs: Sequence[Run]) -> Iterator[str]:
+    """How far to trust the times, and the kernel's warnings."""
+    if accuracy := getattr(runs[0], "accuracy", None):
+        yield accuracy["statement"]
     yield from (f"Warning: {warning}" for warning in dict.fromkeys(w for run in runs for w in run.warnings))
 
 

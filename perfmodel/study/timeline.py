@@ -1,9 +1,16 @@
 """The instructions of a simulation as slices of time, for plots and traces."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from functools import cache
+from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
+from perfmodel.program.instructions import Source
+from perfmodel.sim.engine import Core
 from perfmodel.sim.simulate import Simulation
+
+_ABOVE_PACKAGE = Path(__file__).parents[2]
 
 
 class Slice(NamedTuple):
@@ -19,18 +26,40 @@ class Slice(NamedTuple):
     missed_l2: bool
 
 
-def slices(simulation: Simulation) -> Iterator[Slice]:
-    """The work of each core that kept its events."""
+def short_source(source: Source) -> str:
+    """The line, with its file named from the package, or from the working folder if it lies there."""
+    return f"{_short_path(source.file, Path.cwd())}:{source.line}"
+
+
+@cache
+def _short_path(file: str, folder: Path) -> str:
+    path = Path(file)
+    if path.is_relative_to(_ABOVE_PACKAGE / "perfmodel"):
+        folder = _ABOVE_PACKAGE
+    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+
+
+def is_complete(core: Core) -> bool:
+    """Whether it kept all its events."""
+    lowered = core.machine.lowering.lowered
+    return len(core.events or ()) == sum(uses * len(lowered[t].ops) for t, uses in core.stream.uses.items())
+
+
+def slices(simulation: Simulation, clusters: Container[int] | None = None, limit: int | None = None) -> Iterator[Slice]:
+    """The work that was kept, on these AI cores or on all, up to `limit` events of each core."""
     to_us = simulation.machine.costs.to_us
-    for core in simulation.machine.cores.values():
-        for event in core.events or ():
+    source = cache(short_source)
+    for stream, core in simulation.machine.cores.items():
+        if clusters is not None and stream.cluster not in clusters:
+            continue
+        for event in islice(core.events or (), limit):
             if work := event.op.work:
                 yield Slice(
-                    core.stream.name,
+                    stream.name,
                     str(work.pipe),
                     work.name,
                     work.phase,
-                    str(work.source),
+                    source(work.source),
                     to_us(event.start),
                     to_us(event.end),
                     to_us(event.begin - event.start),

@@ -1,0 +1,43 @@
+"""`perfmodel explain`."""
+
+import typer
+
+from perfmodel.cli import options
+
+FILES = ("explain.json", "report.html")
+
+app = typer.Typer()
+
+
+@app.command()
+def explain(
+    scenario: options.ScenarioArgument,
+    assignments: options.Set = None,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Says where the time goes, and which changes would help."""
+    from perfmodel.base.outputs import OutputFolder
+    from perfmodel.study.scenario import Scenario, parse_overrides
+
+    loaded = Scenario.load(scenario, parse_overrides(assignments or []))
+    folder = OutputFolder(options.report_folder(out, loaded.name))
+    with options.working("Simulating the run and its what-ifs"):
+        from perfmodel.report.charts import tile_map
+        from perfmodel.report.explanation import sections, show_explanation
+        from perfmodel.report.roofline import roofline
+        from perfmodel.report.run_page import run_page
+        from perfmodel.study import explain as study
+
+        outcome = study.recorded(loaded)
+        folder.claim(FILES)
+        explanation = study.explain(loaded, outcome)
+        document, runs = explanation.model_dump_json(indent=2) + "\n", [outcome.run]
+        maps = [own] if (own := tile_map(outcome)) else []
+        page = run_page(outcome, runs, roofline(runs), maps, sections(explanation))
+        folder.write(dict(zip(FILES, (document.encode(), page), strict=True)))
+    if as_json:
+        print(document, end="")
+    else:
+        show_explanation(explanation)
+        print(f"Report: {folder.path / 'report.html'}")

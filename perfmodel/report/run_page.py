@@ -1,0 +1,79 @@
+"""report.html for `run` and `explain`."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from perfmodel.report import terminal
+from perfmodel.report.charts import load_chart, timeline_chart
+from perfmodel.report.html import Block, Chart, Image, Preformatted, Section, Table, page
+from perfmodel.study.results import Run
+from perfmodel.study.run import Outcome
+from perfmodel.study.search.ranking import TIE
+
+
+def run_page(
+    first: Outcome,
+    runs: Sequence[Run],
+    roofline: bytes,
+    maps: Sequence[dict[str, Any]],
+    explanation: Sequence[Section] = (),
+) -> bytes:
+    """An explanation takes the place of the verdict. The timeline and the load are the first run's."""
+    run = first.run
+    columns = terminal.run_columns(runs)
+    whose = f" of {run.name}" * (len(runs) > 1)
+    variants = Table(list(columns), list(zip(*columns.values(), strict=True)), rest="result.json")
+    return page(
+        terminal.title(run),
+        [
+            *(explanation or [Section("Verdict", list(_verdict(runs)))]),
+            Section("Variants" if len(runs) > 1 else "Profile", [variants, *terminal.phase_notes(run)]),
+            Section("Roofline", [Image(roofline, "The runs against the roofs of HBM, L2 and the cube")]),
+            Section(f"Timeline{whose}", [timeline_chart(first)]),
+            Section(f"Load on each core{whose}", [load_chart(first)]),
+            Section("Order of the tiles, and their L2 misses", [Chart("tiles", maps)] if maps else []),
+            Section("Check", [] if explanation else _check(runs)),
+            Section("Resolved scenario", [Preformatted(_scenario(run))], folded=True),
+        ],
+    )
+
+
+def _verdict(runs: Sequence[Run]) -> list[str]:
+    run, fastest = runs[0], min(runs, key=lambda run: run.task_us)
+    failed = [each.name for each in runs if each.failed]
+    lines = [f"The result is WRONG in {len(failed)} of {len(runs)} runs: {', '.join(failed[:5])}."] if failed else []
+    right = " Its result is right." if run.check and not run.failed else ""
+    lines.append(
+        f"{run.name} takes {run.task_us:,.2f} us. The most loaded resource is {run.bottleneck}, "
+        f"at {run.loads[run.bottleneck]:.0%} of that time.{right} The explain command says what would help."
+    )
+    if len(runs) > 1:
+        gain = 1 - fastest.task_us / run.task_us if run.task_us else 0
+        tie = ", which is a tie" * (gain < TIE)
+        better = f"The fastest variant is {fastest.name}: {fastest.task_us:,.2f} us, {gain:.1%} less{tie}."
+        lines.append("No variant is faster." if fastest is run else better)
+    return [*lines, *terminal.cautions(runs)]
+
+
+def _check(runs: Sequence[Run]) -> list[Block]:
+    checked = [run for run in runs if run.check is not None]
+    if not checked:
+        return ["Nothing was checked: the runs carried no data, or the kernel has no check."]
+    rows = [(run.name, name, _figure(value)) for run in checked for name, value in (run.check or {}).items()]
+    return [*list(terminal.check_notes(runs))[:20], Table(("run", "figure", "value"), rows, (0, 1), "result.json")]
+
+
+def _figure(value: object) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _scenario(run: Run) -> str:
+    """YAML, with a line for each parameter and each part of the chip."""
+    lines = []
+    for key, value in run.model_dump(mode="json", include={"kernel", "params", "chip", "l2_start", "data"}).items():
+        if isinstance(value, dict) and value:
+            lines += [f"{key}:", *(f"  {name}: {json.dumps(part)}" for name, part in value.items())]
+        elif value is not None:
+            lines.append(f"{key}: {json.dumps(value)}")
+    return "\n".join(lines)
