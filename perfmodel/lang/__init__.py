@@ -4,10 +4,13 @@ from perfmodel.base.arith import ceil_div, round_up
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.base.schema import Count, Real, Size, TileShape
 from perfmodel.chip import Chip
+from perfmodel.lang.casts import cast_mode
+from perfmodel.lang.checks import Arrays
 from perfmodel.lang.core import Core, accumulator_type
 from perfmodel.lang.data import Data
-from perfmodel.lang.kernel import Kernel, Params, TypeName, kernel, one_of
-from perfmodel.lang.launch import MAX_BLOCKS, Arrays, Launch
+from perfmodel.lang.kernel import Kernel, kernel
+from perfmodel.lang.launch import MAX_BLOCKS, Launch
+from perfmodel.lang.params import Params, TypeName, one_of
 from perfmodel.lang.queues import A1, A2, B1, B2, C1, C2, CO1, VECCALC, VECIN, VECIN_TO_VECOUT, VECOUT, Queue
 from perfmodel.lang.schedule import Block, Schedule, swizzle_order
 from perfmodel.numerics import mx
@@ -91,6 +94,7 @@ __all__ = [
     "TypeName",
     "accumulator_type",
     "bfloat16",
+    "cast_mode",
     "ceil_div",
     "convert",
     "dtype",

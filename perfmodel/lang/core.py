@@ -1,16 +1,21 @@
-"""A core as a kernel sees it. This file adds the copies and the cube."""
+"""A core as a kernel sees it. This file adds the copies, the cube and SyncAll."""
 
-from perfmodel.base.arith import ceil_div
+from perfmodel.base.arith import ceil_div, round_up
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.chip import Chip, chip_names, load_chip
-from perfmodel.lang.vector import VectorOps
+from perfmodel.lang.expression import constant
+from perfmodel.lang.padding import LeftPaddedCopy
+from perfmodel.lang.vector import not_a_tile
+from perfmodel.lang.vector_math import VectorOps
 from perfmodel.numerics import mx
 from perfmodel.numerics.dtypes import DType, e8m0, float32, int32
 from perfmodel.numerics.layouts import BLOCK_BYTES, c0
 from perfmodel.program.instructions import Copy, Flag, Mmad, View
 from perfmodel.program.tensors import Region, Tensor
 from perfmodel.program.tiles import Tile
-from perfmodel.program.units import ROUTES, Memory, Pipe
+from perfmodel.program.units import ROUTES, CoreKind, Memory, Pipe
+
+_SYNC_CUBES, _SYNC_UP, _SYNC_DOWN, _SYNC_VECTORS = range(11, 15)  # the cross-core ids that SyncAll takes
 
 
 def require_cube_type(chip: Chip, type_: DType) -> None:
@@ -35,6 +40,7 @@ class Core(VectorOps):
         src: View | Tensor,
         *,
         fill: float | None = None,
+        left: int = 0,
         aligned: bool = False,
         bypass_l2: bool = False,
         scales: Tile | None = None,
@@ -43,8 +49,9 @@ class Core(VectorOps):
         """Any copy; the two memories choose the pipe. Out of L0C it is FixPipe, which converts to `dst`'s type.
 
         The GM side gives the size, or else `src` does, and the copy uses the corner of a larger tile. With
-        `fill`, the rest of `dst` takes that value. `aligned` is DataCopy, which moves whole 32 B blocks
-        only; the default is DataCopyPad. `scales` are the MX scales of an L0 load, in L1.
+        `fill`, the rest of `dst` takes that value, and so do `left` elements before each row. `aligned` is
+        DataCopy, which moves whole 32 B blocks only; the default is DataCopyPad. `scales` are the MX scales of
+        an L0 load, in L1.
         """
         dst, src = (view[:] if isinstance(view, Tensor) else view for view in (dst, src))
         path, pipe = self._route(dst, src)
@@ -54,11 +61,22 @@ class Core(VectorOps):
             return
         if isinstance(src, Tile):
             src = _corner(src, rows, columns)
+        if (fill is not None or left) and (aligned or isinstance(dst, Region)):
+            raise KernelFault("only a padded copy into a tile takes `fill` and `left`")
+        if fill is not None:
+            constant(fill, dst.dtype)
+        if left and (fill is None or path != "gm_to_ub" or not 0 < left <= c0(dst.dtype)):
+            raise KernelFault("`left` pads at most 32 B with `fill`, in a copy from GM to UB")
         if isinstance(dst, Tile):
-            corner = _corner(dst, rows, columns)
-            dst = corner if fill is None or dst.flat != corner.flat else dst
+            corner = _corner(dst, rows, left + columns)
+            if fill is None:
+                dst = corner
+            elif dst.flat != corner.flat:
+                dst = dst.view((rows, round_up(left + columns, c0(dst.dtype))))
         if src.dtype is not dst.dtype and pipe is not Pipe.FIX:
             raise KernelFault(f"a copy cannot convert {src.name} from {src.dtype} to {dst.dtype}")
+        if left * src.dtype.bits % 8:
+            raise KernelFault(f"misaligned: `left` must be whole bytes of {src.dtype}")
         _check_alignment(dst, src, aligned)
         if (unit_flag and pipe is not Pipe.FIX) or (bypass_l2 and not isinstance(extent, Region)):
             raise KernelFault("unit_flag is for copies out of L0C, and bypass_l2 for copies to or from GM")
@@ -66,17 +84,18 @@ class Core(VectorOps):
         # UB to L1 reorders ND to NZ by strided copies of 32 B bursts, along whichever side needs fewer.
         repeats = min(rows, ceil_div(columns, c0(src.dtype))) if path == "ub_to_l1" else 1
         self._emit(
-            Copy,
+            LeftPaddedCopy if left else Copy,
             pipe,
             path,
             dst,
             src,
-            fill or 0,
+            0 if fill is None else fill,
             bypass_l2,
             _mx_scales(dst, scales),
             trails=trails,
             leads=leads,
             repeats=repeats,
+            **({"left": left} if left else {}),
         )
 
     def mmad(
@@ -122,7 +141,32 @@ class Core(VectorOps):
             leads=full if last else None,
         )
 
+    def sync_all(self, mixed: bool = False) -> None:
+        """SyncAll: no core of this kind goes on until all are done with their work. `mixed` joins both kinds."""
+        cube = self.kind is CoreKind.AIC
+        cores = self.chip.cube_cores if cube else self.chip.vector_cores
+        if self.count > cores:
+            raise KernelFault(
+                f"deadlock: sync_all waits for all {self.count:,} blocks, but only the first {cores} arrive; "
+                f"the others cannot start until one of the {cores} {self.kind}s is free"
+            )
+        last = Pipe.FIX if cube else Pipe.MTE3
+        self.barrier()
+        if mixed and not cube:
+            self.cross_set(2, last, _SYNC_UP)
+            self.cross_wait(2, Pipe.S, _SYNC_DOWN)
+            return
+        if mixed:
+            self.cross_wait(2, Pipe.S, _SYNC_UP)
+        self.cross_set(0, last, _SYNC_CUBES if cube else _SYNC_VECTORS)
+        self.cross_wait(0, Pipe.S, _SYNC_CUBES if cube else _SYNC_VECTORS)
+        if mixed:
+            self.cross_set(2, last, _SYNC_DOWN)
+
     def _route(self, dst: View, src: View) -> tuple[str, Pipe]:
+        for view in (dst, src):
+            if not isinstance(view, Region | Tile):
+                raise KernelFault(f"a copy moves tiles and parts of tensors, not {not_a_tile(view)}")
         path, kind, pipe = ROUTES.get((src.memory, dst.memory), (None, None, None))
         if path is None or pipe is None or kind is not self.kind:
             raise KernelFault(f"an {self.kind} cannot copy from {src.memory} to {dst.memory}")

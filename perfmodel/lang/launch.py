@@ -1,11 +1,16 @@
 """One launch of a kernel: its tensors, the cores that run it, and how to check it."""
 
+import inspect
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
+from operator import index
 from typing import Any, Literal
 
 from perfmodel.base.errors import InputError, KernelFault, choices
 from perfmodel.chip import Chip
+from perfmodel.lang import authors
 from perfmodel.lang.allocator import Allocator
+from perfmodel.lang.checks import Arrays, Figures, Reference, array_for, figures_of
 from perfmodel.lang.core import Core, require_cube_type
 from perfmodel.lang.data import Data
 from perfmodel.lang.recorder import Recorder, Recordings
@@ -18,9 +23,6 @@ from perfmodel.program.units import CoreKind, Memory, Pipe
 
 MAX_BLOCKS = 65_535  # the runtime's limit
 
-Arrays = Mapping[str, Array]
-Figures = dict[str, Any]
-
 
 class Launch:
     def __init__(self, chip: Chip) -> None:
@@ -28,6 +30,7 @@ class Launch:
         self.cores: int | None = None
         """The blocks to launch, by default one for each core. More blocks than cores run in waves."""
         self.tensors: dict[str, Tensor] = {}
+        self.workspaces: set[str] = set()
         self.resolved: dict[str, Any] = {}
         self.warnings: list[str] = []
         self.make_inputs: Callable[[Data], Arrays] | None = None
@@ -39,8 +42,12 @@ class Launch:
         return self._declare(name, shape, type_, "input", layout)
 
     def output(self, name: str, shape: Sequence[int], type_: DType | str, layout: Layout = ROW_MAJOR) -> Tensor:
-        """A workspace is an output too."""
         return self._declare(name, shape, type_, "output", layout)
+
+    def workspace(self, name: str, shape: Sequence[int], type_: DType | str, layout: Layout = ROW_MAJOR) -> Tensor:
+        """An output that the check may leave out."""
+        self.workspaces.add(name)
+        return self.output(name, shape, type_, layout)
 
     def resolve(self, **params: Any) -> None:
         """Reports the values that the kernel chose for parameters that were left open."""
@@ -58,15 +65,33 @@ class Launch:
 
         Arrays under other names are passed on to the check.
         """
+        try:
+            inspect.signature(make).bind(None)
+        except TypeError:
+            raise KernelFault("the function that makes the inputs takes one argument, the data") from None
         self.make_inputs = make
+
+    def reference(self, function: Callable[..., Any] | None = None, *, rtol: float = 0, atol: float = 0) -> Any:
+        """Decorates a NumPy function that takes inputs by their names and returns the outputs, in order or by name.
+
+        An element is right if it is the reference rounded to its type, or within `atol + rtol * abs(reference)`.
+        """
+        if not (0 <= rtol < 1 and 0 <= atol < float("inf")):
+            raise KernelFault(f"rtol is from 0 to below 1, and atol is finite and not negative; got {rtol} and {atol}")
+        if function is None:
+            return partial(self.reference, rtol=rtol, atol=atol)
+        if not callable(function):
+            raise KernelFault("a reference is a function of the inputs; give tolerances as rtol= and atol=")
+        self._set_judge(Reference(function, self.tensors, self.workspaces, float(rtol), float(atol)))
+        return function
 
     def check(self, judge: Callable[[Arrays, Arrays], Figures]) -> None:
         """Decorates a function of the inputs and outputs that returns `passed` and any error figures."""
-        self.judge = judge
+        self._set_judge(partial(figures_of, judge, True))
 
     def quantisation_error(self, measure: Callable[[Arrays, Arrays], Figures | None]) -> None:
         """Decorates a function of the inputs and outputs that says what quantising has lost."""
-        self.measure_loss = measure
+        self.measure_loss = partial(figures_of, measure, False)
 
     def on_vector_cores(self, program: Callable[[Core], object]) -> None:
         """Decorates the program of a vector kernel, and records it for each AIV."""
@@ -94,30 +119,38 @@ class Launch:
         wanted = {name: tensor for name, tensor in self.tensors.items() if tensor.role == "input"}
         for name in data.inputs.keys() - wanted.keys():
             raise InputError(f"the kernel has no input {name!r}. {choices(name, wanted)}", ("data", "inputs", name))
-        arrays = dict(self.make_inputs(data)) if self.make_inputs else {}
+        where = authors.defined_at(self.make_inputs)
+        made = authors.call(where, partial(self.make_inputs, data)) if self.make_inputs else {}
+        if not isinstance(made, Mapping):
+            raise KernelFault(f"{where}: the function must return a dict of arrays by name, not {made!r:.40}")
+        arrays = dict(made)
         for name, tensor in wanted.items():
             given = data.given(tensor)
-            array = given if given is not None else arrays[name] if name in arrays else data.random(tensor)
-            if array.shape != tensor.shape or array.dtype != tensor.dtype.numpy:
-                raise KernelFault(
-                    f"input {name} is {list(tensor.shape)} of {tensor.dtype}, "
-                    f"but its array is {list(array.shape)} of {array.dtype}"
-                )
-            arrays[name] = array
+            if given is None and name in arrays:
+                given = array_for(tensor, arrays[name], self.make_inputs)
+                if given.dtype != tensor.dtype.numpy:
+                    given = tensor.dtype.encode(given)
+            arrays[name] = data.random(tensor) if given is None else given
         return arrays
+
+    def _set_judge(self, judge: Callable[[Arrays, Arrays], Figures]) -> None:
+        if self.judge:
+            raise KernelFault("a launch has one reference or one check")
+        self.judge = judge
 
     def _declare(
         self, name: str, shape: Sequence[int], type_: DType | str, role: Literal["input", "output"], layout: Layout
     ) -> Tensor:
         if name in self.tensors or not name.isidentifier():  # it also names a file
             raise KernelFault(f"a tensor's name must be new, and of letters, digits and _ only, not {name!r}")
+        shape = tuple(map(index, shape if isinstance(shape, Sequence) else [shape]))
         if not shape or min(shape) < 1:
             raise InputError(f"tensor {name} cannot have the shape {list(shape)}")
-        self.tensors[name] = Tensor(name, tuple(map(int, shape)), dtype(type_), role, layout)
+        self.tensors[name] = Tensor(name, shape, dtype(type_), role, layout)
         return self.tensors[name]
 
     def _blocks(self, default: int) -> int:
-        blocks = default if self.cores is None else self.cores
+        blocks = default if self.cores is None else index(self.cores)
         if not 1 <= blocks <= MAX_BLOCKS:
             raise InputError(f"a launch has 1 to {MAX_BLOCKS:,} blocks, not {blocks:,}", ("params", "cores"))
         return blocks
@@ -132,14 +165,15 @@ class Launch:
             cores = []
             for stream in streams:
                 width = sum(other.kind is stream.kind for other in streams)
-                index = block * width + (stream.vector_core or 0) % width
-                core = Core(self.chip, Recorder(stream, shared), Allocator(self.chip, occupancy), index, blocks * width)
+                place = block * width + (stream.vector_core or 0) % width
+                core = Core(self.chip, Recorder(stream, shared), Allocator(self.chip, occupancy), place, blocks * width)
                 if stream.blocks:
                     core.barrier()
                 core._emit(BlockStart, Pipe.S)
                 stream.blocks += 1
                 cores.append(core)
-            program(*cores)
+            if inspect.isgenerator(program(*cores)):
+                raise KernelFault("a program is a plain function, with no yield")
             for core in cores:
                 core.reset()
         self.program = Program(self.tensors, [stream for streams in clusters for stream in streams], blocks, occupancy)

@@ -1,19 +1,19 @@
-"""The vector pipe's operations."""
+"""The vector pipe, given any function and the register operations that it takes."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from perfmodel.base.errors import KernelFault, choices
 from perfmodel.lang.base_core import BaseCore
+from perfmodel.lang.queues import Queue
 from perfmodel.numerics.layouts import BLOCK_BYTES
 from perfmodel.program.instructions import Loop, VectorFunction
+from perfmodel.program.tensors import Region, Tensor
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import Memory, Pipe
 
 
-class VectorOps(BaseCore):
+class VectorPipe(BaseCore):
     def vector(
         self,
         name: str,
@@ -29,11 +29,9 @@ class VectorOps(BaseCore):
         `compute` takes an array for each of `srcs` and returns one for each of `dsts`. `loops` lists the
         register operations, from which the time follows.
         """
-        for tile in (*dsts, *srcs):
-            if tile.memory is not Memory.UB:
-                raise KernelFault(f"{name} works in UB, but {tile.name} is in {tile.memory}")
-            if tile.address % BLOCK_BYTES:
-                raise KernelFault(f"misaligned: {name} uses {tile.name} from a byte that is no multiple of 32")
+        self._require_ub(name, *dsts, *srcs)
+        if not dsts or not loops or repeats < 1 or any(min(loop[:3]) < 0 for loop in loops):
+            raise KernelFault(f"{name} needs a destination and a loop, and no count can be negative")
         known = self.chip.vector.ops
         for op in (op for loop in loops for op in (*loop.ops, *(loop.chain or ())) if op not in known):
             raise KernelFault(f"{self.chip.name} has no vector operation {op!r}. {choices(op, known)}")
@@ -45,7 +43,19 @@ class VectorOps(BaseCore):
         """The registers that a tile's elements fill."""
         return -(-tile.dtype.bytes(tile.size) // self.chip.vector.register_size)
 
-    def fill(self, dst: Tile, value: float) -> None:
-        """Ascend C's Duplicate."""
-        held = dst.dtype.encode(np.array(value))
-        self.vector("fill", lambda: held, [dst], [], [Loop(self.registers(dst), 0, 1, ())])
+    def _require_ub(self, name: str, *tiles: object) -> None:
+        for tile in tiles:
+            if not isinstance(tile, Tile):
+                raise KernelFault(f"{name} works on tiles in UB, not on {not_a_tile(tile)}")
+            if tile.memory is not Memory.UB:
+                raise KernelFault(f"{name} works in UB, but {tile.name} is in {tile.memory}")
+            if tile.start * tile.dtype.bits % (8 * BLOCK_BYTES):
+                raise KernelFault(f"misaligned: {name} uses {tile.name} from a byte that is no multiple of 32")
+
+
+def not_a_tile(given: object) -> str:
+    if isinstance(given, Queue):
+        return f"queue {given.name}; take a tile from it with alloc or deque"
+    if isinstance(given, Region | Tensor):
+        return f"{given.name} in GM; copy it in first"
+    return f"a value of type {type(given).__name__}"

@@ -153,8 +153,10 @@ _SHORT_FORMS = {
 _BY_NAME = {name: type_ for type_, short in _SHORT_FORMS.items() for name in (type_.name, *short.split())}
 
 
-def dtype(name: str | DType) -> DType:
-    """The type of this name or short form, in any letter case."""
+def dtype(name: str | DType | type[np.generic]) -> DType:
+    """The type of this name or short form, in any letter case, or of this NumPy type."""
+    if isinstance(name, type) and issubclass(name, np.generic):
+        name = np.dtype(name).name
     found = _BY_NAME.get(str(name).strip().lower().removesuffix("_t"))
     if found is None:
         raise InputError(f"unknown type {name!r}. {choices(name, (type_.name for type_ in _SHORT_FORMS))}")

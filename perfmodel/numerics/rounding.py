@@ -135,7 +135,7 @@ def _steps_up(mode: Round, steps: Array, fraction: Array, value: Array) -> Array
     """Whether a magnitude of `steps + fraction` spacings becomes `steps + 1`."""
     match mode:
         case Round.NONE | Round.RINT:
-            return (fraction > 0.5) | ((fraction == 0.5) & _odd(steps))
+            return np.asarray((fraction > 0.5) | ((fraction == 0.5) & _odd(steps)))
         case Round.FLOOR:
             return (fraction > 0) & (value < 0)
         case Round.CEIL:

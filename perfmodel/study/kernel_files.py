@@ -1,8 +1,8 @@
 """Finds a scenario's kernel: a built-in, or a function in the user's Python file, which this runs."""
 
 import hashlib
+import inspect
 import sys
-import traceback
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -10,6 +10,7 @@ from types import ModuleType
 from perfmodel import kernels
 from perfmodel.base.errors import InputError, choices
 from perfmodel.lang import Kernel
+from perfmodel.lang.authors import authors_line, cause, defined_at
 
 _KEY = ("kernel",)
 
@@ -17,7 +18,9 @@ _KEY = ("kernel",)
 def find_kernel(name: str, folder: Path) -> tuple[str, Kernel]:
     """The kernel, and a name that finds it from any folder."""
     file, colon, function = name.strip().rpartition(":")
-    if not colon or name.strip().endswith(".py"):
+    if name.strip().endswith(".py"):
+        raise InputError(f"name the function too: {name.strip()}:FUNCTION", _KEY)
+    if not colon:
         for built_in in kernels.NAMES:
             if built_in.replace("_", "") == name.strip().lower().replace("_", "").replace("-", ""):
                 return built_in, kernels.built_in(built_in)
@@ -27,7 +30,10 @@ def find_kernel(name: str, folder: Path) -> tuple[str, Kernel]:
         source = path.read_bytes()
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {folder / file}: {getattr(error, 'strerror', error)}", _KEY) from None
-    found = {key: value for key, value in vars(_execute(path, source)).items() if isinstance(value, Kernel)}
+    names = vars(_execute(path, source))
+    found = {key: value for key, value in names.items() if isinstance(value, Kernel)}
+    if inspect.isfunction(plain := names.get(function)):
+        raise InputError(f"{defined_at(plain)}: {function} is a plain function; put @pl.kernel above it", _KEY)
     if function not in found:
         raise InputError(f"{path} has no @pl.kernel named {function!r}. {choices(function, found)}", _KEY)
     return f"{path}:{function}", found[function]
@@ -40,13 +46,16 @@ def _execute(path: Path, source: bytes) -> ModuleType:
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     sys.path.append(str(path.parent))
+    known = set(sys.modules)
     try:
-        exec(compile(source, path, "exec"), vars(module))
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     except SyntaxError as error:
-        raise InputError(f"{path}:{error.lineno}: {error.msg}", _KEY) from None
-    except Exception as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        raise InputError(f"{path}:{lines[-1] if lines else 1}: {type(error).__name__}: {error}", _KEY) from None
+        raise InputError(f"{error.filename or path}:{error.lineno or 1}: {error.msg}", _KEY) from None
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{authors_line(error) or path}: {cause(error)}", _KEY) from None
     finally:
         sys.path.remove(str(path.parent))
+        for name in sys.modules.keys() - known:  # another folder may have a neighbour of the same name
+            if getattr(sys.modules[name], "__file__", None) == str(path.with_name(f"{name}.py")):
+                del sys.modules[name]
     return module
