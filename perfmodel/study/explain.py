@@ -88,7 +88,7 @@ def explain(scenario: Scenario, outcome: Outcome) -> Explanation:
     shares[IMBALANCE] = balance.idle_share * (1 - sum(shares.get(cause, 0) for cause in (HBM, L2, LAUNCH)))
     ideas = [*kernel_ideas(run, balance), *chip_ideas(run, simulation.machine.program)]
     ranked, untried = what_ifs(scenario, outcome, ideas, shares)
-    limit = _limit(shares)
+    limit = _limit(shares, balance)
     return Explanation(
         summary=[_diagnosis(run, limit, shares, balance), *_advice(ranked)],
         limit=limit,
@@ -156,7 +156,9 @@ def _name(instruction: Instruction | None) -> str:
     return re.sub(r"(?<=.)([A-Z])", r" \1", type(instruction).__name__).lower() if instruction else ""
 
 
-def _limit(shares: Mapping[str, float]) -> str:
+def _limit(shares: Mapping[str, float], balance: waste.Balance) -> str:
+    if balance.working < balance.cores and balance.rounds > 1 and balance.last_round == balance.working:
+        shares = {**shares, IMBALANCE: 0}  # the user chose few cores, and they share the work evenly
     largest = max((cause for cause in shares if cause != IMBALANCE), key=shares.__getitem__, default=LAUNCH)
     loss = max((BUFFER, BARRIER, IMBALANCE), key=lambda cause: shares.get(cause, 0))
     return loss if shares.get(loss, 0) >= AVOIDABLE and largest not in (HBM, L2, LATENCY, LAUNCH) else largest
@@ -175,7 +177,7 @@ def _diagnosis(run: Run, limit: str, shares: Mapping[str, float], balance: waste
         amounts = [f"{shares[cause]:.0%} to {_PHRASES.get(cause, cause)}" for cause in others]
         text += "; " + " and ".join(amounts).replace("% to", f"%{whole} goes to", 1)
     if limit != IMBALANCE and shares[IMBALANCE] >= AVOIDABLE:
-        text += f"; and there is load imbalance, as {idle}"
+        text += f"; and {idle} (load imbalance)"
     return text + "."
 
 

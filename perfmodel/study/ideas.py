@@ -166,7 +166,7 @@ def _by_name(params: Mapping[str, Any], balance: Balance) -> Iterator[_Draft]:
             more = {name: count + 1}
             ways = [more, *(more | {tile: _scaled(params[tile], 0.5)} for tile in tiles)]
             yield "Another buffer in each queue", ways, _STALLS
-        if name in ("cores", "blocks", "block_dim") and count != balance.cores and balance.tiles > count:
+        if name in ("cores", "blocks", "block_dim") and count != balance.cores and not 0 < balance.tiles <= count:
             yield (
                 "One block for every core, against idle cores and load imbalance",
                 [{name: balance.cores}],

@@ -1,0 +1,61 @@
+"""The time of `explain` on the shipped SVDQuant layer, and what the page adds to a run."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from perfmodel.report import charts
+from perfmodel.report.run_page import run_page
+from perfmodel.study.run import execute
+from perfmodel.study.scenario import Scenario
+
+
+def command(*arguments: str) -> tuple[float, int]:
+    """The seconds that it takes, start-up included, and the bytes of its page."""
+    with TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        subprocess.run(
+            [sys.executable, "-m", "perfmodel", *arguments, "--out", folder], check=True, capture_output=True
+        )
+        return time.perf_counter() - start, Path(folder, "report.html").stat().st_size
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    times = []
+    for _ in range(3):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def page_cost() -> float:
+    """For the events that every variant keeps, the maps and the page."""
+    scenario = Scenario.load("svd_quant")
+    cases = [scenario.case(name, changes) for name, changes in {"first": {}, **scenario.settings().variants}.items()]
+    launches = [(case, case.record()) for case in cases]
+
+    def with_page() -> None:
+        done = [
+            execute(*pair, events=charts.map_events if n else charts.page_events) for n, pair in enumerate(launches)
+        ]
+        maps = [own for outcome in done if (own := charts.tile_map(outcome))]
+        run_page(done[0], [outcome.run for outcome in done], b"", maps)
+
+    return cpu_seconds(with_page) - cpu_seconds(lambda: [execute(*pair) for pair in launches])
+
+
+def main() -> None:
+    seconds, _ = command("explain", "svd_quant")
+    print(f"explain svd_quant: {seconds:.1f} s (target: under 15 s)")
+    print(f"the page adds {page_cost():.2f} s of CPU to `run svd_quant` (target: about 1 s at most)")
+    video = ("params.m=75600", "params.n=13824", "params.k=5120", "variants={}")
+    _, size = command("run", "svd_quant", "--data", "none", *(f"--set={change}" for change in video))
+    print(f"report.html of 75600 x 13824 x 5120: {size / 1e6:.2f} MB (target: under 5 MB)")
+
+
+if __name__ == "__main__":
+    main()

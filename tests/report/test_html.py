@@ -1,0 +1,37 @@
+import json
+import re
+
+from perfmodel.report import charts
+from perfmodel.report.html import MAX_BYTES, Chart, Image, Preformatted, Section, Table, page
+from perfmodel.study.run import execute
+from tests.study.explaining import STREAM, outcome_of
+
+MARKUP = '</script><b a="&">'
+
+
+def test_every_kind_of_block_keeps_markup_as_text():
+    blocks = [MARKUP, Table([MARKUP], [[MARKUP]]), Image(b"", MARKUP), Preformatted(MARKUP), Chart("load", MARKUP)]
+    html = page(MARKUP, [Section(MARKUP, blocks), Section(MARKUP, blocks, folded=True)]).decode()
+    assert "<b " not in html and html.count("&lt;/script&gt;&lt;b a=") == 2 + 2 * 6
+    assert json.loads(re.search('application/json">(.*?)</script>', html)[1]) == MARKUP
+
+
+def test_long_tables_are_cut_until_the_page_is_small():
+    table = Table(["a"] * 10, [["<" * 200] * 10] * 3000, rest="results.csv")
+    html = page("title", [Section("rows", [table]), Section("left out", [])])
+    assert len(html) < MAX_BYTES
+    assert b"The first 500 of 3,000 rows. results.csv has them all." in html and b"left out" not in html
+
+
+def test_a_long_timeline_is_cut_and_says_so(monkeypatch):
+    outcome = outcome_of(STREAM, count=640 * 100)
+    assert not charts.timeline_chart(outcome).data["cores"][0]["cut"]
+    monkeypatch.setattr(charts, "MAX_SLICES", 60)
+    (core,) = charts.timeline_chart(outcome).data["cores"]
+    assert core["cut"] and sum(len(lane["slices"]) for lane in core["lanes"]) == 5 * 30
+
+
+def test_tiles_past_the_kept_events_have_no_figure_for_misses():
+    whole = outcome_of("matmul", "ascend950pr", m=256, n=2048, k=256, cores=1)
+    tiles = charts.tile_map(execute(whole.case, whole.launch, events=lambda stream: 70))["tiles"]
+    assert tiles[0].hbm_bytes == 2 * 256 * 256 * 2 and tiles[-1].hbm_bytes is None
