@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 import perfmodel.lang as pl
 
 
@@ -27,7 +29,7 @@ def given_bias(data: pl.Data, n: int, wanted: bool) -> pl.Array | None:
 def narrowed(values: pl.Array, type_: pl.DType, what: str) -> pl.Array:
     """The values rounded to the type, which must be able to hold them."""
     held = type_.encode(values)
-    back = type_.decode(held)
-    if (back != values).any() if type_.is_integer else not (abs(back) < float("inf")).all():
+    extremes = type_.decode(type_.encode(np.array([values.min(), values.max()])))
+    if (held != values).any() if type_.is_integer else not np.isfinite(extremes).all():
         raise pl.InputError(f"{type_} cannot hold the values of {what}, which reach {abs(values).max():.6g}", ("data",))
     return held

@@ -10,6 +10,7 @@ from perfmodel.numerics.dtypes import Array, DType, e8m0
 GROUP = 32
 PAIR = 2 * GROUP  # scales move in pairs, so the cube takes k in multiples of 64
 BIAS = 127
+_CHUNK = 1 << 16  # keeps the temporaries in the host's cache
 
 
 def scale_count(k: int) -> int:
@@ -27,14 +28,19 @@ def grouped(values: Array) -> Array:
 def quantise(values: Array, dtype: DType) -> tuple[Array, Array]:
     """Codes and scales by the OCP rule: a group's largest value lands in the type's top binade."""
     assert dtype.table is not None
-    groups = grouped(values.astype(np.float32, copy=False))
-    largest = np.abs(groups).max(axis=2)
     top = np.frexp(dtype.table[np.isfinite(dtype.table)].max())[1]
-    exponent = np.where(largest > 0, np.frexp(largest)[1] - top, 0).clip(-BIAS, BIAS)
-    bits = (groups * np.ldexp(np.float32(1), -exponent)[:, :, None]).view(np.uint32)
-    # Rounding to odd first cannot change a rounding to far fewer bits, and leaves few enough values for a table.
-    codes = _code_of_bfloat16(dtype).take((bits | (bits & 0xFFFF) + 0xFFFF) >> 16)
-    return codes.reshape(len(values), -1)[:, : values.shape[1]], (exponent + BIAS).astype(np.uint8)
+    rows, k = values.shape
+    codes, scales = np.empty((rows, scale_count(k), GROUP), np.uint8), np.empty((rows, scale_count(k)), np.uint8)
+    step = ceil_div(_CHUNK, k)
+    for part in (slice(start, start + step) for start in range(0, rows, step)):
+        groups = grouped(np.ascontiguousarray(values[part], np.float32))
+        largest = np.abs(groups).max(axis=2)
+        exponent = np.where(largest > 0, np.frexp(largest)[1] - top, 0).clip(-BIAS, BIAS)
+        bits = (groups * np.ldexp(np.float32(1), -exponent)[:, :, None]).view(np.uint32)
+        # Rounding to odd first cannot change a rounding to far fewer bits, and leaves few enough values for a table.
+        codes[part] = _code_of_bfloat16(dtype).take((bits | (bits & 0xFFFF) + 0xFFFF) >> 16)
+        scales[part] = exponent + BIAS
+    return codes.reshape(rows, -1)[:, :k], scales
 
 
 def dequantise(codes: Array, scales: Array, dtype: DType) -> Array:

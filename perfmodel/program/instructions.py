@@ -147,16 +147,22 @@ class Copy(Work):
         return (self.region or self.dst).nbytes
 
     def apply(self, storage: Storage, origin: Origin) -> None:
-        values = storage.read(self.src, origin)
-        if self.src.dtype is not self.dst.dtype:
-            values = self.dst.dtype.encode(values)
-        if values.shape != (self.dst.rows, self.dst.columns):
-            whole = np.tile(self.dst.dtype.encode(np.array([self.fill])), (self.dst.rows, self.dst.columns))
-            whole[: self.src.rows, : self.src.columns] = values
-            values = whole
-        storage.write(self.dst, origin, values)
+        dst, src = self.dst, self.src
+        if (dst.dtype, dst.rows, dst.columns) == (src.dtype, src.rows, src.columns):
+            storage.move(dst, src, origin)
+        else:
+            storage.write(dst, origin, self._converted_and_padded(storage.read(src, origin)))
         if self.scales:
-            storage.write(self.scales[0], origin, storage.read(self.scales[1], origin))
+            storage.move(*self.scales, origin)
+
+    def _converted_and_padded(self, values: Array) -> Array:
+        dst, src = self.dst, self.src
+        values = values if src.dtype is dst.dtype else dst.dtype.encode(values)
+        if values.shape == (dst.rows, dst.columns):
+            return values
+        whole = np.tile(dst.dtype.encode(np.array([self.fill])), (dst.rows, dst.columns))
+        whole[: src.rows, : src.columns] = values
+        return whole
 
 
 @dataclass(slots=True, eq=False)

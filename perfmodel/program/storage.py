@@ -55,6 +55,13 @@ class Storage:
             values = pack_nibbles(values)
         stored[...] = values
 
+    def move(self, dst: Region | Tile, src: Region | Tile, origin: Origin) -> None:
+        """Between views of one shape and type. 4-bit elements stay packed where the bytes line up."""
+        if isinstance(dst, Tile) and isinstance(src, Tile) and _lines_up(dst, src):
+            self._stored(dst)[...] = self._stored(src)
+        else:
+            self.write(dst, origin, self.read(src, origin))
+
     def _stored(self, tile: Tile) -> Array:
         owner = tile.buffer.vector_core if self.vector_core is None else self.vector_core
         arena = self.arenas[tile.memory, owner if tile.memory is Memory.UB else 0]
@@ -64,3 +71,8 @@ class Storage:
             return np.ndarray((lines, (tile.start % 2 + width + 1) // 2), np.uint8, arena, tile.address, (pitch, 1))
         held = tile.dtype.numpy
         return np.ndarray((lines, width), held, arena, tile.address, (pitch, held.itemsize))
+
+
+def _lines_up(a: Tile, b: Tile) -> bool:
+    same_order = a.buffer.transposed == b.buffer.transposed and a.flat == b.flat
+    return same_order and not (a.start | b.start | a.stored[1]) % 2

@@ -32,8 +32,8 @@ def make_inputs(p: SvdQuantParams, data: pl.Data) -> pl.Arrays:
 
     u, v = truncated_svd(weight, p.rank, data.rng("svd"))
     arrays["svd1"], arrays["svd2"] = narrowed(u, p.dtype, "the low-rank factor"), p.dtype.encode(v)
-    residual = weight - p.dtype.decode(arrays["svd1"]) @ p.dtype.decode(arrays["svd2"])
-    codes, scales = pl.mx.quantise(np.ascontiguousarray(residual.T), pl.mxfp4)
+    low_rank = p.dtype.decode(arrays["svd1"]) @ p.dtype.decode(arrays["svd2"])
+    codes, scales = pl.mx.quantise(np.subtract(weight, low_rank, out=low_rank).T, pl.mxfp4)
     arrays["w"], arrays["w_scale"] = codes.T, scales.T
     if (bias := given_bias(data, p.n, p.bias)) is not None:
         arrays["bias"] = narrowed(bias, pl.float32, "the bias")
@@ -45,12 +45,14 @@ def outlier_activations(rng: np.random.Generator, m: int, k: int) -> pl.Array:
     gain = np.ones(k, np.float32)
     outliers = rng.choice(k, int(np.ceil(k * OUTLIER_SHARE)), replace=False)
     gain[outliers] = rng.uniform(*OUTLIER_GAIN, len(outliers))
-    return rng.standard_normal((m, k), np.float32) * gain
+    activations = rng.standard_normal((m, k), np.float32)
+    activations *= gain
+    return activations
 
 
 def smoothing(x: pl.Array, weight: pl.Array) -> pl.Array:
     """The factor s of each channel. A channel that is all zero on either side is left alone."""
-    x_range, weight_range = np.abs(x).max(axis=0), np.abs(weight).max(axis=1)
+    x_range, weight_range = np.maximum(x.max(0), -x.min(0)), np.maximum(weight.max(1), -weight.min(1))
     live = (x_range > 0) & (weight_range > 0)
     factors = np.where(live, x_range, 1) ** MIGRATION / np.where(live, weight_range, 1) ** (1 - MIGRATION)
     return factors.clip(2.0**-14, 2.0**14).astype(np.float32)  # so that 1 / s is a normal float16

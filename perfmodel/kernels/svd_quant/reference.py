@@ -164,7 +164,7 @@ def quantisation_error(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays)
     if "weight" not in inputs:
         return None
     weight = inputs["weight"]
-    plain_weight = pl.mx.dequantise(*pl.mx.quantise(np.ascontiguousarray(weight.T), pl.mxfp4), pl.mxfp4).T
+    plain_weight = pl.mx.dequantise(*pl.mx.quantise(weight.T, pl.mxfp4), pl.mxfp4).T
     squares = np.zeros(3)
     for rows in (slice(start, start + ROWS_AT_ONCE) for start in range(0, p.m, ROWS_AT_ONCE)):
         x = p.dtype.decode(inputs["x"][rows])
