@@ -39,6 +39,7 @@ class OnChip:
         self.findings = findings
         self.arenas: dict[Arena, dict[int, _Cell]] = defaultdict(lambda: defaultdict(_Cell))
         self.reported: set[tuple[Op, Op]] = set()
+        self.racing: set[Op] = set()
 
     def read(self, access: Access, clock: Clock) -> None:
         cells, entry = self.arenas[access.touch.arena], access.entry
@@ -47,7 +48,7 @@ class OnChip:
             for write in cell.writes:
                 if clock[write.entry] < write.number:
                     self._race(byte, write, access)
-            if cell.clash:
+            if cell.clash and cell.clash[1].op not in self.racing:  # else it only follows from that race
                 self._race(byte, *cell.clash, reader=access)
             cell.reads[entry] = access
 
@@ -58,7 +59,6 @@ class OnChip:
             for read in cell.reads.values():
                 if clock[read.entry] < read.number and not _same_work(read, access):
                     self._race(byte, read, access)
-            cell.reads.clear()
             earlier, cell.writes, cell.clash = cell.writes, [access], None
             for write in earlier:
                 if clock[write.entry] < write.number and not _same_work(write, access):
@@ -70,6 +70,7 @@ class OnChip:
         if (first.op, second.op) in self.reported:
             return
         self.reported.add((first.op, second.op))
+        self.racing.update((first.op, second.op))
         tile = second.touch.tile
         names = " and ".join(dict.fromkeys((first.touch.tile.name, tile.name)))
         what = "two writes" if reader else "a read and a write"

@@ -107,7 +107,7 @@ class _Writer:
     def __init__(self) -> None:
         self.by_template: dict[tuple[Template, int | None], Script] = {}
         self.by_content: dict[Hashable, Script] = {}
-        self.effects: dict[Hashable, Effect] = {}
+        self.effects: dict[object, Effect] = {}
 
     def scripts(self, stream: Stream) -> tuple[Script, ...]:
         own = {template: self._script(template, stream) for template in stream.uses}
