@@ -32,6 +32,7 @@ def _lines(params: dict[str, Any], architecture: int) -> Iterator[str]:
     if schedule["order"] == "swizzle":
         yield "using BlockScheduler = Gemm::Block::GemmIdentityBlockSwizzle<{offset}, {direction}>;".format(**schedule)
     elif schedule["order"] == "aswt":
+        yield "// ASWT needs a kernel that takes this scheduler, as those of examples 46, 53 and 54 do."
         yield f"using BlockScheduler = Gemm::Block::BlockSchedulerAswt<L1TileShape{number}, L0TileShape{number}>;"
     else:
         yield f"// CATLASS has no scheduler for plain {schedule['order']} order"

@@ -14,9 +14,10 @@ from perfmodel.study.search.workers import Task, workers
 TOLERANCE = 0.005
 TOP = 10
 BATCH = 8  # fixed, so that the answer does not depend on the number of workers
-# The search of a large problem ends once it has spent both of these.
+# A search ends once it has spent both of these.
 BUDGET_SIMULATIONS = 64
 BUDGET_INSTRUCTIONS = 4_000_000
+_RECORDING = 8000  # what recording a candidate costs, in simulated instructions
 _UNTRIED = 1.001  # so that one choice is changed at a time
 
 Mapper = Callable[[Task, Sequence[Job]], Iterable[tuple[int, Answer]]]
@@ -71,7 +72,7 @@ def search(job: Job, exhaustive: bool = False, mapper: Mapper = in_process, prog
                 progress(len(tried) + len(answers), len(tried) + len(left))
         tried += [(candidate, answers[number]) for number, candidate in enumerate(batch)]
         runs = [answer.run for answer in answers.values() if answer.run]
-        instructions += sum(run.instructions for run in runs)
+        instructions += sum(run.instructions + _RECORDING for run in runs)
         best = min([best, *(run.task_us for run in runs)])
         done = set(map(id, batch))
         left = [candidate for candidate in left if id(candidate) not in done]

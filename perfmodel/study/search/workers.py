@@ -5,9 +5,9 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import loky  # type: ignore[import-untyped]
@@ -41,11 +41,12 @@ class Processes:
         while waiting:
             # One death fails all the jobs in hand. Each then runs alone, which finds the one that kills.
             for number in (yield from self._until_death(task, jobs, waiting, 2 * self.count)):
-                alone = deque([number])
-                if (yield from self._until_death(task, jobs, alone, 1)) or alone:
+                if (yield from self._until_death(task, jobs, deque([number]), 1)):
                     yield number, _DIED
 
-    def _until_death(self, task: Task, jobs: Sequence[Job], waiting: deque[int], window: int) -> Any:
+    def _until_death(
+        self, task: Task, jobs: Sequence[Job], waiting: deque[int], window: int
+    ) -> Generator[tuple[int, Answer], None, list[int]]:
         """Yields answers, and returns the numbers of the jobs that were in hand when a worker died."""
         self._start(min(self.count, len(waiting)))
         running: dict[Future[Answer], int] = {}
@@ -59,18 +60,35 @@ class Processes:
                     yield running.pop(future), answer
         except loky.BrokenProcessPool:
             self.close()
-        return sorted(running.values())
+            return sorted(running.values()) or [waiting.popleft()]  # never none, so that every death makes progress
+        return []
 
     def _start(self, size: int) -> None:
         if size > self.size:
             self.close()
             self.pool = loky.ProcessPoolExecutor(size, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
             self.size = size
+            with _deaf():  # the first job starts them. A Ctrl-C in their imports would print a traceback each
+                self.pool.submit(int)
 
     def close(self) -> None:
         if self.pool:
             self.pool.shutdown(kill_workers=True)
         self.pool, self.size = None, 0
+
+
+@contextmanager
+def _deaf() -> Iterator[None]:
+    """Ignores Ctrl-C for a moment, so that new processes inherit that."""
+    handler = signal.getsignal(signal.SIGINT)
+    if handler is None or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def _serve(parent: int) -> None:
