@@ -1,5 +1,6 @@
 """The time of `explain` on the shipped SVDQuant layer, and what the page adds to a run."""
 
+import os
 import subprocess
 import sys
 import time
@@ -13,14 +14,15 @@ from perfmodel.study.run import execute
 from perfmodel.study.scenario import Scenario
 
 
-def command(*arguments: str) -> tuple[float, int]:
-    """The seconds that it takes, start-up included, and the bytes of its page."""
+def command(*arguments: str) -> tuple[float, float, int]:
+    """The seconds that it takes on the clock and of CPU, start-up included, and the bytes of its page."""
     with TemporaryDirectory() as folder:
-        start = time.perf_counter()
+        start, before = time.perf_counter(), os.times()
         subprocess.run(
             [sys.executable, "-m", "perfmodel", *arguments, "--out", folder], check=True, capture_output=True
         )
-        return time.perf_counter() - start, Path(folder, "report.html").stat().st_size
+        cpu = sum(os.times()[2:4]) - sum(before[2:4])
+        return time.perf_counter() - start, cpu, Path(folder, "report.html").stat().st_size
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
@@ -49,11 +51,11 @@ def page_cost() -> float:
 
 
 def main() -> None:
-    seconds, _ = command("explain", "svd_quant")
-    print(f"explain svd_quant: {seconds:.1f} s (target: under 15 s)")
+    seconds, cpu, _ = command("explain", "svd_quant")
+    print(f"explain svd_quant: {seconds:.1f} s, {cpu:.1f} s of CPU (target: under 15 s)")
     print(f"the page adds {page_cost():.2f} s of CPU to `run svd_quant` (target: about 1 s at most)")
     video = ("params.m=75600", "params.n=13824", "params.k=5120", "variants={}")
-    _, size = command("run", "svd_quant", "--data", "none", *(f"--set={change}" for change in video))
+    *_, size = command("run", "svd_quant", "--data", "none", *(f"--set={change}" for change in video))
     print(f"report.html of 75600 x 13824 x 5120: {size / 1e6:.2f} MB (target: under 5 MB)")
 
 

@@ -93,7 +93,9 @@ class _Walk:
             leader = self.dependencies.leader(node)
             if leader and leader.event.free + _lag(leader) >= event.free:
                 return self._worked, leader
-            self._charge(event.begin + op.hold + event.stall, HBM if event.hbm_free >= event.free else L2, work)
+            # A faster port cannot help a copy that queues. With twice its wait, doubling a bandwidth halves its part.
+            queued = event.free - event.begin - op.hold - event.stall
+            self._charge(max(event.begin, event.free - 2 * queued), HBM if event.hbm_free >= event.free else L2, work)
             self._charge(event.begin + op.hold, LATENCY, work)
             self._charge(event.begin, _work_cause(work), work)
         return self._began, node

@@ -113,10 +113,10 @@ def _schedules(params: Mapping[str, Any], balance: Balance) -> Iterator[_Draft]:
     if balance.last_round < balance.cores and not now["block"]:
         everyone = {"cores": balance.cores} if params.get("cores", balance.cores) != balance.cores else {}
         for rule in sorted({"even", "grow"} - {now["tail"]}):
-            text = "A tail split, which shares the last round among the idle cores against load imbalance"
+            text = "A tail split among the idle cores, against load imbalance"
             yield text, [{"schedule.tail": rule} | everyone], (IMBALANCE,)
     if balance.rounds > 1:
-        kept = {"tail": now["tail"]} if now["tail"] != "none" else {}
+        kept = {"tail": now["tail"]} if now["tail"] not in ("none", "auto") else {}
         side = round(balance.cores**0.5)  # the tiles of a round then form a square, which shares the most
         for offset, direction in dict.fromkeys(((side, 0), (side, 1), (2 * side, now["direction"]), (3, 0))):
             order = {"order": "swizzle", "offset": offset, "direction": direction}

@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from perfmodel.program.instructions import Copy
+from perfmodel.program.instructions import Copy, Instruction
 from perfmodel.program.program import Program, Stream, Template
 from perfmodel.program.spans import Origin
 from perfmodel.program.tensors import Region, Tensor
@@ -34,15 +34,15 @@ def main_output(program: Program) -> Tensor | None:
     return None
 
 
-def _stored(instruction: object, tensor: Tensor | None) -> Region | None:
-    stores = isinstance(instruction, Copy) and isinstance(instruction.dst, Region) and instruction.dst.tensor is tensor
-    return instruction.dst if stores else None  # type: ignore[attr-defined]
+def stored_region(instruction: Instruction, tensor: Tensor | None) -> Region | None:
+    dst = instruction.dst if isinstance(instruction, Copy) else None
+    return dst if isinstance(dst, Region) and dst.tensor is tensor else None
 
 
 def tile_counts(program: Program) -> dict[Stream, int]:
     """For each core that stores any."""
     tensor = main_output(program)
-    stores = {template: sum(bool(_stored(i, tensor)) for i in template.instructions) for template in program.uses}
+    stores = {template: sum(bool(stored_region(i, tensor)) for i in template.instructions) for template in program.uses}
     counts = {stream: sum(uses * stores[t] for t, uses in stream.uses.items()) for stream in program.streams}
     return {stream: count for stream, count in counts.items() if count}
 
@@ -56,7 +56,7 @@ def output_tiles(simulation: Simulation, limit: int) -> list[OutputTile]:
     for template, lowered in machine.lowering.lowered.items():
         own = stores[template] = []
         for op in reversed(lowered.ops):
-            if region := _stored(op.work, tensor):
+            if op.work and (region := stored_region(op.work, tensor)):
                 own.append((op, region))
             elif own and op.transfer:
                 feeds[op] = own[-1][0]

@@ -10,10 +10,12 @@ from pydantic import BaseModel
 from perfmodel import kernels
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.check import sanitize
+from perfmodel.program.instructions import Mmad
 from perfmodel.program.program import Program
 from perfmodel.sim.simulate import simulate
 from perfmodel.study.dependencies import instructions
 from perfmodel.study.ideas import Idea
+from perfmodel.study.output_tiles import main_output, stored_region
 from perfmodel.study.run import Outcome
 from perfmodel.study.scenario import Changes, Scenario
 
@@ -86,7 +88,7 @@ def _task_us(scenario: Scenario, base: Outcome, changes: Changes) -> float:
     program, before = case.record().program, base.simulation.machine.program
     assert program
     if _problem(program) != _problem(before):
-        raise InputError("it changes the tensors, so it is another problem")
+        raise InputError("it changes the tensors or the work, so it is another problem")
     if instructions(program) > max(3 * instructions(before), BUDGET // 30):
         raise InputError("it takes too many instructions to try")
     if case.kernel_name not in kernels.NAMES:  # a built-in refuses the parameters that would make it race
@@ -96,7 +98,15 @@ def _task_us(scenario: Scenario, base: Outcome, changes: Changes) -> float:
 
 
 def _problem(program: Program) -> object:
-    return {name: (tensor.shape, tensor.dtype) for name, tensor in program.tensors.items()}
+    """A tile that does not divide the size may make a user's kernel drop work, which would look like a gain."""
+    output, macs, stored = main_output(program), 0, 0
+    for template, uses in program.uses.items():
+        for work in template.instructions:
+            if isinstance(work, Mmad):
+                macs += uses * work.macs
+            elif region := stored_region(work, output):
+                stored += uses * region.rows * region.columns
+    return {name: (tensor.shape, tensor.dtype) for name, tensor in program.tensors.items()}, macs, stored
 
 
 def _yaml(value: object) -> str:

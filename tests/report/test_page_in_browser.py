@@ -89,8 +89,11 @@ def test_a_run_has_every_section_and_a_map_for_each_variant(report):
     page.locator(".load canvas").hover(position={"x": LEFT + 5, "y": 5})
     assert page.inner_text(".tooltip").startswith("AIC0 running")
     page.select_option(".timeline select", index=3)
-    page.locator(".timeline canvas").hover(position={"x": 600, "y": TOP + 2.5 * ROW})
-    assert "AI core 3" in page.input_value(".timeline select")
+    told = []
+    for x in range(LEFT, 1100, 50):
+        page.locator(".timeline canvas").hover(position={"x": x, "y": TOP + 2.5 * ROW})
+        told.append(page.inner_text(".tooltip"))
+    assert any(text.startswith("Mmad 256x256") and "AIC3 cube" in text for text in told)
 
 
 def test_the_page_of_explain(report):

@@ -43,6 +43,23 @@ def stream(
 
 
 @pl.kernel
+def drops_its_tail(launch, tile: int = 640):
+    x = launch.input("x", (3 * 640,), pl.float16)
+    y = launch.output("y", (3 * 640,), pl.float16)
+    launch.cores = 1
+
+    @launch.on_vector_cores
+    def program(core):
+        queue = core.queue(pl.VECIN_TO_VECOUT, (tile,), pl.float16)
+        for part in pl.Span(0, 3 * 640 // tile * tile).tiles(tile):
+            slot = queue.alloc()
+            core.copy(slot, x[part])
+            queue.enque(slot)
+            core.copy(y[part], queue.deque())
+            queue.free(slot)
+
+
+@pl.kernel
 def reuses_one_buffer(launch, barrier: bool = True, tile: int = 640):
     """Its barriers are needed, and its `tile` sets the size of the problem."""
     x = launch.input("x", (4 * tile,), pl.float16)

@@ -67,10 +67,13 @@ def test_launch_and_latency_are_shown_apart():
 
 @pytest.mark.parametrize(("level", "cause"), [("hbm", "HBM contention"), ("l2", "L2 contention")])
 def test_a_queue_at_shared_memory_is_charged_to_its_level(level, cause):
-    chip = IDEAL_CHIP | {level: IDEAL_CHIP[level] | {"bandwidth": "32 GB/s"}}  # 40 cycles for a tile
-    cycles = cycles_by_cause(chip, count=640)
-    assert [name for name in cycles if "contention" in name] == [cause]
-    assert cycles[cause] >= 30 and cycles[LOAD] == 10
+    def load(bandwidth):
+        chip = IDEAL_CHIP | {level: IDEAL_CHIP[level] | {"bandwidth": bandwidth}}
+        path = critical_path(outcome_of(STREAM, chip, count=640).simulation)
+        return [(s.cause, (s.end - s.start) / TICKS_PER_CYCLE) for s in path if s.instruction.pipe == "MTE2"]
+
+    assert load("32 GB/s") == [(cause, 40)]
+    assert load("102.4 GB/s") == [(LOAD, 7.5), (cause, 5)]  # 12.5 cycles, of which twice the rate would save 2.5
 
 
 @pytest.mark.parametrize(("kernel", "chip", "params"), REAL)

@@ -86,6 +86,11 @@ def test_a_change_that_races_or_shrinks_the_problem_is_not_suggested():
     assert explanation.summary[1].startswith("No change to the kernel")
 
 
+def test_a_tile_that_drops_work_is_not_suggested():
+    explanation = explained(scenario(f"{KERNELS}:drops_its_tail"))
+    assert "another problem" in {each.change: each.reason for each in explanation.not_tried}["Tiles of twice the size"]
+
+
 def test_a_racing_kernel_is_not_explained():
     with pytest.raises(KernelFault, match="race"):
         explained(scenario(f"{KERNELS}:reuses_one_buffer", barrier=False))
