@@ -16,15 +16,23 @@ GOLDEN = SHARED / "golden"
 needs_golden = pytest.mark.skipif(not GOLDEN.is_dir(), reason="the golden files are not beside the checkout")
 
 _FREE_PATH = {"rate": "128 B/cycle", "latency": "0 cycles", "interval": "0 cycles"}
-_PATHS = ("gm_to_l1", "gm_to_ub", "ub_to_gm", "l0c_to_gm", "l1_to_l0a", "l1_to_l0b", "ub_to_l1", "ub_to_ub")
+_FREE_GM_PATH = {
+    **_FREE_PATH,
+    **dict.fromkeys(("request_time", "miss_time", "unaligned_time"), "0 cycles"),
+    "same_address_cost": 1,
+}
+_PATHS = {
+    **dict.fromkeys(("gm_to_l1", "gm_to_ub", "ub_to_gm", "l0c_to_gm"), _FREE_GM_PATH),
+    **dict.fromkeys(("l1_to_l0a", "l1_to_l0b", "ub_to_l1", "ub_to_ub"), _FREE_PATH),
+}
 
 # One cycle is one nanosecond, every copy moves 128 B a cycle, and nothing else costs time.
 IDEAL_CHIP = {
     "base": "ascend950pr",
     "clock": "1 GHz",
-    "hbm": {"bandwidth": "1024 TB/s", "efficiency": 1, "latency": "0 ns"},
-    "l2": {"bandwidth": "1024 TB/s", "sector": "128 B", "request": "128 B"},
-    "paths": dict.fromkeys(_PATHS, _FREE_PATH),
+    "hbm": {"bandwidth": "1024 TB/s", "efficiency": 1, "latency": "0 ns", "write_cost": 1, "loaded_latency": 1},
+    "l2": {"bandwidth": "1024 TB/s", "sector": "128 B", "request": "128 B", "usable": 1, "write_cost": 1},
+    "paths": _PATHS,
     "cube": {"overhead": "0 cycles", "latency": "0 cycles"},
     "vector": {"launch": "0 cycles", "window": 100_000},
     "scalar": {"instruction": "0 cycles", "flag": "0 cycles", "queue_depth": 32},

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Hashable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import gt
 from pathlib import Path
@@ -10,6 +9,7 @@ from types import FrameType
 from typing import Any, Protocol
 
 from perfmodel.base.errors import KernelFault
+from perfmodel.lang.fingerprint import fingerprint
 from perfmodel.program.instructions import Instruction, Source
 from perfmodel.program.program import Stream, Template
 from perfmodel.program.spans import Anchor, Span
@@ -87,10 +87,10 @@ class Recorder:
         anchors: list[Anchor] = []
         template = self.template = Template()
         self.in_body, self.core_specific = True, False
-        before = _variables(body)
+        before = fingerprint(body)
         body(_anchored(item, anchors))
         self.in_body = False
-        repeatable = before == _variables(body) and not any(anchor.read for anchor in anchors)
+        repeatable = before == fingerprint(body) and not any(anchor.read for anchor in anchors)
         return Recording(template, self._state(), [0, *(anchor.highest for anchor in anchors)]), repeatable
 
     def _state(self) -> Any:
@@ -120,18 +120,3 @@ def _anchored(item: Any, anchors: list[Anchor]) -> Any:
         parts = [_anchored(part, anchors) for part in item]
         return type(item)(*parts) if hasattr(item, "_fields") else type(item)(parts)
     return item
-
-
-def _variables(body: Callable[..., object]) -> list[object]:
-    """A fingerprint of the outer variables. A body that changes one, such as a counter, cannot be replayed."""
-
-    def contents(value: object) -> object:
-        if isinstance(value, dict):
-            return list(map(id, value.values()))
-        return list(map(id, value)) if isinstance(value, list) else value if isinstance(value, int) else id(value)
-
-    found = []
-    for cell in getattr(body, "__closure__", None) or ():
-        with suppress(ValueError):  # a variable that is not assigned yet
-            found.append(contents(cell.cell_contents))
-    return found

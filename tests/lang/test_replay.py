@@ -1,5 +1,7 @@
 """`core.each` records the program that a plain loop would, however few times it runs its body."""
 
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 
@@ -111,9 +113,26 @@ def counts_in_a_dictionary(core, load):
     return body
 
 
+def takes_from_an_iterator(core, load):
+    sizes = iter(range(1, 99))
+    return lambda part: load(part.part(0, next(sizes)))
+
+
+def counts_in_an_attribute(core, load):
+    state = SimpleNamespace(number=0)
+
+    def count():
+        state.number += 1
+        return state.number
+
+    return lambda part: load(part.part(0, count()))
+
+
 @pytest.mark.parametrize(
     "make_body",
     [
+        takes_from_an_iterator,
+        counts_in_an_attribute,
         reads_a_start,
         branches_on_a_start,
         asks_for_its_core,
