@@ -1,5 +1,6 @@
 """The sanitizer: it finds the faults of a recorded program from the order of its instructions, with no timing."""
 
+from perfmodel.base.collector import collector_paused
 from perfmodel.base.errors import KernelFault
 from perfmodel.check.alignment import find_misaligned
 from perfmodel.check.deadlock import find_deadlock
@@ -17,6 +18,7 @@ def sanitize(program: Program) -> None:
         raise KernelFault(report(found))
 
 
+@collector_paused()
 def find_faults(program: Program) -> list[Finding]:
     findings = Findings()
     clusters = alike_clusters(program)

@@ -121,5 +121,7 @@ def test_svd_quant_is_clean_with_other_numbers_of_vector_cores(vector_cores):
 def test_matmul_may_use_every_event_id_beside_its_scales():
     params = {"dtype": "mxfp8", "l1_tile": [32, 32, 64], "m": 64, "n": 64, "k": 640}
     assert not find_faults(record(built_in("matmul"), stages=4, **params).program)
+    stages = {"l1a": 4, "l1b": 3, "l0a": 3, "l0b": 4, "l0c": 8}
+    assert not find_faults(record(built_in("matmul"), stages=stages, bias=True, **params).program)
     with pytest.raises(InputError, match="event id"):
         record(built_in("matmul"), stages=5, **params)

@@ -196,24 +196,22 @@ def test_small_mmads_need_a_barrier(size, barrier, faulty):
     assert kinds(body, "on_cube_cores") == expect(faulty)
 
 
+def two_tiles(core, x, y, unit_flag):
+    c, a, b = loaded_operands(core, x, 64)
+    for rows in pl.Span(0, 64).tiles(32):
+        core.mmad(c, a, b, unit_flag=unit_flag, last=True)
+        core.copy(y[rows], c, unit_flag=unit_flag)
+
+
 @both
 def test_the_unit_flag_orders_the_cube_and_fixpipe(faulty):
-    def body(core, x, y):
-        c, a, b = loaded_operands(core, x, 64)
-        for rows in pl.Span(0, 64).tiles(32):
-            core.mmad(c, a, b, unit_flag=not faulty, last=True)
-            core.copy(y[rows], c, unit_flag=not faulty)
-
-    assert kinds(body, "on_cube_cores") == expect(faulty)
+    assert kinds(lambda *given: two_tiles(*given, unit_flag=not faulty), "on_cube_cores") == expect(faulty)
 
 
 @both
 def test_the_unit_flag_does_not_say_that_the_store_has_arrived(faulty):
     def body(core, x, y):
-        c, a, b = loaded_operands(core, x, 64)
-        for rows in pl.Span(0, 64).tiles(32):
-            core.mmad(c, a, b, unit_flag=True, last=True)
-            core.copy(y[rows], c, unit_flag=True)
+        two_tiles(core, x, y, unit_flag=True)
         signal(core, Pipe.M if faulty else Pipe.FIX, Pipe.MTE2)
         core.copy(core.buffer(pl.A1, (32, 64), pl.float16), y[:32])
 
