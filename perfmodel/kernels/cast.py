@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import ml_dtypes
 import numpy as np
-from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
+from pydantic import BeforeValidator, PlainSerializer, PlainValidator, WithJsonSchema
 
 import perfmodel.lang as pl
 from perfmodel.kernels import vector_common
@@ -29,7 +29,7 @@ class CastParams(VectorParams):
     """Elements; even for 4-bit types."""
     src: CastType = pl.float16
     dst: CastType = pl.int32
-    mode: pl.Round | None = None
+    mode: Annotated[pl.Round, BeforeValidator(pl.Round)] | None = None
     """By default ceil from float16 to an integer, as in upstream's samples, and otherwise to the nearest."""
     saturate: bool | None = None
     """By default integers and 4-bit floats saturate, and other floats overflow."""

@@ -1,5 +1,7 @@
 """The conversions that each architecture's Cast has, and the register operations that they take."""
 
+from functools import cache
+
 from perfmodel.base.errors import InputError
 from perfmodel.chip import Chip, chip_names, load_chip
 from perfmodel.numerics.dtypes import DType, dtype, float16, float32, float64, int16, int32, uint32
@@ -59,8 +61,7 @@ def cast_mode(chip: Chip, src: DType, dst: DType, mode: Round | str | None = Non
         reach = ", ".join(str(other) for start, other in own if start is src)
         message = f"{chip.name} cannot cast {src} to {dst}; it casts {src} to {reach or 'nothing'}"
         if (src, dst) in _PAIRS:
-            others = (name for name in chip_names() if load_chip(name).architecture >= _PAIRS[src, dst][0])
-            message += f". Chips that can: {', '.join(others)}"
+            message += f". Chips that can: {_chips_since(_PAIRS[src, dst][0])}"
         raise InputError(message, ("params", "dst" if reach else "src"))
     modes = own[src, dst]
     chosen = modes[0] if mode is None else Round(mode)
@@ -71,6 +72,11 @@ def cast_mode(chip: Chip, src: DType, dst: DType, mode: Round | str | None = Non
     return chosen
 
 
+@cache
+def _chips_since(architecture: int) -> str:
+    return ", ".join(name for name in chip_names() if load_chip(name).architecture >= architecture)
+
+
 def check_options(src: DType, dst: DType, saturate: bool | None, scale: float | None) -> None:
     if saturate and dst in (float32, float64):
         raise InputError(f"a cast to {dst} cannot saturate", ("params", "saturate"))
@@ -78,6 +84,8 @@ def check_options(src: DType, dst: DType, saturate: bool | None, scale: float | 
         raise InputError(f"a cast from {src} to {dst} always saturates", ("params", "saturate"))
     if scale is not None and (src, dst) != (int32, float16):
         raise InputError(f"only a cast from int32 to float16 takes a scale, not {src} to {dst}", ("params", "scale"))
+    if scale and not 2**-25 < abs(scale) < 65520:
+        raise InputError(f"float16 cannot hold the scale {scale}", ("params", "scale"))
 
 
 def cast_ops(chip: Chip, src: DType, dst: DType) -> tuple[str, ...]:

@@ -9,7 +9,16 @@ from operator import or_
 from types import SimpleNamespace, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
-from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, TypeAdapter, WithJsonSchema, create_model
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    WithJsonSchema,
+    create_model,
+)
 
 from perfmodel.base.errors import InputError, choices
 from perfmodel.base.schema import Real, Schema, Whole, split_sizes
@@ -112,9 +121,14 @@ def _field(argument: inspect.Parameter, hint: Any) -> tuple[Any, Any]:
             f"a scenario cannot give a {getattr(hint, '__name__', hint)}; use int, float, bool, str, pl.DType, "
             "an Enum, a Literal, or a tuple or list of them"
         ) from None
+    if default is argument.empty:
+        return annotation, ...
     if isinstance(default, str | type):  # a type or a member, by its name
-        default = adapter.validate_python(default)
-    return annotation, ... if default is argument.empty else default
+        try:
+            default = adapter.validate_python(default)
+        except ValidationError as error:
+            raise InputError(f"its default: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+    return annotation, default
 
 
 _RESERVED = {"Config", "implied_by", *(name for name in dir(Schema) if name.startswith("model_"))}
