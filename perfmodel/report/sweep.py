@@ -83,7 +83,7 @@ def _ranking(points: list[Point], most: int) -> html.Table:
                 + (point.tuned,) * tuned
             )
     swept = [name.removeprefix("params.") for name in points[0].values]
-    headers = ["rank", *swept, "time (us)", "vs best", "L2 hit", "HBM bytes", "bottleneck"]
+    headers = ["place", *swept, "time (us)", "vs best", "L2 hit", "HBM bytes", "bottleneck"]
     headers += ["error"] * errors + ["tuned"] * tuned
     return html.Table(headers, rows, (0, *[len(headers) - 1] * tuned), "results.csv")
 

@@ -7,7 +7,7 @@ from math import ceil, inf, prod
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
-from matplotlib.ticker import FuncFormatter, NullFormatter, NullLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator, PercentFormatter
 
 from perfmodel.report.plotting import COLOURS, GREY, figure, label, png
 from perfmodel.study.search.ranking import TIE, contests, pareto_front
@@ -60,6 +60,7 @@ def _lines(points: list[Point], values: Values, along: str, numeric: bool, wide:
             axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
         if wide:
             axes.set_yscale("log")
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             axes.yaxis.set(major_formatter=FuncFormatter(lambda us, _: f"{us:,g}"), minor_formatter=NullFormatter())
         else:
             axes.set_ylim(0, 1.1 * max(point.run.task_us for point in points))

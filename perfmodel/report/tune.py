@@ -60,7 +60,7 @@ def _table(tuning: Tuning) -> html.Table:
         )
         for rank, run in zip(ranks([run.task_us for run in tuning.top]), tuning.top, strict=True)
     ]
-    return html.Table(("rank", *tuning.tuned, "time (us)", "vs best", "bottleneck"), rows)
+    return html.Table(("place", *tuning.tuned, "time (us)", "vs best", "bottleneck"), rows)
 
 
 def _notes(tuning: Tuning) -> list[str]:
