@@ -1,6 +1,7 @@
 """Kernels as users write them: in a file, with keyword arguments, a reference, and mistakes."""
 
 import json
+import re
 from textwrap import dedent, indent
 
 import numpy as np
@@ -245,3 +246,11 @@ def test_matmul_gelu_on_ragged_shapes(m, n, k):
     assert run.check["passed"]
     assert run.traffic["l0c_to_ub"] >= 4 * m * n
     assert not run.traffic.get("l0c_to_gm")
+
+
+def test_the_manual_has_a_working_kernel_and_every_public_name(run):
+    manual = (ROOT / "docs" / "writing-a-kernel.md").read_text(encoding="utf-8")
+    check = run(manual.split("```python\n")[1].split("```")[0], count=5000).check
+    assert (check["passed"], check["max_abs_error"]) == (True, 0)
+    assert [name for name in pl.__all__ if not re.search(rf"`{name}\b", manual)] == []
+    assert [name for name in dir(pl.Core) if not name.startswith("_") and f"core.{name}" not in manual] == []
