@@ -19,7 +19,7 @@ from perfmodel.study.output_tiles import main_output, stored_region
 from perfmodel.study.run import Outcome
 from perfmodel.study.scenario import Changes, Scenario
 
-BUDGET = 30_000_000  # instructions and flags over all the what-ifs: about half a minute
+BUDGET = 30_000_000  # instructions and flags over all the what-ifs
 ALWAYS_TRIED = 3  # of each kind, whatever they cost
 _MAX_REASON = 400
 
