@@ -150,6 +150,8 @@ def as_value(operand: Any, chip: Chip, type_: DType) -> Value:
 
 
 def constant(number: Any, type_: DType) -> Array:
+    if isinstance(number, np.ndarray) and not number.ndim:  # as NumPy passes its scalars to a comparison
+        number = number[()]
     if not isinstance(number, Real | np.generic):
         raise KernelFault(f"an operand is a tile or a number, not {type(number).__name__}; pass tiles as sources")
     held = type_.encode(np.array(number))
@@ -161,8 +163,12 @@ def constant(number: Any, type_: DType) -> Array:
 def select(mask: Any, chosen: Any, other: Any, type_: DType | None = None) -> Value:
     if not isinstance(mask, Value) or mask.dtype is not None:
         raise KernelFault("np.where chooses by a comparison of the function's values")
-    if type_ is None or isinstance(chosen, Value) or isinstance(other, Value):
+    if isinstance(chosen, Value) or isinstance(other, Value):
         type_ = _arithmetic_type("where", chosen, other)
+    compared = mask
+    while type_ is None:  # two numbers take the type of what was compared
+        compared = compared.operands[0]
+        type_ = compared.dtype
     return _derived(type_, np.where, [mask, *(as_value(each, mask.chip, type_) for each in (chosen, other))], "logic")
 
 

@@ -140,6 +140,11 @@ def test_a_fused_function_has_the_bits_of_numpy_in_the_same_types():
     assert compute(fusing(function), (5, 77), F32, x, y).tobytes() == function(x, y).tobytes()
 
 
+def test_numbers_take_the_type_of_the_tiles():
+    function = fusing(lambda x: np.sqrt(4) * np.where(~(np.float64(2) <= x), 1, 0.25))
+    assert compute(function, (2,), F16, F16([1, 2])).tolist() == [2, 0.5]
+
+
 def test_two_results_may_replace_their_sources():
     def body(core, dst, a, b):
         core.fused((a, b), lambda a, b: (b, a), a, b)
