@@ -47,16 +47,14 @@ class CubeBound:
         self.row_bytes = sum(product.data_bytes() + product.scale_bytes for product in self.products)
         self._before = cache(self._before)  # type: ignore[method-assign]
         self._block = cache(self._block)  # type: ignore[method-assign]
+        self._core = cache(self._core)  # type: ignore[method-assign]
+        self._moved = cache(self._moved)  # type: ignore[method-assign]
 
     def us(self, tile: tuple[int, int], pipeline: Pipeline, cores: Counter[Shapes]) -> float:
         """`cores` counts the blocks of the launch that are dealt each list of shapes."""
         unit_flag, stays = self.work.unit_flag(pipeline.stages), self.work.stays(pipeline.depth)
         cycles = max(self._core(shapes, pipeline, unit_flag) for shapes in cores)
-        moved = sum(
-            count * (self._loaded(*shape, stays) + self.work.out_bytes * shape[0] * shape[1])
-            for shapes, count in cores.items()
-            for shape in shapes
-        )
+        moved = sum(count * self._moved(shapes, stays) for shapes, count in cores.items())
         seconds = max(cycles / self.chip.clock, moved / self.chip.l2.bandwidth, self._hbm_seconds())
         return self._before(self.work.blocks(tile), unit_flag) + 1e6 * seconds
 
@@ -110,6 +108,10 @@ class CubeBound:
         last = self.products[-1].cube_cycles(chip, rows, columns, l0_k) * unit_flag
         first = self.products[0].cube_cycles(chip, rows, columns) * unit_flag if len(self.products) > 1 else last
         return mte2, mte1, cube, store + max(0, cube - first - last), store, last
+
+    def _moved(self, shapes: Shapes, stays: tuple[bool, bool]) -> float:
+        out_bytes = self.work.out_bytes
+        return sum(self._loaded(rows, columns, stays) + out_bytes * rows * columns for rows, columns in shapes)
 
     def _loaded(self, rows: int, columns: int, stays: tuple[bool, bool]) -> float:
         return (rows * (not stays[0]) + columns * (not stays[1])) * self.row_bytes
