@@ -5,7 +5,7 @@ from typing import Any
 
 from perfmodel.report import html, terminal
 from perfmodel.report.catlass import aliases
-from perfmodel.report.roofline import MAX_NAMED, roofline
+from perfmodel.report.roofline import roofline
 from perfmodel.study.results import SCHEMA_VERSION, Run
 from perfmodel.study.search.axes import label
 from perfmodel.study.search.ranking import TIE, ranks
@@ -32,11 +32,12 @@ def document(tuning: Tuning) -> dict[str, Any]:
 
 
 def files(tuning: Tuning) -> dict[str, bytes]:
-    ranked = [run.model_copy(update={"name": f"row {n}"}) for n, run in enumerate(tuning.top[:MAX_NAMED], 1)]
+    compared = {"the best": tuning.best, "the scenario's own": tuning.own.run}
+    runs = [run.model_copy(update={"name": name}) for name, run in compared.items() if run]
     sections = [
         html.Section("The best tilings", [_table(tuning), *_notes(tuning)]),
         html.Section("The winner", [html.Preformatted(_winner(tuning))]),
-        html.Section("Roofline", [html.Image(roofline(ranked), "The best tilings against the roofs")]),
+        html.Section("Roofline", [html.Image(roofline(runs), "The best tiling against the roofs")]),
     ]
     page = html.page(f"Tuning {terminal.title(tuning.best)}", sections)
     return dict(zip(FILES, (json.dumps(document(tuning), indent=2).encode() + b"\n", page), strict=True))

@@ -17,7 +17,7 @@ BATCH = 8  # fixed, so that the answer does not depend on the number of workers
 # A search ends once it has spent both of these.
 BUDGET_SIMULATIONS = 64
 BUDGET_INSTRUCTIONS = 4_000_000
-_RECORDING = 8000  # what recording a candidate costs, in simulated instructions
+_RECORDING = 16_000  # what recording a candidate costs, in simulated instructions
 _UNTRIED = 1.001  # so that one choice is changed at a time
 
 Mapper = Callable[[Task, Sequence[Job]], Iterable[tuple[int, Answer]]]
