@@ -1,5 +1,6 @@
 """Finds the best tiling and schedule, by branch and bound over a grid."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import inf, prod
@@ -19,6 +20,7 @@ BUDGET_SIMULATIONS = 64
 BUDGET_INSTRUCTIONS = 4_000_000
 _RECORDING = 16_000  # what recording a candidate costs, in simulated instructions
 _UNTRIED = 1.001  # so that one choice is changed at a time
+_DOUBT = 0.6  # of a tile's time above its bound after one try, the share that other choices may yet remove
 
 Mapper = Callable[[Task, Sequence[Job]], Iterable[tuple[int, Answer]]]
 Progress = Callable[[int, int], None]
@@ -102,8 +104,9 @@ def _with_depth(tuning: Tuning) -> list[str]:
 
 
 def _most_promising(left: list[Candidate], tried: list[tuple[Candidate, Answer]], count: int) -> list[Candidate]:
-    """Each tile is tried once. Then come the best tile's other choices, singly, and then the better mixes."""
+    """By the tile's best time so far, and what each other choice has cost. Little-tried tiles get a chance."""
     times = [(candidate, answer.run.task_us) for candidate, answer in tried if answer.run and candidate.params]
+    tries = Counter(candidate.tile for candidate, _ in times)
     fastest: dict[Hashable, float] = {}
     losses: dict[Hashable, float] = {}
     for candidate, time in times:
@@ -114,7 +117,8 @@ def _most_promising(left: list[Candidate], tried: list[tuple[Candidate, Answer]]
 
     def hoped(candidate: Candidate) -> float:
         loss = prod(losses.get(trait, _UNTRIED) for trait in enumerate(candidate.traits))
-        return max(candidate.bound_us, fastest.get(candidate.tile, candidate.bound_us) * loss)
+        excess = max(0, fastest.get(candidate.tile, candidate.bound_us) * loss - candidate.bound_us)
+        return candidate.bound_us + excess * (1 - _DOUBT / tries.get(candidate.tile, inf))
 
     batch: dict[Hashable, Candidate] = {}
     for candidate in sorted(left, key=hoped):
