@@ -5,11 +5,23 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from perfmodel.base.errors import InputError, KernelFault
+    from perfmodel.kernels.antiquant import antiquant_tmp_size
     from perfmodel.lang import swizzle_order
     from perfmodel.study.results import Result, Run, load_result
     from perfmodel.study.run import run
+    from perfmodel.study.sweep import sweep
 
-__all__ = ["InputError", "KernelFault", "Result", "Run", "load_result", "run", "swizzle_order"]
+__all__ = [
+    "InputError",
+    "KernelFault",
+    "Result",
+    "Run",
+    "antiquant_tmp_size",
+    "load_result",
+    "run",
+    "sweep",
+    "swizzle_order",
+]
 
 # Imported on first use, so that `perfmodel --help` does not wait for NumPy.
 _HOMES = {
@@ -17,8 +29,10 @@ _HOMES = {
     "KernelFault": "base.errors",
     "Result": "study.results",
     "Run": "study.results",
+    "antiquant_tmp_size": "kernels.antiquant",
     "load_result": "study.results",
     "run": "study.run",
+    "sweep": "study.sweep",
     "swizzle_order": "lang",
 }
 

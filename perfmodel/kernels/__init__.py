@@ -4,7 +4,7 @@ from importlib import import_module
 
 import perfmodel.lang as pl
 
-NAMES = ("svd_quant", "matmul")
+NAMES = ("svd_quant", "matmul", "cast", "dequant", "transpose", "antiquant", "copy", "elementwise")
 
 
 def built_in(name: str) -> pl.Kernel:
