@@ -61,6 +61,8 @@ class Hbm(Schema):
     """What a miss adds to the latency of a read."""
     write_cost: Annotated[Real, Field(ge=1, le=100)] = 1
     """The bus time of a written byte over that of a read one, turning the bus round included."""
+    request_time: Nanoseconds = 0
+    """The bus time that each request adds to that of its bytes, so that short bursts are less efficient."""
     loaded_latency: Annotated[Real, Field(ge=1, le=100)] = 1
     """How many times longer a miss takes at full load than on an idle HBM. Between the two it is linear."""
     load_window: Annotated[Nanoseconds, Field(ge=1)]
@@ -72,8 +74,6 @@ class L2(Schema):
     usable: Share = 1
     """The share of the capacity that behaves as a perfect LRU would. Set conflicts and copies take the rest."""
     bandwidth: BytesPerSecond
-    write_cost: Annotated[Real, Field(ge=1, le=100)] = 1
-    """The time of a written byte over that of a read one."""
     sector: Bytes
     """The unit that a miss fetches."""
     request: Bytes
@@ -88,6 +88,11 @@ class DataPath(Schema):
     """From the last byte to completion. The next copy need not wait for it."""
     interval: Cycles = 0
     """The least time for which one copy holds its pipe."""
+
+
+class L0Path(DataPath):
+    transposing_rate: BytesPerCycle | None = None
+    """Where transposing a type of 8 bits or fewer is slower than `rate`."""
 
 
 class GmPath(DataPath):
@@ -108,8 +113,8 @@ class Paths(Schema):
     gm_to_ub: GmPath
     ub_to_gm: GmPath
     l0c_to_gm: GmPath
-    l1_to_l0a: DataPath
-    l1_to_l0b: DataPath
+    l1_to_l0a: L0Path
+    l1_to_l0b: L0Path
     l1_to_bias_table: DataPath
     l0c_to_l1: DataPath
     ub_to_ub: DataPath
@@ -171,6 +176,8 @@ class Sync(Schema):
     """What a cross-core wait holds up."""
     event_ids: Size
     """For each ordered pair of pipes."""
+    mutexes: Count
+    """Where an AIV has them, each queue slot takes one in place of event ids."""
 
 
 class Launch(Schema):

@@ -199,7 +199,9 @@ class BlockMmad:
             for data, *scales in together:
                 source, slot = data.part(step, width), self.l0[data.side].alloc()
                 tile = slot.view((source.rows, source.columns), source.dtype)
-                self.core.copy(tile, source, scales=scales[0].part(step, width) if scales else None)
+                self.core.copy(
+                    tile, source, scales=scales[0].part(step, width) if scales else None, transpose=data.across
+                )
                 self.l0[data.side].enque(slot)
             for feed in feeds:
                 if not task.bequeaths[feed.side]:

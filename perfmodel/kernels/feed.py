@@ -19,6 +19,8 @@ class Feed:
     ) -> None:
         self.core, self.queue, self.tensor, self.side, self.span = core, queue, tensor, side, span
         self.depth, self.bypass = depth, bypass
+        self.across = tensor.layout == (pl.ROW_MAJOR if side else pl.COLUMN_MAJOR)
+        """Whether k runs across the stored rows, so that the load to L0 must transpose."""
         self.per_element = pl.mx.GROUP if tensor.dtype is pl.e8m0 else 1
         self.starts: list[int] = []
         """The k at which each load starts, in the order of use."""

@@ -69,6 +69,8 @@ def step_depth(
 def check_stages(stages: Stages, unit_flag: bool, bias: bool, chip: pl.Chip) -> None:
     if unit_flag and stages.l0c > 1:
         raise refuse("unit_flag", f"the unit flag needs one L0C stage, not {stages.l0c}")
+    if stages.l0c > chip.sync.event_ids:
+        raise refuse("stages", f"{stages.l0c} L0C slots need an event id each, and there are {chip.sync.event_ids}")
     ids = chip.sync.event_ids - bias
     for level, slots in (("L1", stages.l1a + stages.l1b), ("L0", stages.l0a + stages.l0b)):
         if slots > ids:

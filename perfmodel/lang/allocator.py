@@ -1,5 +1,6 @@
 """Places one core's buffers, and refuses a set that does not fit."""
 
+from bisect import insort
 from collections import Counter
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ class Allocator:
         self.chip = chip
         self.occupancy = occupancy
         self.placed: dict[Memory, list[_Placed]] = {}
+        self.taken: dict[Memory, list[tuple[int, int]]] = {}
         self.unchecked = False
 
     def capacity(self, memory: Memory) -> int:
@@ -38,18 +40,21 @@ class Allocator:
         """Gives the buffer the first free address, from the start of an L1 `bank` on."""
         others = self.placed.setdefault(buffer.memory, [])
         buffer.size = round_up(buffer.size, _ALIGNMENT[buffer.memory])
-        buffer.address = bank % self.chip.l1_banks.count * self.bank_size
-        for other in sorted((placed.buffer for placed in others), key=lambda other: other.address):
-            if other.address < buffer.address + buffer.size and buffer.address < other.address + other.size:
-                buffer.address = other.address + other.size
+        address = bank and bank % self.chip.l1_banks.count * self.bank_size
+        taken = self.taken.setdefault(buffer.memory, [])
+        for start, end in taken:
+            if address < end and start < address + buffer.size:
+                address = end
+        insort(taken, (address, address + buffer.size))
+        buffer.address = address
         others.append(_Placed(buffer, group, stage))
         self.unchecked = True
 
     def check(self) -> None:
         """Runs when the declarations are over, so that its message can list them all."""
         self.unchecked = False
-        for memory, placed in self.placed.items():
-            end = max(buffer.address + buffer.size for buffer, _, _ in placed)
+        for memory, taken in self.taken.items():
+            end = taken[-1][1]
             if end > self.capacity(memory):
                 raise InputError(self._overflow(memory, end))
             self.occupancy[memory] = max(self.occupancy.get(memory, 0), end)
@@ -58,13 +63,19 @@ class Allocator:
                 self.occupancy[side] = self.occupancy[memory] // MX_SHRINK
         self._find_contention()
 
+    def clear(self) -> None:
+        if self.unchecked:
+            self.check()
+        self.placed.clear()
+        self.taken.clear()
+
     def _find_contention(self) -> None:
         """While one slot is read, MTE2 may be filling the slots with other numbers."""
         slots = [placed for placed in self.placed.get(Memory.L1, ()) if placed.stage is not None]
+        size = self.bank_size
         for buffer, _, stage in slots:
             rivals = [other for other, _, other_stage in slots if other_stage != stage]
-            bank = buffer.address // self.bank_size
-            near = sum(other.size for other in rivals if other.address // self.bank_size == bank)
+            near = sum(other.size for other in rivals if other.address // size == buffer.address // size)
             buffer.contention = near / sum(other.size for other in rivals)
 
     def _overflow(self, memory: Memory, end: int) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from perfmodel.base.errors import InputError, KernelFault
@@ -118,9 +119,9 @@ class BaseCore:
         """Gives up all buffers, so that later ones reuse their memory. The kernel must order the two uses."""
         for queue in self._queues:
             queue.close()
-        self._allocator.check()
-        self._allocator.placed.clear()
+        self._allocator.clear()
         self._queues.clear()
+        self._names.clear()
         self._recorder.queues.clear()
         self._budget = SyncBudget(self.chip, self.kind, self._name)
 
@@ -174,9 +175,10 @@ class BaseCore:
         sizes = (shape,) if isinstance(shape, int) else shape
         if len(sizes) not in (1, 2) or min(sizes) < 1:
             raise InputError(f"buffer {name} must be a vector or a matrix with no empty side, not {list(sizes)}")
-        size = footprint(position.memory, shape, type_, position.transposed)
+        model = _model_tile(position, tuple(sizes), type_)
         owner = self._recorder.stream.vector_core or 0
-        return Tile.whole(Buffer(name, position.memory, 0, size, position.transposed, owner), shape, type_)
+        buffer = Buffer(name, position.memory, 0, model.buffer.size, position.transposed, owner)
+        return Tile(buffer, type_, 0, model.rows, model.columns, model.pitch, model.flat)
 
     def _own(self, pipe: Pipe) -> Pipe:
         if pipe is not Pipe.S and pipe not in PIPES[self.kind]:
@@ -203,3 +205,10 @@ class BaseCore:
                 f"{self._name}: cross-core id {id} does not exist; the ids are 0 to {AIV_ID_STRIDE * banks - 1}"
             )
         return CrossFlag(mode, id)
+
+
+@lru_cache(maxsize=256)
+def _model_tile(position: Position, shape: Shape, type_: DType) -> Tile:
+    """Every core declares the same slots, so their geometry is worked out once."""
+    size = footprint(position.memory, shape, type_, position.transposed)
+    return Tile.whole(Buffer("", position.memory, 0, size, position.transposed), shape, type_)

@@ -44,6 +44,7 @@ class Core(VectorOps):
         aligned: bool = False,
         bypass_l2: bool = False,
         scales: Tile | None = None,
+        transpose: bool = False,
         unit_flag: bool = False,
     ) -> None:
         """Any copy; the two memories choose the pipe. Out of L0C it is FixPipe, which converts to `dst`'s type.
@@ -51,7 +52,7 @@ class Core(VectorOps):
         The GM side gives the size, or else `src` does, and the copy uses the corner of a larger tile. With
         `fill`, the rest of `dst` takes that value, and so do `left` elements before each row. `aligned` is
         DataCopy, which moves whole 32 B blocks only; the default is DataCopyPad. `scales` are the MX scales of
-        an L0 load, in L1.
+        an L0 load, in L1. `transpose` marks an L0 load as LoadDataWithTranspose; it changes only the time.
         """
         dst, src = (view[:] if isinstance(view, Tensor) else view for view in (dst, src))
         path, pipe = self._route(dst, src)
@@ -80,6 +81,8 @@ class Core(VectorOps):
         _check_alignment(dst, src, aligned)
         if (unit_flag and pipe is not Pipe.FIX) or (bypass_l2 and not isinstance(extent, Region)):
             raise KernelFault("unit_flag is for copies out of L0C, and bypass_l2 for copies to or from GM")
+        if transpose and dst.memory not in (Memory.L0A, Memory.L0B):
+            raise KernelFault("transpose is for loads into L0A and L0B")
         trails, leads = _unit_flags(src) if unit_flag and isinstance(src, Tile) else (None, None)
         # UB to L1 reorders ND to NZ by strided copies of 32 B bursts, along whichever side needs fewer.
         repeats = min(rows, ceil_div(columns, c0(src.dtype))) if path == "ub_to_l1" else 1
@@ -92,6 +95,7 @@ class Core(VectorOps):
             0 if fill is None else fill,
             bypass_l2,
             _mx_scales(dst, scales),
+            transpose,
             trails=trails,
             leads=leads,
             repeats=repeats,

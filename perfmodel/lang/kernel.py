@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from functools import cached_property, partial
 
+from perfmodel.base.collector import collector_paused
 from perfmodel.base.errors import KernelFault
 from perfmodel.chip import Chip
 from perfmodel.lang import authors
@@ -31,7 +32,8 @@ class Kernel:
         launch = Launch(chip)
         bound = partial(self.function, launch)
         whole = self._signature[1]
-        authors.call(self.name, partial(bound, params) if whole else partial(bound, **vars(params)), ("params",))
+        with collector_paused():
+            authors.call(self.name, partial(bound, params) if whole else partial(bound, **vars(params)), ("params",))
         if launch.program is None:
             raise KernelFault(
                 f"{authors.defined_at(self.function)}: {self.name} records nothing: "

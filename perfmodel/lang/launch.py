@@ -10,6 +10,7 @@ from perfmodel.base.errors import InputError, KernelFault, choices
 from perfmodel.chip import Chip
 from perfmodel.lang import authors
 from perfmodel.lang.allocator import Allocator
+from perfmodel.lang.base_core import naming
 from perfmodel.lang.checks import Arrays, Figures, Reference, array_for, figures_of
 from perfmodel.lang.core import Core, require_cube_type
 from perfmodel.lang.data import Data
@@ -172,8 +173,9 @@ class Launch:
                 core._emit(BlockStart, Pipe.S)
                 stream.blocks += 1
                 cores.append(core)
-            if inspect.isgenerator(program(*cores)):
-                raise KernelFault("a program is a plain function, with no yield")
+            with naming(", ".join(stream.name for stream in streams)):
+                if inspect.isgenerator(program(*cores)):
+                    raise KernelFault("a program is a plain function, with no yield")
             for core in cores:
                 core.reset()
         self.program = Program(self.tensors, [stream for streams in clusters for stream in streams], blocks, occupancy)

@@ -8,7 +8,6 @@ from perfmodel.lang.queues import Position
 from perfmodel.program.units import CoreKind, Pipe
 
 MAX_SLOTS = 64  # in one TPipe
-_MUTEXES = {3510: 28}  # by architecture. Where an AIV has them, each queue slot takes one in place of event ids
 
 
 class SyncBudget:
@@ -16,7 +15,7 @@ class SyncBudget:
 
     def __init__(self, chip: Chip, kind: CoreKind, core: str) -> None:
         self.chip, self.core = chip, core
-        self.mutex_limit = _MUTEXES.get(chip.architecture, 0) if kind is CoreKind.AIV else 0
+        self.mutex_limit = chip.sync.mutexes if kind is CoreKind.AIV else 0
         self.slots: dict[str, int] = {}
         self.mutexes: dict[str, int] = {}
         self.events: dict[tuple[Pipe, Pipe], dict[str, int]] = defaultdict(dict)

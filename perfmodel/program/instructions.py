@@ -124,6 +124,8 @@ class Copy(Work):
     bypass_l2: bool = False
     scales: tuple[Tile, Tile] | None = None
     """The destination and source of the MX scales that travel with an L0 load."""
+    transpose: bool = False
+    """An L0 load of an operand that lay in GM with k across its rows."""
 
     @property
     def name(self) -> str:

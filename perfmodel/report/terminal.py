@@ -112,7 +112,9 @@ def check_notes(runs: Sequence[Run]) -> Iterator[str]:
     for run in runs:
         whose = f" ({run.name})" if run is not runs[0] else ""
         if run.check is not None and (run.failed or not whose):
-            yield f"Against the reference{whose}: {check_summary(run.check)}"
+            unaided = run.check.get("reference") is False
+            basis = "No reference; checked only that all outputs are written" if unaided else "Against the reference"
+            yield f"{basis}{whose}: {check_summary(run.check)}"
         if run.quantisation and "plain_mxfp4_error" in run.quantisation:
             error, plain = run.quantisation["error"], run.quantisation["plain_mxfp4_error"]
             yield f"Quantisation error{whose}: {error:.2%} of the unquantised product; plain MXFP4 has {plain:.2%}"
@@ -120,7 +122,7 @@ def check_notes(runs: Sequence[Run]) -> Iterator[str]:
 
 def cautions(runs: Sequence[Run]) -> Iterator[str]:
     """How far to trust the times, and the kernel's warnings."""
-    if accuracy := getattr(runs[0], "accuracy", None):
+    if accuracy := runs[0].accuracy:
         yield accuracy["statement"]
     yield from (f"Warning: {warning}" for warning in dict.fromkeys(w for run in runs for w in run.warnings))
 
@@ -132,4 +134,4 @@ def check_summary(check: dict[str, Any]) -> str:
         parts.append("MARE, MERE and RMSE ratios {mare_ratio:.2f}, {mere_ratio:.2f}, {rmse_ratio:.2f}".format(**check))
     elif "max_abs_error" in check:
         parts.append(f"largest error {check['max_abs_error']:.3g}")
-    return "; ".join(parts)
+    return "; ".join([*parts, *filter(None, [check.get("first_fault")])])

@@ -1,13 +1,12 @@
 """What each instruction costs on an idle chip. Time is counted in whole ticks."""
 
-from collections import Counter
 from functools import cache
 from math import ceil, gcd
 from typing import NamedTuple
 
 from perfmodel.base.arith import ceil_div, round_up
 from perfmodel.chip import Chip
-from perfmodel.chip.model import DataPath, GmPath
+from perfmodel.chip.model import DataPath, GmPath, L0Path
 from perfmodel.numerics.layouts import BLOCK_BYTES, FRACTAL_ROWS, c0
 from perfmodel.program.instructions import Copy, Loop, Mmad, VectorFunction, Work
 from perfmodel.program.tensors import Region
@@ -40,6 +39,7 @@ class Requests(NamedTuple):
 class Costs:
     def __init__(self, chip: Chip) -> None:
         self.chip = chip
+        self.ticks_per_ns = TICKS_PER_CYCLE * chip.clock / 1e9
         self.loop_cycles = cache(self._loop_cycles)
 
     def from_ns(self, nanoseconds: float) -> int:
@@ -82,6 +82,8 @@ class Costs:
         if copy.region and isinstance(path, GmPath):
             count, size, unaligned = self.requests(copy.region)
             cycles = max(size / path.rate, count * path.request_time) + unaligned * path.unaligned_time
+        elif copy.transpose and copy.dst.dtype.bits <= 8 and isinstance(path, L0Path):
+            cycles = copy.nbytes / min(path.rate, path.transposing_rate or path.rate)
         if copy.scales and self.chip.paths.l1_to_mx:
             cycles += copy.scales[0].nbytes / self.chip.paths.l1_to_mx.rate
         if isinstance(copy.src, Tile) and copy.src.memory is Memory.L1:
@@ -102,12 +104,11 @@ class Costs:
         """An iteration takes the longer of its pressure on the ports and its share of the dependent chain."""
         vector = self.chip.vector
         ops, load, store = vector.ops, vector.ops["load"], vector.ops["store"]
-        by_ports: Counter[int] = Counter()
-        for name in loop.ops:
-            by_ports[ops[name].ports] += ops[name].interval  # type: ignore[assignment]
+        used = [ops[name] for name in loop.ops]
         pressure = max(
-            by_ports.total() / vector.ports,
-            *(cycles / ports for ports, cycles in by_ports.items()),
+            len(used) / vector.ports,
+            sum(op.interval for op in used if op.ports == 1),
+            sum(op.interval / op.ports for op in used if op.interval > 1),  # a slow unit leaves its port free
             ceil_div(loop.loads + loop.stores, vector.ub_accesses),
             loop.loads * load.interval / load.ports,
             loop.stores * store.interval / store.ports,

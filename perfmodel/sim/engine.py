@@ -134,7 +134,7 @@ class Core:
             for op in lowered[template].ops:
                 time += op.issue
                 lane = op.lane
-                if op.work:
+                if op.work is not None:
                     places = queues[PLACES + lane]
                     if not places:
                         waiters[PLACES + lane] = me
@@ -195,7 +195,7 @@ class Core:
                 gaps += start - done
                 if issued > done:
                     idle += issued - done
-            if op.work:
+            if op.work is not None:
                 places.append(start)
                 waiter = waiters[place]
                 if waiter is not None:

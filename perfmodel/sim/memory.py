@@ -27,8 +27,6 @@ class Account:
 class Transfer:
     """All that is known of a GM copy before it runs."""
 
-    __slots__ = ("account", "bypass", "geometry", "grid", "hold", "l2_time", "latency", "miss_time", "path", "write")
-
     def __init__(self, copy: Copy, memory: "SharedMemory") -> None:
         region, costs = copy.region, memory.costs
         assert region is not None
@@ -37,7 +35,8 @@ class Transfer:
         self.write, self.bypass = region is copy.dst, copy.bypass_l2
         self.path: GmPath = getattr(costs.chip.paths, copy.path)
         requests = costs.requests(region)
-        self.l2_time = ceil(requests.size * memory.l2_per_byte * (costs.chip.l2.write_cost if self.write else 1))
+        self.l2_time = ceil(requests.size * memory.l2_per_byte)
+        self.hbm_overhead = requests.number * costs.chip.hbm.request_time * costs.ticks_per_ns
         self.miss_time = ticks(requests.number * self.path.miss_time)
         """What it holds its pipe longer if every request misses."""
         self.grid = memory.grid(tensor)
@@ -105,33 +104,21 @@ class SharedMemory:
         else:
             account.l2_read += size
 
-        if fetched or written:
-            account.hbm_read += fetched
+        if written:
             account.hbm_write += written
-            service = (fetched + written * self.hbm_write_cost) * self.hbm_per_byte
-            if batch is None and fetched and self._being_served(key, start):
-                service *= transfer.path.same_address_cost
-            self.load = self.load * exp((self.load_time - start) / self.load_window) + service / self.load_window
-            self.load_time = start
-            self.hbm_free = (start if start > self.hbm_free else self.hbm_free) + ceil(service)
-            if free < self.hbm_free:
-                free = self.hbm_free
+            free = max(free, self._occupy_hbm(start, written * self.hbm_write_cost * self.hbm_per_byte))
         arrived = free
         if fetched:
-            slowing = 1 + self.hbm_slowing * (self.load if self.load < 1 else 1)
-            self.stall, latency = int(transfer.miss_time * slowing * fetched / size), int(self.hbm_latency * slowing)
-            served = max(start + transfer.hold + self.stall, self.hbm_free)
+            account.hbm_read += fetched
+            served, latency = self._fetch(transfer, key, start, fetched, size)
             if free < served:
                 free = served
             arrived = free + latency
             if batch is not None:
                 batch.ready = served + latency
-            else:
-                self.uncached[key] = arrived
-                self.uncached.move_to_end(key)
-        elif batch is not None and batch.ready > free and not write:  # another copy is fetching these lines
-            arrived = batch.ready
-            free = max(free, arrived - self.hbm_latency)
+        elif batch is not None and batch.ready > free and not write:
+            # Another copy is fetching these lines, and requests for one address go one at a time.
+            arrived = free = batch.ready
 
         end = arrived + transfer.latency
         if account.first < 0:
@@ -139,6 +126,27 @@ class SharedMemory:
         if end > account.last:
             account.last = end
         return free, end
+
+    def _fetch(self, transfer: Transfer, key: Key, start: int, fetched: int, size: int) -> tuple[int, int]:
+        """When HBM has served a read's misses, and how much later the last of them arrives."""
+        service = fetched * self.hbm_per_byte + transfer.hbm_overhead * fetched / size
+        if transfer.bypass and self._being_served(key, start):
+            service *= transfer.path.same_address_cost
+        served = self._occupy_hbm(start, service)
+        slowing = 1 + self.hbm_slowing * (self.load if self.load < 1 else 1)
+        self.stall, latency = int(transfer.miss_time * slowing * fetched / size), int(self.hbm_latency * slowing)
+        if served < start + transfer.hold + self.stall:
+            served = start + transfer.hold + self.stall
+        if transfer.bypass:
+            self.uncached[key] = served + latency
+            self.uncached.move_to_end(key)
+        return served, latency
+
+    def _occupy_hbm(self, start: int, service: float) -> int:
+        self.load = self.load * exp((self.load_time - start) / self.load_window) + service / self.load_window
+        self.load_time = start
+        self.hbm_free = (start if start > self.hbm_free else self.hbm_free) + ceil(service)
+        return self.hbm_free
 
     def _being_served(self, key: Key, now: int) -> bool:
         while self.uncached and next(iter(self.uncached.values())) <= now:

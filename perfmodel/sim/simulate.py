@@ -1,12 +1,11 @@
 """Runs a program on a chip."""
 
-import gc
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from perfmodel.base.collector import collector_paused
 from perfmodel.chip import Chip
 from perfmodel.numerics.dtypes import Array
 from perfmodel.program.program import Program, Stream
@@ -37,7 +36,7 @@ def simulate(
     `events` says how many operations to keep, with their times, on each core.
     """
     memory = SharedMemory(Costs(chip))
-    with _collector_paused(), np.errstate(all="ignore"):  # inf and NaN are results, as on the chip
+    with collector_paused(), np.errstate(all="ignore"):  # inf and NaN are results, as on the chip
         if warm:
             Machine(program, memory).run()
             memory.restart()
@@ -50,15 +49,3 @@ def simulate(
         duration = machine.run()
     written = (program.tensors[name] for name in gm if program.tensors[name].role == "output")
     return Simulation(machine, duration, {tensor.name: gm[tensor.name].reshape(tensor.shape) for tensor in written})
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """The engine makes millions of short-lived tuples, and the collector would scan the program for each batch."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()

@@ -53,6 +53,8 @@ class Run(_Record):
     """Mean `busy_us`, `waiting_us` and `idle_us`."""
     core_us: dict[str, float]
     phases: list[Phase]
+    accuracy: dict[str, Any] | None = None
+    """The error to expect of the time, and how this run goes beyond what was measured."""
     check: dict[str, Any] | None = None
     quantisation: dict[str, Any] | None = None
     warnings: list[str] = Field(default_factory=list)

@@ -103,6 +103,7 @@ sync:
   all_cores_latency: {value: 500 cycles, basis: assumed, source: "not published; a few L2 round trips"}
   cross_core_modes: {value: [0, 1, 2], basis: published, source: &sync "asc-devkit, synchronisation"}
   cross_core_wait: {value: scalar, basis: published, source: *sync}
+  mutexes: {value: 0, basis: published, source: *sync}
   event_ids: {value: 8, basis: published, source: *sync}
 
 launch:

@@ -39,7 +39,7 @@ paths:
     rate: {value: 85 B/cycle, basis: derived, source: "msopprof's peak rates"}
     latency: {value: 136 cycles, basis: derived, source: "msKPP's time for 1 KiB"}
   l1_to_l0a: {rate: 256 B/cycle, latency: 30 cycles, basis: published, source: &cube "asc-devkit, cube performance tables"}
-  l1_to_l0b: {rate: 256 B/cycle, latency: 30 cycles, basis: published, source: *cube}
+  l1_to_l0b: {rate: 256 B/cycle, transposing_rate: 128 B/cycle, latency: 30 cycles, basis: published, source: *cube}
   l1_to_mx: {rate: 32 B/cycle, basis: published, source: *cube}
   l1_to_bias_table: {rate: 32 B/cycle, latency: 20 cycles, basis: published, source: *cube}
   l0c_to_l1: {rate: 128 B/cycle, latency: 26 cycles, basis: published, source: *cube}
@@ -119,6 +119,7 @@ sync:
   all_cores_latency: {value: 500 cycles, basis: assumed, source: "not published; a few L2 round trips"}
   cross_core_modes: {value: [0, 1, 2, 4], basis: published, source: &sync "asc-devkit, synchronisation"}
   cross_core_wait: {value: pipe, basis: published, source: *sync}
+  mutexes: {value: 28, basis: published, source: *sync}
   event_ids: {value: 8, basis: published, source: *sync}
 
 launch:
