@@ -5,7 +5,7 @@ import sys
 import typer
 
 from perfmodel.base.errors import InputError, KernelFault
-from perfmodel.cli import describe, run
+from perfmodel.cli import accuracy, describe, explain, run, search
 
 app = typer.Typer(
     help="Is my kernel right, how long will it take on an Ascend NPU, and why?",
@@ -15,7 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (run, describe):
+for module in (run, search, explain, accuracy, describe):
     app.add_typer(module.app)
 
 

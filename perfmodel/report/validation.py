@@ -1,0 +1,102 @@
+"""The tables, plot and page of `validate`."""
+
+from collections.abc import Iterator
+from itertools import cycle
+from typing import Any
+
+from matplotlib.ticker import FuncFormatter, PercentFormatter
+
+from perfmodel.report.csv_file import csv_bytes
+from perfmodel.report.plotting import COLOURS, GREY, figure, label, png
+
+HEADERS = ("chip and family", "rows", "mean", "median", "worst", "pairs ordered", "best / our pick")
+BAND = 0.1
+LABELLED = 3
+_PIPES = {"mac_us": "cube", "mte1_us": "MTE1", "mte2_us": "MTE2", "fixpipe_us": "FixPipe", "vec_us": "vector"}
+_PIPES |= {"mte3_us": "MTE3", "scalar_us": "scalar"}
+
+
+def _groups(validation: dict[str, Any], families: bool) -> Iterator[tuple[str, dict[str, Any]]]:
+    summary = validation["summary"]
+    architecture_of = {row["chip"]: str(row["architecture"]) for row in validation["rows"]}
+    for architecture, whole in summary["architectures"].items():
+        chips = [chip for chip in summary["chips"] if architecture_of[chip] == architecture]
+        for chip in chips:
+            yield chip, summary["chips"][chip]
+            if families:
+                yield from ((f"  {name}", own) for name, own in summary["chips"][chip]["families"].items())
+        if len(chips) > 1:
+            yield f"all of architecture {architecture}", whole
+
+
+def error_table(validation: dict[str, Any]) -> tuple[tuple[str, ...], list[list[str]]]:
+    return HEADERS, [
+        [
+            name,
+            str(own["rows"]),
+            *(f"{own[key]:.1%}" for key in ("mean_error", "median_error", "worst_error")),
+            f"{own['pairs_ordered']} of {own['pairs']}" if own["pairs"] else "-",
+            f"{own['mean_pick']:.3f}" if own["mean_pick"] else "-",
+        ]
+        for name, own in _groups(validation, families=True)
+    ]
+
+
+def pipe_table(validation: dict[str, Any]) -> tuple[tuple[str, ...], list[list[str]]]:
+    return ("mean error of pipe times", *_PIPES.values()), [
+        [name, *(f"{own['pipe_errors'][key]:.1%}" if key in own["pipe_errors"] else "-" for key in _PIPES)]
+        for name, own in _groups(validation, families=False)
+        if own["pipe_errors"]
+    ]
+
+
+def row_table(validation: dict[str, Any]) -> tuple[tuple[str, ...], list[list[str]]]:
+    """The worst first."""
+    return ("row", "chip", "measured (us)", "predicted (us)", "error"), [
+        [row["id"], row["chip"], f"{row['measured_us']:,.2f}", f"{row['predicted_us']:,.2f}", f"{row['error']:+.1%}"]
+        for row in sorted(validation["rows"], key=lambda row: -abs(row["error"]))
+    ]
+
+
+def rows_csv(validation: dict[str, Any]) -> bytes:
+    return csv_bytes(
+        [
+            {key: value for key, value in row.items() if not isinstance(value, dict)}
+            | {f"predicted_{key}": time for key, time in row["profile"].items()}
+            | {f"measured_{key}": time for key, time in row["measured_profile"].items()}
+            for row in validation["rows"]
+        ]
+    )
+
+
+def scatter(validation: dict[str, Any]) -> bytes:
+    """Predicted against measured, and beside it the errors, which a log scale over five decades would hide."""
+    rows = validation["rows"]
+    colours = dict(zip(validation["summary"]["chips"], cycle(COLOURS)))
+    markers = {"matmul": "o", "copy": "s", "elementwise": "^"}
+    times = [row[key] for row in rows for key in ("measured_us", "predicted_us")]
+    span = min(times) / 1.6, max(times) * 1.6
+    with figure(10, 4.2) as drawn:
+        both, errors = drawn.subplots(1, 2, width_ratios=(1, 1.3))
+        both.plot(span, span, color=GREY, lw=0.8)
+        errors.axhspan(-BAND, BAND, color="#eeeeee", zorder=0, label=f"within {BAND:.0%}")
+        errors.axhline(0, color=GREY, lw=0.8)
+        for chip, kernel in dict.fromkeys((row["chip"], row["kernel"]) for row in rows):
+            own = [row for row in rows if (row["chip"], row["kernel"]) == (chip, kernel)]
+            measured = [row["measured_us"] for row in own]
+            style = {"color": colours[chip], "marker": markers[kernel], "ls": "", "ms": 4.5, "alpha": 0.75, "mew": 0}
+            both.plot(measured, [row["predicted_us"] for row in own], **style)
+            errors.plot(measured, [row["error"] for row in own], label=label(f"{chip} {kernel}"), **style)
+        for row in sorted(rows, key=lambda row: -abs(row["error"]))[:LABELLED]:
+            if abs(row["error"]) > BAND:
+                spot = row["measured_us"], row["error"]
+                errors.annotate(label(row["id"]), spot, (5, -2), textcoords="offset points", fontsize=7, color=GREY)
+        both.set(xscale="log", yscale="log", xlim=span, ylim=span, xlabel="measured (us)", ylabel="predicted (us)")
+        errors.set(xscale="log", xlim=span, xlabel="measured (us)", ylabel="error of the task time")
+        errors.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        for axis in (both.xaxis, both.yaxis, errors.xaxis):
+            axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
+        both.grid()
+        drawn.legend(loc="outside right center")
+        drawn.suptitle(f"The model against {len(rows)} measured kernels")
+        return png(drawn)

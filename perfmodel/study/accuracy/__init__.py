@@ -1,0 +1,1 @@
+"""The model against real chips: tables of measurements, `validate` and `calibrate`."""
