@@ -30,7 +30,14 @@ _PATHS = {
 IDEAL_CHIP = {
     "base": "ascend950pr",
     "clock": "1 GHz",
-    "hbm": {"bandwidth": "1024 TB/s", "efficiency": 1, "latency": "0 ns", "write_cost": 1, "loaded_latency": 1, "request_time": "0 ns"},
+    "hbm": {
+        "bandwidth": "1024 TB/s",
+        "efficiency": 1,
+        "latency": "0 ns",
+        "write_cost": 1,
+        "loaded_latency": 1,
+        "request_time": "0 ns",
+    },
     "l2": {"bandwidth": "1024 TB/s", "sector": "128 B", "request": "128 B", "usable": 1},
     "paths": _PATHS,
     "cube": {"overhead": "0 cycles", "latency": "0 cycles"},

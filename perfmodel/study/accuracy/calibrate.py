@@ -130,7 +130,8 @@ def calibrate(
         low=np.array([unknown.scaled(unknown.low) for unknown in free]),
         high=np.array([unknown.scaled(unknown.high) for unknown in free]),
     )
-    errors, jacobians, last = model.errors(x), [], False
+    jacobians: list[Array] = []
+    errors, last = model.errors(x), False
     while not last:
         cost = problem.cost(errors, x)
         jacobians.append(model.jacobian(x, problem, -1 if len(jacobians) % 2 else 1))

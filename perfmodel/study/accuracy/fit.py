@@ -30,15 +30,15 @@ class Problem:
         weights = self.weights if weights is None else weights
         bounds = np.maximum(self.low, x - reach) - 1e-9, np.minimum(self.high, x + reach) + 1e-9
         found = least_squares(lambda y: self._residuals(errors + jacobian @ (y - x), y, weights), x, bounds=bounds)
-        best: Array = found.x.clip(self.low, self.high)
-        return best
+        return np.array(found.x.clip(self.low, self.high))
 
     def uncertainty(self, errors: Array, jacobian: Array) -> Array:
         """One standard deviation of each unknown."""
         weighted = self.weights[:, None] * jacobian
         spread = max(NOISE, 1.48 * float(np.median(np.abs(errors[self.weights == 1]))))
         information = (weighted.T @ weighted + PRIOR**2 * np.eye(len(self.prior))) / spread**2
-        return np.sqrt(np.diag(np.linalg.inv(information)))
+        deviations: Array = np.sqrt(np.diag(np.linalg.inv(information)))
+        return deviations
 
     def _residuals(self, errors: Array, x: Array, weights: Array) -> Array:
         scaled = weights * errors
