@@ -114,7 +114,7 @@ class Cluster:
         try:
             import distributed
         except ImportError:
-            raise InputError("a scheduler needs Dask: pip install 'perfmodel[dask]'") from None
+            raise InputError("a scheduler needs Dask: pip install distributed") from None
         if not address.strip():
             raise InputError("the scheduler's address is empty; expected one such as tcp://HOST:8786")
         try:

@@ -1,0 +1,62 @@
+"""Builds the wheel, installs it in a clean environment, and uses it from an empty folder."""
+
+import json
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZipFile
+
+ROOT = Path(__file__).resolve().parents[1]
+HOMES = {"perfmodel": "", "configs": "perfmodel/", "scenarios": "perfmodel/"}  # where each folder lies in the wheel
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+
+
+def call(folder: Path, *command: object) -> str:
+    arguments = list(map(str, command))
+    print(" ".join(arguments), file=sys.stderr)
+    return subprocess.check_output(arguments, cwd=folder, env=ENVIRONMENT, encoding="utf-8")
+
+
+def check_contents(wheel: Path) -> None:
+    expected = {
+        home + path.relative_to(ROOT).as_posix()
+        for folder, home in HOMES.items()
+        for path in (ROOT / folder).rglob("[!.]*")
+        if path.is_file() and "__pycache__" not in path.parts and ".perfmodel" not in path.parts
+    }
+    with ZipFile(wheel) as archive:
+        held = {name for name in archive.namelist() if ".dist-info/" not in name}
+    assert held == expected, f"the wheel lacks {sorted(expected - held)}, and should not hold {sorted(held - expected)}"
+
+
+def check_commands(scripts: Path, empty: Path) -> None:
+    def perfmodel(*arguments: object) -> dict:
+        return json.loads(call(empty, scripts / "perfmodel", *arguments, "--json"))
+
+    assert perfmodel("run", "svd_quant")["runs"][0]["check"]["passed"]
+    assert (empty / "reports/svd_quant/report.html").is_file()
+    assert perfmodel("sweep", "rank", "--jobs", 2, "--set", "params.n=256")["simulated"] > 0
+    assert perfmodel("validate", "--chip", "ascend910b4")["rows"]
+    assert perfmodel("calibrate", "--chip", "ascend910b4", "--fit", "launch.dispatch", "--rounds", 1)["fitted"]
+
+
+def main() -> None:
+    with TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
+        venv.create(scratch / "env", with_pip=True)
+        scripts = scratch / "env" / ("Scripts" if os.name == "nt" else "bin")
+        pip = (scripts / "python", "-m", "pip", "--quiet", "--disable-pip-version-check")
+        call(scratch, *pip, "wheel", "--no-deps", ROOT)
+        (wheel,) = scratch.glob("*.whl")
+        check_contents(wheel)
+        call(scratch, *pip, "install", "--no-compile", wheel)
+        (scratch / "empty").mkdir()
+        check_commands(scripts, scratch / "empty")
+    print("The wheel works.")
+
+
+if __name__ == "__main__":
+    main()
