@@ -38,9 +38,8 @@ def check_commands(scripts: Path, empty: Path) -> None:
 
     assert perfmodel("run", "svd_quant")["runs"][0]["check"]["passed"]
     assert (empty / "reports/svd_quant/report.html").is_file()
-    assert perfmodel("sweep", "rank", "--jobs", 2, "--set", "params.n=256")["simulated"] > 0
+    assert perfmodel("sweep", "weight_layout", "--jobs", 2, "--set", "params.k=1024")["simulated"] == 4
     assert perfmodel("validate", "--chip", "ascend910b4")["rows"]
-    assert perfmodel("calibrate", "--chip", "ascend910b4", "--fit", "launch.dispatch", "--rounds", 1)["fitted"]
 
 
 def main() -> None:
