@@ -21,6 +21,11 @@ class KernelFault(RuntimeError):
 def choices(word: object, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest valid one, then all of them."""
     names = list(known)
-    nearest = get_close_matches(str(word).lower(), names, n=1)
-    hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
-    return f"{hint}Valid: {', '.join(names) or 'none'}"
+    return f"{nearest(word, names)} Valid: {', '.join(names) or 'none'}".lstrip()
+
+
+def nearest(word: object, known: Iterable[str]) -> str:
+    """A question about the name that was probably meant, or nothing."""
+    names = {name.lower(): name for name in known}
+    found = get_close_matches(str(word).lower()[:200], names, n=1)
+    return f"Did you mean {names[found[0]]!r}?" if found else ""

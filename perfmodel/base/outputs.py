@@ -3,16 +3,34 @@
 import hashlib
 import json
 import os
+import shutil
+import signal
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
 from perfmodel.base.errors import InputError
 
 PRIVATE = ".perfmodel"  # in each output folder: the lock, and the digests of the files that we wrote
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Holds a Ctrl-C back until the end, so that a folder never mixes two commands' files."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
+        yield
+        return
+    held: list[int] = []
+    before = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+        if held:
+            signal.raise_signal(signal.SIGINT)
 
 
 class OutputFolder:
@@ -29,7 +47,7 @@ class OutputFolder:
     def write(self, files: Mapping[str, bytes | None]) -> None:
         """None removes our earlier file of that name, which would be stale beside the new ones."""
         new = {name: content for name, content in files.items() if content is not None}
-        with self._locked(), TemporaryDirectory(dir=self.private) as scratch:
+        with self._locked(), self._scratch() as scratch:
             ledger = self._own(new)
             stale = [name for name in files.keys() - new.keys() if self._digest(name) in ledger.get(name, ())]
             for name, content in new.items():
@@ -37,11 +55,22 @@ class OutputFolder:
                 # Both digests count as ours, in case we are stopped between the renames.
                 ledger[name] = [hashlib.sha256(content).hexdigest(), self._digest(name)]
             Path(scratch, PRIVATE).write_text(json.dumps(ledger))
-            os.replace(Path(scratch, PRIVATE), self._ledger)
-            for name in new:
-                os.replace(Path(scratch, name), self.path / name)
-            for name in stale:
-                (self.path / name).unlink()
+            with _uninterrupted():
+                os.replace(Path(scratch, PRIVATE), self._ledger)
+                for name in new:
+                    os.replace(Path(scratch, name), self.path / name)
+                for name in stale:
+                    (self.path / name).unlink()
+
+    @contextmanager
+    def _scratch(self) -> Iterator[Path]:
+        """The lock makes it ours alone, so what a killed command left in it goes too."""
+        scratch = self.private / "scratch"
+        scratch.mkdir(exist_ok=True)
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -50,12 +79,13 @@ class OutputFolder:
             with FileLock(self.private / "lock"):
                 yield
         except OSError as error:
-            raise InputError(f"cannot write to {self.path}: {error.strerror}") from None
+            cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+            raise InputError(f"cannot write to {self.path}: {cause}") from None
 
     def _own(self, names: Iterable[str]) -> dict[str, list[str]]:
         try:
-            ledger: dict[str, list[str]] = dict(json.loads(self._ledger.read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
+            ledger: dict[str, list[str]] = {k: list(v) for k, v in dict(json.loads(self._ledger.read_bytes())).items()}
+        except (FileNotFoundError, ValueError, TypeError, RecursionError):
             ledger = {}
         for name in names:
             if os.path.lexists(self.path / name) and self._digest(name) not in ledger.get(name, ()):

@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from perfmodel.base.errors import InputError, KeyPath, choices
+from perfmodel.base.errors import InputError, KeyPath, choices, nearest
+from perfmodel.base.text import well_formed
 
 MAX_SIZE = 2**40
 
@@ -19,9 +20,13 @@ def _whole(value: Any) -> Any:
     if isinstance(value, str):
         if re.fullmatch(r"\s*\d{1,3}[.,]\d{3}\s*", value):
             raise ValueError(f"{value!r} could be a fraction or thousands; write it without a separator")
+        if re.fullmatch(r"\s*0\d+\s*", value):
+            raise ValueError(
+                f"{value!r:.60} could be octal, or thousands after a comma; drop the leading zero or comma"
+            )
         with suppress(InvalidOperation):
             number = Decimal(value)
-            if number.is_finite() and number.adjusted() < 30 and number == int(number):
+            if number.is_finite() and abs(number.adjusted()) < 30 and number == int(number):
                 return int(number)
     return value
 
@@ -30,6 +35,11 @@ def _real(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError(f"expected a number, got {str(value).lower()}")
     return value
+
+
+def _label(value: Any) -> Any:
+    """YAML reads the name `128` as a number, and an empty one as null."""
+    return "" if value is None else well_formed(str(value)) if isinstance(value, str | int | float) else value
 
 
 def split_sizes(value: Any) -> Any:
@@ -48,16 +58,19 @@ Whole = Annotated[int, BeforeValidator(_whole)]
 Size = Annotated[int, Field(gt=0, le=MAX_SIZE), BeforeValidator(_whole)]
 Count = Annotated[int, Field(ge=0, le=MAX_SIZE), BeforeValidator(_whole)]
 Real = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_real)]
-TileShape = Annotated[tuple[Size, Size, Size], BeforeValidator(_three)]
+TileShape = Annotated[
+    tuple[Size, Size, Size], BeforeValidator(_three, json_schema_input_type=tuple[Size, Size, Size] | str)
+]
+Label = Annotated[str, BeforeValidator(_label)]
 
 
-def _words(annotation: Any) -> Iterator[str]:
+def words_of(annotation: Any) -> Iterator[str]:
     """The strings that a Literal, or a union with one, allows."""
     for argument in get_args(annotation):
         if get_origin(annotation) is Literal and isinstance(argument, str):
             yield argument
         elif get_origin(argument) is not None:
-            yield from _words(argument)
+            yield from words_of(argument)
 
 
 class Schema(BaseModel):
@@ -79,10 +92,14 @@ class Schema(BaseModel):
             if name in matched:
                 raise InputError("given twice", (str(key),))
             if isinstance(value, str):
-                words = {word.lower(): word for word in _words(cls.model_fields[name].annotation)}
+                words = {word.lower(): word for word in words_of(cls.model_fields[name].annotation)}
                 value = words.get(value.strip().lower(), value)
             matched[name] = value
         return matched
+
+
+def _shown(value: Any) -> str:
+    return "nothing" if value is None else f"{value!r:.60}"
 
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -101,7 +118,14 @@ def validate(model: type[Model], given: Any, under: KeyPath = ()) -> Model:
     elif fault["type"] == "missing":
         message = "is required"
     elif fault["type"] in ("model_type", "dict_type"):
-        message = f"expected keys and values, got {fault['input']!r:.60}"
+        message = f"expected keys and values, got {_shown(fault['input'])}"
+    elif fault["type"] == "too_long":
+        message = f"has {len(fault['input']):,} entries, and the limit is {fault['ctx']['max_length']:,}"
     else:
-        message = f"{fault['msg'].replace('Input should be', 'expected')}, got {fault['input']!r:.60}"
+        wanted = re.sub(
+            "^Input should be ", "expected a value " if " than" in fault["msg"] else "expected ", fault["msg"]
+        )
+        message = f"{wanted.partition(', unable')[0].partition(', got')[0]}, got {_shown(fault['input'])}"
+        if fault["type"] == "literal_error" and (hint := nearest(fault["input"], re.findall("'(.*?)'", wanted))):
+            message += f". {hint}"
     raise InputError(f"{'.'.join(map(str, key))}: {message}" if key else message, key)

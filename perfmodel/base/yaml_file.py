@@ -1,6 +1,7 @@
 """Reads YAML and JSON as plain values, remembering the line of each key. It never runs code."""
 
 import codecs
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,15 +9,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, events, nodes
-from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml import YAML, nodes
+from ruamel.yaml.composer import Composer
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.reader import ReaderError
 
 from perfmodel.base.errors import InputError, KeyPath
+from perfmodel.base.text import well_formed
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 100_000  # with aliases expanded
+MAX_DIGITS = 100
+
+_TAG = "tag:yaml.org,2002:"
+_PLAIN = {_TAG + name for name in ("map", "seq", "str", "int", "float", "bool", "null")}
+_TEXT = {_TAG + "timestamp", _TAG + "value"}  # nothing that we read holds a date or a bare `=`, but a name may
 
 
 @dataclass(frozen=True)
@@ -43,11 +51,38 @@ class Document:
             raise InputError(f"{self.where(error.key)}: {error}") from None
 
 
-class _Constructor(SafeConstructor):
-    """Dates stay text: nothing that we read holds one, and a name may look like one."""
+def _fault(problem: str, mark: Any) -> MarkedYAMLError:
+    return MarkedYAMLError(problem=problem, problem_mark=mark)
 
 
-_Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+class _Composer(Composer):
+    """Refuses, while their line is at hand, the values that YAML would misread in silence."""
+
+    nesting = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.nesting > MAX_DEPTH:
+            raise _fault(f"nested more than {MAX_DEPTH} deep", self.parser.peek_event().start_mark)
+        self.nesting += 1
+        node = super().compose_node(parent, index)
+        self.nesting -= 1
+        is_key = isinstance(parent, nodes.MappingNode) and index is None
+        if is_key and not isinstance(node, nodes.ScalarNode):
+            raise _fault("a key must be a name", node.start_mark)
+        if is_key and node.tag == _TAG + "merge":
+            return node
+        # 1.000 may be a thousand, so it stays text for a whole number to refuse.
+        round_thousands = node.tag == _TAG + "float" and re.fullmatch(r"[1-9]\d{0,2}\.000", str(node.value))
+        if isinstance(node, nodes.ScalarNode) and (is_key or round_thousands or node.tag in (*_TEXT, _TAG + "str")):
+            return nodes.ScalarNode(_TAG + "str", well_formed(node.value), node.start_mark, node.end_mark)
+        if node.tag not in _PLAIN:
+            raise _fault(f"the tag {node.tag.replace(_TAG, '!!')} is not read; write plain values", node.start_mark)
+        if node.tag == _TAG + "int" and len(node.value) > MAX_DIGITS:
+            raise _fault(f"a number has more than {MAX_DIGITS} digits", node.start_mark)
+        if node.tag == _TAG + "int" and re.fullmatch(r"[-+]?0[\d_]+", str(node.value)):
+            cause = "could be octal, or thousands after a comma; write the number with no leading zero or comma"
+            raise _fault(f"{node.value} {cause}", node.start_mark)
+        return node
 
 
 def read_text(path: Path, limit: int, errors: str = "strict") -> str:
@@ -72,33 +107,31 @@ def read_yaml(path: Path) -> Document:
 
 def parse_yaml(text: str, name: str) -> Document:
     yaml = YAML(typ="safe", pure=True)
-    yaml.Constructor = _Constructor
+    yaml.Composer = _Composer
     try:
         with warnings.catch_warnings(action="ignore"):
-            _limit_depth(text, name)
-            root = yaml.compose(text)
+            root = yaml.compose(text.replace("\u00a0", " "))  # text from a web page has no-break spaces
             if root is None:
                 return Document(None, name)
             lines = _lines(root, name)
             return Document(yaml.constructor.construct_document(root), name, lines)
     except MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
-        problem = str(error.problem or error.context).split(" with value ")[0]
+        mark, problem = error.problem_mark or error.context_mark, str(error.problem or error.context)
         if "'\\t'" in problem:
             problem = "found a tab; indent with spaces"
-        raise InputError(f"{name}:{mark.line + 1}: not valid YAML: {problem}") from None
+        elif "another document" in problem:
+            problem = "a second document starts here; a file holds one"
+        elif error.context_mark and error.problem and error.context_mark.line != mark.line:
+            problem += f", {error.context} from line {error.context_mark.line + 1}"
+        syntax = "not valid YAML: " * (type(error) is not MarkedYAMLError)
+        raise InputError(f"{name}:{mark.line + 1}: {syntax}{problem}") from None
+    except ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise InputError(f"{name}:{line}: not valid YAML: found the character {chr(error.character)!a}") from None
     except InputError:
         raise
-    except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError, OverflowError) as error:
         raise InputError(f"{name}: not valid YAML: {str(error).partition(chr(10))[0]}") from None
-
-
-def _limit_depth(text: str, name: str) -> None:
-    depth = 0
-    for event in YAML(typ="safe", pure=True).parse(text):
-        depth += isinstance(event, events.CollectionStartEvent) - isinstance(event, events.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise InputError(f"{name}:{event.start_mark.line + 1}: nested more than {MAX_DEPTH} deep")
 
 
 def _lines(root: nodes.Node, name: str) -> dict[tuple[str, ...], int]:
@@ -106,14 +139,19 @@ def _lines(root: nodes.Node, name: str) -> dict[tuple[str, ...], int]:
     pending: list[tuple[tuple[str, ...], int, nodes.Node]] = [((), 0, root)]
     for path, depth, node in pending:
         if depth > MAX_DEPTH or len(pending) > MAX_VALUES:
-            raise InputError(f"{name}: aliases expand past {MAX_VALUES:,} values or {MAX_DEPTH} levels")
+            where = f"{name}:{node.start_mark.line + 1}"
+            raise InputError(f"{where}: with its aliases, this is past {MAX_VALUES:,} values or {MAX_DEPTH} levels")
         if isinstance(node, nodes.MappingNode):
+            seen: set[str] = set()
             for key, value in node.value:
-                if not isinstance(key, nodes.ScalarNode):
-                    raise InputError(f"{name}:{key.start_mark.line + 1}: a key must be a name")
-                inner = (*path, *key.value.lower().split("."))
+                if key.value in seen:
+                    raise _fault(f"duplicate key {key.value!r:.60}", key.start_mark)
+                seen.add(key.value)
+                inner = path if key.tag == _TAG + "merge" else (*path, *key.value.lower().split("."))
                 lines.setdefault(inner, key.start_mark.line + 1)
                 pending.append((inner, depth + 1, value))
         elif isinstance(node, nodes.SequenceNode):
-            pending += [((*path, str(i)), depth + 1, item) for i, item in enumerate(node.value)]
+            for number, item in enumerate(node.value):
+                lines.setdefault((*path, str(number)), item.start_mark.line + 1)
+                pending.append(((*path, str(number)), depth + 1, item))
     return lines

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,7 @@ from perfmodel.chip.model import Chip, Provenance
 DEFAULT_CHIP = "ascend950pr"
 FORMAT_VERSION = 1
 MAX_INHERITANCE = 16
+MAX_KEYS = 1000
 
 _FOLDER = shipped("configs") / "chips"
 _LABELS = {"name", "base", "description", "architecture"}
@@ -53,18 +55,31 @@ def load_chip(spec: str | Mapping[str, Any] = DEFAULT_CHIP, folder: Path = Path(
 
 def _extend(given: Any, search: _Search, under: KeyPath) -> _Values:
     if not isinstance(given, Mapping):
-        raise InputError(f"expected a chip's keys and values, got {given!r:.60}", under)
-    own = dict(_flatten(given, (), _BY_USER, under))
+        raise InputError(
+            f"expected a chip's keys and values, got {'nothing' if given is None else repr(given):.60}", under
+        )
+    own: _Values = {}
+    groups: set[tuple[str, ...]] = set()
+    for path, entry in _flatten(given, (), _BY_USER, under):
+        above = {path[:n] for n in range(1, len(path))}
+        if path in own or path in groups or not above.isdisjoint(own):
+            raise InputError(
+                f"{'.'.join(map(str, (*under, *path)))}: given twice, or as both a value and a group", (*under, *path)
+            )
+        own[path] = entry
+        groups |= above
     version = own.pop(("version",), _Value(FORMAT_VERSION, _BY_USER)).value
     if str(version) != str(FORMAT_VERSION):
         message = f"this release reads chip format version {FORMAT_VERSION}, not {version!r}"
         raise InputError(message, (*under, "version"))
     base = own.pop(("base",)).value if ("base",) in own else _default_base(own)
+    if len(own) > MAX_KEYS:
+        raise InputError(f"{len(own):,} keys are more than any chip has", under)
     values = dict(_load_base(str(base), search, (*under, "base")))
     for path, entry in own.items():
         if path not in values:
             values = {p: v for p, v in values.items() if p[: len(path)] != path and path[: len(p)] != p}
-        elif entry.provenance is _BY_USER and entry.value == values[path].value:
+        elif entry.provenance is _BY_USER and entry.value == values[path].value and entry.value is not True:
             continue
         values[path] = entry
     return values
@@ -82,7 +97,7 @@ def _default_base(own: _Values) -> str:
 def _load_base(name: str, search: _Search, key: KeyPath) -> _Values:
     if built_in := _by_spelling().get(_squeezed(name)):
         return _load_built_in(built_in, search.fitted)
-    path = search.folder / name
+    path = search.folder / os.path.expanduser(name)
     if not re.search(r"\.(ya?ml|json)$|[/\\]", name, re.IGNORECASE):
         raise InputError(f"unknown chip {name!r}. {choices(name, chip_names())}, or a .yaml file", key)
     if not os.path.isfile(path):
@@ -135,8 +150,8 @@ def _flatten(
         yield path, _Value(node, provenance)
         return
     entries = {str(key).lower(): value for key, value in node.items()}
-    if len(entries) < len(node):
-        raise InputError(f"{'.'.join(path) or 'chip'}: a key is given twice", (*under, *path))
+    for key in (key for key, count in Counter(str(key).lower() for key in node).items() if count > 1):
+        raise InputError(f"{'.'.join(map(str, (*under, *path, key)))}: given twice", (*under, *path, key))
     if mark := {key: entries.pop(key) for key in ("basis", "source") if key in entries}:
         provenance = validate(Provenance, {"basis": "user"} | mark, (*under, *path))
     for key, value in entries.items():

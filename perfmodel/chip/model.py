@@ -5,11 +5,24 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from perfmodel.base.errors import InputError, choices
-from perfmodel.base.schema import Count, Real, Schema, Size
-from perfmodel.chip.units import Bytes, BytesPerCycle, BytesPerSecond, Cycles, Hertz, MacsPerCycle, Nanoseconds
+from perfmodel.base.schema import Count, Label, Real, Schema, Size
+from perfmodel.chip.units import (
+    Bytes,
+    BytesOrZero,
+    BytesPerCycle,
+    BytesPerSecond,
+    Cycles,
+    Hertz,
+    MacsPerCycle,
+    Nanoseconds,
+)
+
+MAX_BANKS = 1024
 
 Basis = Literal["published", "derived", "fitted", "assumed", "user"]
-Share = Annotated[Real, Field(gt=0, le=1)]
+Share = Annotated[Real, Field(ge=1e-6, le=1)]
+CoreBytes = Annotated[Bytes, Field(le=2**30)]
+LineBytes = Annotated[Bytes, Field(le=2**16)]
 
 CUBE_TYPES = "float32 float16 bfloat16 int8 int4 float8_e4m3fn float8_e5m2 hifloat8 mxfp8 mxfp8_e5m2 mxfp4 mxfp4_e1m2"
 VECTOR_OPS = (
@@ -31,24 +44,24 @@ def _keys_among(names: str) -> AfterValidator:
 
 class Provenance(Schema):
     basis: Basis
-    source: str = ""
+    source: Label = ""
 
 
 class Memories(Schema):
     """Physical capacities on one core."""
 
-    l1: Bytes
-    l0a: Bytes
-    l0b: Bytes
-    l0c: Bytes
-    ub: Bytes
-    ub_reserved: Bytes
+    l1: Annotated[CoreBytes, Field(ge=MAX_BANKS)]
+    l0a: CoreBytes
+    l0b: CoreBytes
+    l0c: CoreBytes
+    ub: CoreBytes
+    ub_reserved: BytesOrZero
     """What the toolkit keeps for itself unless it is told not to. A kernel may choose to leave it free."""
-    bias_table: Bytes
+    bias_table: CoreBytes
 
 
 class L1Banks(Schema):
-    count: Size
+    count: Annotated[Size, Field(le=MAX_BANKS)]
     width: BytesPerCycle
     """What one bank reads or writes. A write by MTE2 goes before a read by MTE1."""
 
@@ -71,14 +84,12 @@ class Hbm(Schema):
 
 class L2(Schema):
     capacity: Bytes
-    usable: Share = 1
-    """The share of the capacity that behaves as a perfect LRU would. Set conflicts and copies take the rest."""
     bandwidth: BytesPerSecond
-    sector: Bytes
+    sector: LineBytes
     """The unit that a miss fetches."""
-    request: Bytes
+    request: LineBytes
     """The least that a core asks for. A shorter or unaligned burst still pays for whole requests."""
-    line: Bytes
+    line: LineBytes
     """The most. A copy's requests are the largest power of two that divides its bursts and their pitch."""
 
 
@@ -96,6 +107,8 @@ class L0Path(DataPath):
 
 
 class GmPath(DataPath):
+    shared_rate: BytesPerCycle | None = None
+    """What the cores of one AI core get together, where they share a port."""
     request_time: Cycles = 0
     """The least time for which one request holds the port."""
     miss_time: Cycles = 0
@@ -191,10 +204,10 @@ class Launch(Schema):
 
 
 class Chip(Schema):
-    name: str
+    name: Label
     base: str
     """The built-in chip that this one comes from."""
-    description: str = ""
+    description: Label = ""
     architecture: Size
     """The vendor's number for the instruction set: 3510 or 2201."""
     cube_cores: Annotated[Size, Field(le=4096)]

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PlainSerializer, WithJsonSchema
 
-_QUANTITY = re.compile(r"\s*([-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*(\S*)\s*")
+_QUANTITY = re.compile(r"\s*([-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)(.*)", re.DOTALL)
 _SPELLINGS = {"cycle": "cycles", "cyc": "cycles", "b/cyc": "b/cycle", "bytes": "b", "\u00b5s": "us", "\u03bcs": "us"}
 
 
@@ -24,12 +24,16 @@ class Dimension:
         match = _QUANTITY.fullmatch(str(text))
         if not match:
             raise ValueError(f"expected a number and a unit, such as {self.example!r}, got {text!r:.60}")
-        number, unit = match[1], _SPELLINGS.get(match[2].lower(), match[2].lower())
+        number, written = match[1].replace("_", ""), "".join(match[2].split())
+        if re.match(r",\d", written):
+            cause = f"the comma in {text!r:.60} could mark a fraction or thousands"
+            raise ValueError(f"{cause}; expected a number and a unit, such as {self.example!r}")
+        unit = _SPELLINGS.get(written.lower(), written.lower())
         if unit in ("kb", "mb", "gb") and "kib" in self.sizes:
-            raise ValueError(f"{match[2]} may be binary or decimal; write {number} {unit[0].upper()}iB, or a size in B")
+            raise ValueError(f"{written} may be binary or decimal; write {number} {unit[0].upper()}iB, or a size in B")
         if unit not in self.sizes:
-            fault = f"has the unit {match[2]!r}" if unit else "has no unit"
-            raise ValueError(f"{text!r} {fault}; use {', '.join(self.units)}, as in {self.example!r}")
+            fault = f"has the unit {written!r:.20}" if unit else "has no unit"
+            raise ValueError(f"{text!r:.60} {fault}; use {', '.join(self.units)}, as in {self.example!r}")
         return float(Decimal(number) * self.sizes[unit])
 
     def parse_whole(self, text: Any) -> int:
@@ -58,6 +62,9 @@ _MACS = Dimension("4096 MAC/cycle", {"MAC/cycle": 1})
 # The bounds are far from any chip. They keep the arithmetic on ticks finite.
 Bytes = Annotated[
     int, Field(gt=0, le=2**50), BeforeValidator(_SIZE.parse_whole), PlainSerializer(_SIZE.show), _SIZE.schema
+]
+BytesOrZero = Annotated[
+    int, Field(ge=0, le=2**50), BeforeValidator(_SIZE.parse_whole), PlainSerializer(_SIZE.show), _SIZE.schema
 ]
 Hertz = Annotated[
     float, Field(ge=1, le=1e15), BeforeValidator(_FREQUENCY.parse), PlainSerializer(_FREQUENCY.show), _FREQUENCY.schema

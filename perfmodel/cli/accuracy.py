@@ -37,7 +37,6 @@ def validate(
     """Predicts measured kernel times, and reports the error."""
     from perfmodel.base.outputs import OutputFolder
     from perfmodel.chip import load_chip
-    from perfmodel.report import html, terminal, validation
     from perfmodel.study.accuracy.tables import read_measurements, shipped_tables
     from perfmodel.study.accuracy.validate import rows_for
     from perfmodel.study.accuracy.validate import validate as predict
@@ -48,6 +47,8 @@ def validate(
     folder = OutputFolder(options.report_folder(out, "validate"))
     names = ("validation.json", "validation.csv", "validation.png", "report.html")
     folder.claim(names)
+    from perfmodel.report import html, terminal, validation
+
     with options.working(f"Predicting {len(rows)} rows"):
         found = predict(rows, jobs)
         errors, pipes, each = (
@@ -119,7 +120,11 @@ def calibrate(
             raise InputError(f"the rows come from {', '.join(named)}; choose the chip to fit with --chip")
         start = rows[0].setup.chip
     rows = _announce(rows_for(start, rows, siblings), rows)
-    target = out if out and out.suffix in (".yaml", ".yml") else options.report_folder(out, "calibrate") / "chip.yaml"
+    target = (
+        out
+        if out and out.suffix.lower() in (".yaml", ".yml")
+        else options.report_folder(out, "calibrate") / "chip.yaml"
+    )
     folder = OutputFolder(target.parent)
     folder.claim([target.name])
     with options.working("Fitting"):

@@ -1,6 +1,9 @@
 """`perfmodel chips`, `kernels` and `schema`."""
 
 import json
+import sys
+import textwrap
+from contextlib import redirect_stdout
 from typing import Annotated
 
 import typer
@@ -16,6 +19,7 @@ def chips(
     as_json: options.Json = False,
 ) -> None:
     """Lists the chips, or gives each value of one with its source."""
+    from perfmodel.base.text import printable
     from perfmodel.chip import chip_names, load_chip
     from perfmodel.report.terminal import show, table
     from perfmodel.study.catalogue import chip_summary, chip_values
@@ -28,8 +32,12 @@ def chips(
         document = rows = [chip_summary(load_chip(each)) for each in chip_names()]
     if as_json:
         options.print_json(document)
+    elif name:
+        print(printable(f"{chip.name}: {chip.description}").removesuffix(": ") + "\n")
+        show(table(list(rows[0]), [list(row.values()) for row in rows], (0, 2, 3)), wrap=True)
     else:
-        show(table(list(rows[0]), [list(row.values()) for row in rows], (0, 2, 3) if name else (0, 6)), wrap=True)
+        headers = "chip", "cube cores", "clock", "fp16 TFLOPS", "HBM", "L2"
+        show(table(headers, [list(row.values())[: len(headers)] for row in rows]))
 
 
 @app.command()
@@ -38,15 +46,18 @@ def kernels(
     as_json: options.Json = False,
 ) -> None:
     """Lists the kernels, or gives the parameters of one."""
+    from perfmodel.base.text import printable
     from perfmodel.kernels import NAMES
     from perfmodel.report.terminal import show, table
     from perfmodel.study.catalogue import kernel_description
 
-    described = [kernel_description(each) for each in ([name] if name else NAMES)]
+    with redirect_stdout(sys.stderr):  # a user's file may print
+        described = [kernel_description(each) for each in ([name] if name else NAMES)]
     if as_json:
         options.print_json(described[0] if name else described)
     elif name:
-        print(described[0]["description"] + "\n")
+        for paragraph in described[0]["description"].split("\n\n"):
+            print(textwrap.fill(printable(paragraph), 79) + "\n")
         rows = [
             (
                 param["name"],

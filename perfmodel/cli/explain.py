@@ -23,15 +23,16 @@ def explain(
     loaded = Scenario.load(scenario, parse_overrides(assignments or []))
     folder = OutputFolder(options.report_folder(out, loaded.name))
     with options.working("Simulating the run and its what-ifs"):
-        from perfmodel.report.charts import tile_map
-        from perfmodel.report.explanation import sections, show_explanation
-        from perfmodel.report.roofline import roofline
-        from perfmodel.report.run_page import run_page
         from perfmodel.study import explain as study
 
         outcome = study.recorded(loaded)
         folder.claim(FILES)
         explanation = study.explain(loaded, outcome)
+        from perfmodel.report.charts import tile_map
+        from perfmodel.report.explanation import sections, show_explanation
+        from perfmodel.report.roofline import roofline
+        from perfmodel.report.run_page import run_page
+
         document, runs = explanation.model_dump_json(indent=2) + "\n", [outcome.run]
         maps = [own] if (own := tile_map(outcome)) else []
         page = run_page(outcome, runs, roofline(runs), maps, sections(explanation))

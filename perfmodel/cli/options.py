@@ -42,11 +42,7 @@ def working(message: str) -> Iterator[None]:
     from perfmodel.report.terminal import console
 
     with console(stderr=True).status(message), redirect_stdout(sys.stderr):
-        try:
-            yield
-        except KeyboardInterrupt:
-            print("interrupted; earlier results are untouched", file=sys.stderr)
-            raise typer.Exit(130) from None
+        yield
 
 
 @contextmanager
@@ -71,6 +67,6 @@ def progress_bar(message: str, interrupted: str) -> Iterator[Callable[[int, int]
     try:
         with nullcontext() if bar.disable else bar, redirect_stdout(sys.stderr):
             yield advance
-    except KeyboardInterrupt:
-        print(f"interrupted; {interrupted}", file=sys.stderr)
-        raise typer.Exit(130) from None
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(interrupted)
+        raise

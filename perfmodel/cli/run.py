@@ -41,23 +41,27 @@ def run(
     loaded = Scenario.load(scenario, parse_overrides(assignments or []))
     folder = OutputFolder(options.report_folder(out, loaded.name))
     with options.working("Simulating"):
-        from perfmodel.report.run_files import RunFiles
         from perfmodel.report.trace import Selection
+        from perfmodel.study.launches import record_all
 
         selection, limits = None, (trace_cores, trace_window, trace_limit)
         if trace or any(limit is not None for limit in limits):
             with loaded.located():
                 chip = loaded.case(loaded.name, {}).chip
             selection = Selection.parse(*limits, chip)
-        files = RunFiles(loaded, data.value, selection)
-        folder.claim(files.names)
-        report = files.make()
+        recorded = record_all(loaded, data.value)
+        dumped = {f"{t.name}.bin": t for t in recorded[0].launch.tensors.values() if t.role == "output"}
+        if dump and not dumped:
+            raise InputError(f"--dump has nothing to write: {recorded[0].case.kernel_name} has no output")
+        if dump:
+            OutputFolder(dump).claim(dumped)
+        from perfmodel.report import run_files
+
+        folder.claim((*run_files.FILES, run_files.TRACE) if selection else run_files.FILES)
+        report = run_files.make(loaded, recorded, selection)
         folder.write(report.files)
         if dump:
-            tensors = report.first.launch.tensors
-            OutputFolder(dump).write(
-                {f"{name}.bin": tensors[name].to_bytes(a) for name, a in report.first.run.outputs.items()}
-            )
+            OutputFolder(dump).write({file: t.to_bytes(report.first.run.outputs[t.name]) for file, t in dumped.items()})
     if report.trace_cut_us is not None:
         print(
             f"warning: trace.json reaches its size limit at {report.trace_cut_us:,.1f} us of "

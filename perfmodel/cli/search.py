@@ -25,12 +25,13 @@ def sweep(
     """Simulates every point of a scenario's sweep, and writes results.csv and plots. Run it again to resume."""
     with options.progress_bar("Sweeping", "the same command goes on from the saved points") as progress:
         from perfmodel.base.outputs import OutputFolder
-        from perfmodel.report import sweep as report
         from perfmodel.study.scenario import Scenario, parse_overrides
         from perfmodel.study.sweep import Plan
 
         loaded = Scenario.load(scenario, parse_overrides(assignments or []))
         plan = Plan(loaded, data.value, tune)
+        from perfmodel.report import sweep as report
+
         folder = OutputFolder(options.report_folder(out, loaded.name))
         folder.claim(name for name in report.FILES if name != report.PARETO or data.value != "none")
         result = plan.run(folder.path, jobs, scheduler, progress)
@@ -58,13 +59,16 @@ def tune(
     as_json: options.Json = False,
 ) -> None:
     """Finds the best tiling and schedule for a scenario."""
-    with options.progress_bar("Tuning", "earlier results are untouched") as progress:
+    with options.progress_bar("Tuning", "no file is left half written") as progress:
         from perfmodel.base.outputs import OutputFolder
-        from perfmodel.report import tune as report
         from perfmodel.study import tune as study
         from perfmodel.study.scenario import Scenario, parse_overrides
 
         loaded = Scenario.load(scenario, parse_overrides(assignments or []))
+        with loaded.located():
+            loaded.case(loaded.name, {})
+        from perfmodel.report import tune as report
+
         folder = OutputFolder(options.report_folder(out, loaded.name))
         folder.claim(report.FILES)
         tuning = study.tune(loaded, exhaustive, jobs, progress)

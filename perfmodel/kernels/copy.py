@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import perfmodel.lang as pl
 from perfmodel.kernels.partition import L2Mode, Partition, blocks, check_copies, core_count
+from perfmodel.kernels.tiling import refuse
 
 TILES_AN_ITEM = 256  # bounds a recording, however wide the matrix
 
@@ -39,7 +40,10 @@ def copy(launch: pl.Launch, p: CopyParams) -> None:
     if p.partition == "flat":
         shape, tile = (1, p.rows * p.cols), (1, p.tile_rows * p.tile_cols)
     passes = p.repeats * (launch.cores if p.partition.startswith("all_") else 1)
-    check_copies(passes * pl.ceil_div(shape[0], tile[0]) * max(p.col_slices, pl.ceil_div(shape[1], tile[1])))
+    if p.col_slices > shape[1]:
+        raise refuse("col_slices", f"{shape[1]:,} columns cannot make {p.col_slices:,} slices")
+    tiles = pl.ceil_div(shape[0], tile[0]) * max(p.col_slices, pl.ceil_div(shape[1], tile[1]))
+    check_copies(passes * max(tiles, min(launch.cores, pl.MAX_BLOCKS) * p.col_slices))
     x = launch.input("x", shape, p.dtype)
 
     def items(core: pl.Core) -> Iterator[tuple[pl.Span, pl.Span]]:

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 
 import perfmodel.lang as pl
 from perfmodel.kernels.partition import L2Mode, Partition, blocks, check_copies, core_count
+from perfmodel.kernels.tiling import refuse
 from perfmodel.lang import Pipe
 
 CONSTANT = 0.5
@@ -70,7 +71,7 @@ class ElementwiseParams(pl.Params):
 def elementwise(launch: pl.Launch, p: ElementwiseParams) -> None:
     """For each tile: a load of each input, a dependent chain of vector operations, and a store."""
     if p.partition.startswith("all_"):
-        raise pl.InputError(f"params.partition: under {p.partition} all cores would write the same output")
+        raise refuse("partition", f"under {p.partition} all cores would write the same output")
     launch.cores = core_count(p.partition, p.cores, launch.chip.vector_cores)
     launch.resolve(cores=launch.cores)
     check_copies((p.inputs + 1) * p.rows * p.cols // p.tile_elements)

@@ -5,6 +5,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import lcm, prod
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -69,6 +70,8 @@ class VectorParams(pl.Params):
     """Slots in each queue. By default two, or one if no core has a second tile."""
     cores: pl.Size | None = None
     """By default one for each tile, up to the chip's vector cores."""
+    reserve_ub: bool = False
+    """Leaves the toolkit its part of UB, the chip's `memories.ub_reserved`."""
 
 
 class Slots(NamedTuple):
@@ -192,9 +195,15 @@ def plan(
             raise refuse("tile", f"{side} must be a multiple of {unit}")
     if count(tile) > MAX_TILES:
         raise refuse("tile", f"these sizes make {count(tile):,} tiles of {list(tile)}, and the limit is {MAX_TILES:,}")
+    if p.reserve_ub and (reserved := launch.chip.memories.ub_reserved):
+        needs = partial(_with_reserve, needs, reserved)
     launch.cores = p.cores or min(cores, count(tile))
     launch.resolve(tile=tile if len(tile) > 1 else tile[0], buffers=buffers(tile), cores=launch.cores)
     return Plan(launch, shape, units, needs, tile, buffers(tile), batches)
+
+
+def _with_reserve(needs: Needs, reserved: int, tile: Sizes, buffers: int) -> list[Slots]:
+    return [*needs(tile, buffers), Slots("reserved by the toolkit", pl.VECCALC, (reserved,), pl.uint8)]
 
 
 def tmp_bytes(choice: Temporary, least: int, most: int) -> int:

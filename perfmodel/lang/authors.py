@@ -21,6 +21,8 @@ def call(name: str, function: Callable[[], Returned], key: KeyPath = ()) -> Retu
     except InputError as error:
         line = authors_line(error)
         raise InputError(f"{line}: {error}" if line else str(error), error.key or key) from None
+    except MemoryError:
+        raise
     except (Exception, SystemExit) as error:
         line = authors_line(error)
         if not line and not isinstance(error, KernelFault):

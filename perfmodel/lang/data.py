@@ -1,5 +1,7 @@
 """Where a run's input tensors come from: a seed, a folder of upstream's .bin files, or .npy files."""
 
+import os
+import warnings
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -8,6 +10,7 @@ from pydantic import Field, model_validator
 
 from perfmodel.base.errors import InputError, KeyPath
 from perfmodel.base.schema import Count, Schema
+from perfmodel.base.text import well_formed
 from perfmodel.numerics import mx
 from perfmodel.numerics.dtypes import Array, e8m0
 from perfmodel.program.tensors import Tensor
@@ -48,12 +51,13 @@ class Data(Schema):
         """With its paths made absolute from `folder`."""
 
         def absolute(path: Path) -> Path:
-            if "\0" in str(path):
-                raise InputError(f"{str(path)!r} is not a path", ("data",))
-            return (folder / path.expanduser()).resolve()
+            whole = str(folder / os.path.expanduser(path))
+            if "\0" in whole or whole != well_formed(whole):
+                raise InputError(f"data: {whole!a} is not a path that result.json can hold", ("data",))
+            return Path(os.path.realpath(whole))
 
         paths = {name: absolute(getattr(self, name)) for name in ("dir", *self.layer_parts) if getattr(self, name)}
-        if self.dir and not paths["dir"].is_dir():
+        if self.dir and not os.path.isdir(paths["dir"]):
             raise InputError(f"data.dir: there is no folder {paths['dir']}", ("data", "dir"))
         return self.model_copy(update=paths | {"inputs": {k: absolute(v) for k, v in self.inputs.items()}})
 
@@ -76,13 +80,22 @@ class Data(Schema):
             return np.array(values)
         if values.dtype == held and tensor.dtype.table is not None and values.max() < 16:
             return np.array(values)
-        encoded = tensor.dtype.encode(values)
-        if tensor.dtype.is_integer and not np.array_equal(encoded, values):
+        if values.dtype.kind != "f" and not tensor.dtype.is_integer:  # they could be numbers or bit patterns
+            raise InputError(
+                f"{path} holds {values.dtype}, but {tensor.name} is {tensor.dtype}; save it as floats", key
+            )
+        with np.errstate(all="ignore"):
+            encoded = tensor.dtype.encode(values)
+        if (
+            not np.array_equal(encoded, values)
+            if tensor.dtype.is_integer
+            else (np.isfinite(values) & ~np.isfinite(tensor.dtype.decode(encoded))).any()
+        ):
             raise InputError(f"{path} holds values that {tensor.name}'s type, {tensor.dtype}, cannot", key)
         return encoded
 
     def has(self, file: str) -> bool:
-        return self.dir is not None and (self.dir / file).is_file()
+        return self.dir is not None and os.path.isfile(self.dir / file)
 
     def binary(self, file: str, tensor: Tensor) -> Array:
         """A headerless file under `dir`, in the tensor's type and layout."""
@@ -142,12 +155,15 @@ class Data(Schema):
 def _read_npy(path: Path, key: KeyPath) -> Array:
     """Mapped, so that its shape costs nothing. It never unpickles."""
     try:
-        values: Array = np.lib.format.open_memmap(path, mode="r")
+        with warnings.catch_warnings(action="ignore"):
+            values: Array = np.lib.format.open_memmap(path, mode="r")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}", key) from None
     except Exception as error:  # NumPy's header parser lets several kinds through
         raise InputError(f"{path} is not a .npy file of numbers ({error})", key) from None
-    if values.dtype.kind not in "fiu":
+    if values.dtype.kind not in "fiu" or values.dtype.itemsize > 8:
         hint = "; .npy cannot name bfloat16, so save it as float32" * (values.dtype.kind == "V")
         raise InputError(f"{path} holds {values.dtype}, not real numbers{hint}", key)
+    if extra := path.stat().st_size - getattr(values, "offset", 0) - values.nbytes:
+        raise InputError(f"{path} has {extra:,} B after its array, {list(values.shape)} of {values.dtype}", key)
     return values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("="))

@@ -27,9 +27,9 @@ class Kernel:
     def params(self) -> type[Params]:
         return self._signature[0]
 
-    def record(self, chip: Chip, params: Params) -> Launch:
+    def record(self, chip: Chip, params: Params, admit: Callable[[Launch], None] | None = None) -> Launch:
         """Raises InputError for an illegal launch and KernelFault for a faulty one, with the author's line."""
-        launch = Launch(chip)
+        launch = Launch(chip, admit)
         bound = partial(self.function, launch)
         whole = self._signature[1]
         with collector_paused():

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
+from math import prod
 from operator import index
 from typing import Any, Literal
 
@@ -23,11 +24,14 @@ from perfmodel.program.tensors import Tensor
 from perfmodel.program.units import CoreKind, Memory, Pipe
 
 MAX_BLOCKS = 65_535  # the runtime's limit
+MAX_ELEMENTS = 2**40
 
 
 class Launch:
-    def __init__(self, chip: Chip) -> None:
+    def __init__(self, chip: Chip, admit: Callable[["Launch"], None] | None = None) -> None:
         self.chip = chip
+        self._admit = admit
+        """May refuse the launch as each tensor is declared, which is before the long work of recording."""
         self.cores: int | None = None
         """The blocks to launch, by default one for each core. More blocks than cores run in waves."""
         self.tensors: dict[str, Tensor] = {}
@@ -147,7 +151,11 @@ class Launch:
         shape = tuple(map(index, shape if isinstance(shape, Sequence) else [shape]))
         if not shape or min(shape) < 1:
             raise InputError(f"tensor {name} cannot have the shape {list(shape)}")
+        if prod(shape) > MAX_ELEMENTS:
+            raise InputError(f"tensor {name}, {list(shape)}, is too large: the limit is {MAX_ELEMENTS:,} elements")
         self.tensors[name] = Tensor(name, shape, dtype(type_), role, layout)
+        if self._admit:
+            self._admit(self)
         return self.tensors[name]
 
     def _blocks(self, default: int) -> int:

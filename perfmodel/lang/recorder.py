@@ -8,11 +8,13 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, Protocol
 
-from perfmodel.base.errors import KernelFault
+from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.lang.fingerprint import fingerprint
 from perfmodel.program.instructions import Instruction, Source
 from perfmodel.program.program import Stream, Template
 from perfmodel.program.spans import Anchor, Span
+
+MAX_RECORDED = 2**22  # instructions in a row, and work items on one core
 
 _LANG = str(Path(__file__).parent)
 
@@ -58,6 +60,8 @@ class Recorder:
             self.template = Template()
             self.stream.steps.append((self.template, (0,)))
         self.template.instructions.append(instruction)
+        if len(self.template.instructions) > MAX_RECORDED:
+            raise InputError(f"{self.stream.name} records more than {MAX_RECORDED:,} instructions; loop with core.each")
 
     def each(self, items: Iterable[Any], body: Callable[[Any], object], key: Hashable) -> None:
         if self.in_body:  # only the outermost loop is replayed
@@ -80,6 +84,8 @@ class Recorder:
                     known[state, shape] = recording
             state = recording.state
             self.stream.steps.append((recording.template, tuple(origin)))
+            if len(self.stream.steps) > MAX_RECORDED:
+                raise InputError(f"{self.stream.name} has more than {MAX_RECORDED:,} work items; use a larger tile")
         self._restore(state)
         self.template = None
 

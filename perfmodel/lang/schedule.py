@@ -1,5 +1,6 @@
 """Block schedulers: which core computes which tiles of an output matrix, and in what order."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -14,7 +15,7 @@ MAX_TILES = 2_000_000
 
 Order = Literal["swizzle", "aswt", "row", "column"]
 Cell = tuple[int, int]
-Pair = Annotated[tuple[Size, Size], BeforeValidator(split_sizes)]
+Pair = Annotated[tuple[Size, Size], BeforeValidator(split_sizes, json_schema_input_type=tuple[Size, Size] | str)]
 TailRule = Literal["auto", "none", "fit", "grow", "even"]
 
 
@@ -30,7 +31,11 @@ def _tail(value: Any) -> Any:
     if value is None or str(value).lower() in rules:
         return str(value).lower()
     parts = split_sizes(value)
-    if isinstance(parts, list | tuple) and len(parts) == 2 and all(str(p).isdecimal() and int(p) for p in parts):
+    if (
+        isinstance(parts, list | tuple)
+        and len(parts) == 2
+        and all(re.fullmatch(r"[1-9]\d{0,9}", str(p)) for p in parts)
+    ):
         return parts
     raise ValueError(f"unknown tail split {value!r}. {choices(value, rules)}, or parts as [in m, in n]")
 
@@ -88,7 +93,8 @@ class Schedule(Schema):
 
     def deal(self, m: int, n: int, tile_m: int, tile_n: int, cores: int) -> list[list[Block]]:
         """Each core's blocks of an m x n output, in order."""
-        if (tiles := ceil_div(m, tile_m) * ceil_div(n, tile_n)) > MAX_TILES:
+        height, width = map(min, (tile_m, tile_n), self.block or (m, n))
+        if (tiles := ceil_div(m, height) * ceil_div(n, width)) > MAX_TILES:
             raise InputError(f"{tiles:,} tiles are past the limit of {MAX_TILES:,}")
         work: list[list[Block]] = [[] for _ in range(cores)]
         for rows in Span(0, m).tiles(ceil_div(m, 2) if self.halves else m):
@@ -153,6 +159,8 @@ def swizzle_order(m_tiles: int, n_tiles: int, offset: int = 1, direction: int = 
     for name, value in (("m_tiles", m_tiles), ("n_tiles", n_tiles), ("offset", offset)):
         if value < 1:
             raise InputError(f"{name} must be at least 1, not {value}")
+    if m_tiles * n_tiles > MAX_TILES:
+        raise InputError(f"{m_tiles * n_tiles:,} tiles are past the limit of {MAX_TILES:,}")
     if direction not in (0, 1):
         raise InputError(f"direction must be 0 or 1, not {direction}")
     if direction:

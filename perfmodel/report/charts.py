@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from perfmodel.base.text import printable
 from perfmodel.program.program import Stream
 from perfmodel.program.units import PIPES, CoreKind, Pipe
 from perfmodel.report.html import Chart
 from perfmodel.report.plotting import COLOURS, label
-from perfmodel.report.terminal import printable
 from perfmodel.report.timeline import first_core
 from perfmodel.study.output_tiles import main_output, output_tiles, tile_counts
 from perfmodel.study.run import Outcome

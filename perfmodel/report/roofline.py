@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from perfmodel.chip import Chip, load_chip
 from perfmodel.report.plotting import COLOURS, GREY, figure, label, png
@@ -130,6 +130,10 @@ def _roofs(axes: Axes, level: str, slope: float, peaks: dict[str, float], spots:
     text = f"{level} {slope:.3g} TB/s"
     axes.annotate(text, (middle, middle * slope), (-5, 5), textcoords="offset points", ha="right", color=GREY)
     for axis in (axes.xaxis, axes.yaxis):
+        low, high = axis.get_view_interval()
+        axis.set_major_locator(
+            LogLocator(subs=(1, 2, 3, 5, 7) if high < 10 * low else (1, 2, 5) if high < 100 * low else (1,))
+        )
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
         axis.set_minor_formatter(NullFormatter())
     axes.grid(which="both", lw=0.5)

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from perfmodel.base.text import printable
 from perfmodel.report.op_summary import RATIOS
 from perfmodel.study.results import Run
 
@@ -17,11 +18,6 @@ _SHOWN_RATIOS = ("mac_us", "mte1_us", "mte2_us", "fixpipe_us", "vec_us", "aiv_mt
 
 def console(stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
-
-
-def printable(text: object) -> str:
-    """Control characters in a name must not reach the terminal."""
-    return "".join(char if char.isprintable() else " " for char in str(text))
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: Iterable[int] = (0,)) -> Table:
@@ -40,9 +36,12 @@ def width(grid: Table) -> int:
 
 
 def show(grid: Table, wrap: bool = False) -> None:
-    """A table of figures is never cut to fit. One of prose may `wrap` in a terminal."""
+    """A table of figures is never cut to fit. One of prose may `wrap` its last column in a terminal."""
     out = console()
-    if not (wrap and out.is_terminal):
+    if wrap and out.is_terminal:
+        for column in grid.columns[:-1]:
+            column.no_wrap = True
+    else:
         out.width = width(grid)
     for segments in out.render_lines(grid, pad=False):
         line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_jsonable_python
 
 from perfmodel import kernels
+from perfmodel.base.schema import words_of
 from perfmodel.chip import Chip
 from perfmodel.lang import DType
+from perfmodel.lang.schedule import Order
 from perfmodel.study.kernel_files import find_kernel
 from perfmodel.study.scenario import ScenarioFile
 
@@ -53,6 +56,8 @@ def _fields(model: type[BaseModel], above: str) -> Iterator[dict[str, Any]]:
     for name, field in model.model_fields.items():
         default = "required" if field.is_required() else field.get_default(call_default_factory=True)
         description = field.description or ""
+        if (words := list(words_of(field.annotation))) and not all(word in description for word in words):
+            description = f"One of {', '.join(words)}. {description}".strip()
         if isinstance(default, BaseModel):
             yield {"name": above + name, "default": None, "description": description}
             yield from _fields(type(default), f"{above}{name}.")
@@ -61,13 +66,20 @@ def _fields(model: type[BaseModel], above: str) -> Iterator[dict[str, Any]]:
             yield {"name": above + name, "default": shown, "description": description}
 
 
+class _Generator(GenerateJsonSchema):
+    def encode_default(self, dft: Any) -> Any:
+        return str(dft) if isinstance(dft, DType) else super().encode_default(dft)
+
+
 def scenario_schema() -> dict[str, Any]:
     """JSON Schema, with each built-in kernel's parameters. It describes the canonical spellings."""
     schema = ScenarioFile.model_json_schema()
     schema["allOf"] = []
     for name in kernels.NAMES:
-        params = kernels.built_in(name).params.model_json_schema()
+        params = kernels.built_in(name).params.model_json_schema(schema_generator=_Generator)
         schema["$defs"] |= params.pop("$defs", {})
-        matches = {"properties": {"kernel": {"const": name}}}
+        matches = {"properties": {"kernel": {"const": name}}, "required": ["kernel"]}
         schema["allOf"].append({"if": matches, "then": {"properties": {"params": params}}})
+    for name, short_form in (("Schedule", {"enum": list(get_args(Order))}), ("Stages", {"type": "integer"})):
+        schema["$defs"][name] = {"anyOf": [schema["$defs"][name], short_form]}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

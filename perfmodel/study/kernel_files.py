@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import os
 import sys
 from functools import cache
 from pathlib import Path
@@ -9,8 +10,11 @@ from types import ModuleType
 
 from perfmodel import kernels
 from perfmodel.base.errors import InputError, choices
+from perfmodel.base.text import well_formed
 from perfmodel.lang import Kernel
 from perfmodel.lang.authors import authors_line, cause, defined_at
+
+MAX_BYTES = 2**22
 
 _KEY = ("kernel",)
 
@@ -26,10 +30,15 @@ def find_kernel(name: str, folder: Path) -> tuple[str, Kernel]:
                 return built_in, kernels.built_in(built_in)
         raise InputError(f"unknown kernel {name!r}. {choices(name, kernels.NAMES)}, or FILE.py:FUNCTION", _KEY)
     try:
-        path = (folder / file).resolve()
-        source = path.read_bytes()
+        path = Path(os.path.realpath(folder / os.path.expanduser(file)))
+        with path.open("rb") as opened:
+            source = opened.read(MAX_BYTES + 1)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {folder / file}: {getattr(error, 'strerror', error)}", _KEY) from None
+    if len(source) > MAX_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_BYTES:,} B", _KEY)
+    if str(path) != well_formed(str(path)):
+        raise InputError(f"{str(path)!a} is not a path that result.json can hold", _KEY)
     names = vars(_execute(path, source))
     found = {key: value for key, value in names.items() if isinstance(value, Kernel)}
     if inspect.isfunction(plain := names.get(function)):

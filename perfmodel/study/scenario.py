@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from perfmodel.base.errors import InputError, KeyPath, choices
 from perfmodel.base.resources import shipped
-from perfmodel.base.schema import Schema, Size, validate
+from perfmodel.base.schema import Label, Schema, Size, validate
+from perfmodel.base.text import well_formed
 from perfmodel.base.yaml_file import Document, parse_yaml, read_yaml
 from perfmodel.chip import DEFAULT_CHIP, Chip, load_chip
 from perfmodel.lang import Data, Kernel, Launch, Params
@@ -36,7 +37,19 @@ def _names_as_text(given: Any) -> Any:
     """YAML reads the name `128` as a number, and an empty entry as null."""
     if not isinstance(given, Mapping):
         return given
-    return {str(name): {} if value is None else value for name, value in given.items()}
+    return {well_formed(str(name)): {} if value is None else value for name, value in given.items()}
+
+
+def _each_path_once(changes: dict[str, Any]) -> dict[str, Any]:
+    seen = set()
+    for path in changes:
+        steps = tuple(_steps(path.lower()))
+        if steps in seen:
+            raise InputError("given twice", (path,))
+        if steps[0] in ("variants", "sweep", "version"):
+            raise InputError("has no effect in a variant", (path,))
+        seen.add(steps)
+    return changes
 
 
 def _name_or_keys(given: Any) -> Any:
@@ -45,7 +58,8 @@ def _name_or_keys(given: Any) -> Any:
     return given
 
 
-NamedChanges = Annotated[dict[str, dict[str, Any]], BeforeValidator(_names_as_text), Field(max_length=MAX_VARIANTS)]
+Variant = Annotated[dict[str, Any], AfterValidator(_each_path_once)]
+NamedChanges = Annotated[dict[str, Variant], BeforeValidator(_names_as_text), Field(max_length=MAX_VARIANTS)]
 
 
 class ScenarioFile(Schema):
@@ -53,7 +67,7 @@ class ScenarioFile(Schema):
 
     version: Size = FORMAT_VERSION
     """Of this format."""
-    description: str = ""
+    description: Label = ""
     kernel: str
     """A built-in, or FILE.py:FUNCTION relative to the scenario. The file is run."""
     chip: Annotated[str | dict[Any, Any], BeforeValidator(_name_or_keys)] = DEFAULT_CHIP
@@ -73,9 +87,12 @@ class ScenarioFile(Schema):
     def _newer_or_empty(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
-        if isinstance(version := given.get("version"), int) and version > FORMAT_VERSION:
-            raise InputError(f"this release reads format {FORMAT_VERSION}, not {version}; upgrade it", ("version",))
-        return {key: value for key, value in given.items() if value is not None or key not in cls.model_fields}
+        given = {k: value for k, value in given.items() if value is not None or str(k).lower() not in cls.model_fields}
+        for version in (value for key, value in given.items() if str(key).lower() == "version"):
+            if str(version).removesuffix(".0") != str(FORMAT_VERSION):
+                message = f"this release reads format {FORMAT_VERSION}, not {version!s:.40}; upgrade it"
+                raise InputError(message, ("version",))
+        return given
 
 
 @dataclass(frozen=True)
@@ -112,7 +129,7 @@ class Scenario:
             scenario = cls("scenario", Path.cwd(), Document(source), overrides or {})
         else:
             path = _find(os.fspath(source))
-            scenario = cls(path.stem, path.resolve().parent, read_yaml(path), overrides or {})
+            scenario = cls(well_formed(path.stem), path.resolve().parent, read_yaml(path), overrides or {})
         scenario.settings()
         return scenario
 
@@ -123,14 +140,15 @@ class Scenario:
                 return self.settings({})
         values = self.document.value
         if not isinstance(values, Mapping):
-            raise InputError(f"a scenario is keys and values, such as `kernel: svd_quant`, not {values!r:.40}")
-        for path, value in (*self.overrides.items(), *changes.items()):
-            values = _changed(values, _steps(path), value, ())
+            shown = "an empty file" if values is None else f"{values!r:.40}"
+            raise InputError(f"a scenario is keys and values, such as `kernel: svd_quant`, not {shown}")
+        for steps, value in (*_spread(self.overrides), *_spread(changes)):
+            values = _changed(values, steps, value, ())
         return validate(ScenarioFile, values)
 
     def case(self, name: str, changes: Changes) -> Case:
         """Call it inside `located`, for errors that name the line."""
-        settings = self.settings(changes)
+        settings = self.settings({**changes, "variants": {}})  # which need not be checked again for each
         kernel_name, kernel = find_kernel(settings.kernel, self.folder)
         data = settings.data.under(self.folder)
         stated = {str(key).lower() for key in settings.params}
@@ -174,7 +192,7 @@ def parse_overrides(assignments: list[str]) -> dict[str, Any]:
 
 def _find(source: str) -> Path:
     path = Path(source)
-    if path.exists() and not path.is_dir():
+    if os.path.exists(path) and not os.path.isdir(path):
         return path
     name = source.lower().replace("\\", "/").removeprefix("scenarios/").removesuffix(".yaml")
     if name in scenario_names():
@@ -185,6 +203,26 @@ def _find(source: str) -> Path:
 def _steps(path: str) -> list[str]:
     """Under `sweep`, the rest of the path is one key."""
     return path.strip().split(".", 1 if path.strip().lower().startswith("sweep.") else -1)
+
+
+def _spread(changes: Changes) -> Iterator[tuple[list[str], Any]]:
+    """Keys under `params` or `chip` change one by one. Replacing the group would put defaults in place of the rest."""
+    new_kernel = any(path.strip().lower() == "kernel" for path in changes)
+
+    def spread(steps: list[str], value: Any) -> Iterator[tuple[list[str], Any]]:
+        keys = {str(key).lower() for key in value} if isinstance(value, Mapping) else set()
+        if steps[0].lower() == "chip":
+            whole = bool(keys & {"base", "architecture", "value"})
+        else:
+            whole = steps[0].lower() != "params" or len(steps) > 1 or new_kernel
+        if whole or not keys or len(keys) < len(value):
+            yield steps, value
+            return
+        for key, inner in value.items():
+            yield from spread([*steps, *str(key).split(".")], inner)
+
+    for path, value in changes.items():
+        yield from spread(_steps(path), value)
 
 
 def _changed(node: Any, path: list[str], value: Any, above: tuple[str, ...]) -> Any:

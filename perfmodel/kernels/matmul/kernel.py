@@ -19,14 +19,13 @@ def matmul(launch: pl.Launch, p: MatmulParams) -> None:
     p = p.model_copy(update=chosen)
     assert p.l1_tile and p.l0_k and p.out_dtype and p.b_dtype
     tile = p.l1_tile[:2]
-    deal = partial(p.schedule.deal, p.m, p.n, *tile)
-    work = deal(min(p.cores or launch.chip.cube_cores, pl.MAX_BLOCKS))
-    launch.cores = p.cores or (len(work) if p.schedule.tail != "none" else sum(map(bool, work)))
-    launch.resolve(**chosen, cores=launch.cores)
-
     product = Product(_operand(launch, p, 0), _operand(launch, p, 1), p.l0_k)
     bias = launch.input("bias", (p.n,), pl.accumulator_type(p.dtype)) if p.bias else None
     c = launch.output("c", (p.m, p.n), p.out_dtype)
+
+    work = p.schedule.deal(p.m, p.n, *tile, min(p.cores or launch.chip.cube_cores, pl.MAX_BLOCKS))
+    launch.cores = p.cores or (len(work) if p.schedule.tail != "none" else sum(map(bool, work)))
+    launch.resolve(**chosen, cores=launch.cores)
     scalar = launch.chip.scalar
     policy = Policy(
         stages=p.stages.model_copy(update={"l1a": 1}) if p.a_resident else p.stages,

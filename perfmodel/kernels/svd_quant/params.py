@@ -1,6 +1,5 @@
 """The parameters of `svd_quant`, their defaults and their rules."""
 
-import json
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import perfmodel.lang as pl
 from perfmodel.kernels import tiling
 from perfmodel.kernels.layer import sizes_of
 from perfmodel.kernels.tiling import Stages, refuse
+from perfmodel.kernels.vector_common import case_of, stated
 
 TILES = {"common": (256, 256, 512), "small": (128, 256, 512)}
 ROWS_AN_AIV = 64
@@ -65,7 +65,8 @@ class SvdQuantParams(pl.Params):
         implied = sizes_of(data)
         if data.dir:
             implied["smooth"] = data.has("input/smooth_scale.bin")
-            implied |= _case(data)
+            implied |= stated(case_of(data), m="m", n="n", k="k", rank="r", dtype="dtype")
+            implied |= stated(case_of(data), rank="rank")
         if (qmax := stored_qmax(data)) is not None:
             implied["qmax"] = qmax
         return implied
@@ -109,16 +110,3 @@ def stored_qmax(data: pl.Data) -> float | None:
         return None
     stored = data.binary("input/qmax.bin", pl.Tensor("qmax", (1,), pl.float32, "input"))
     return float(np.format_float_positional(stored[0]))
-
-
-def _case(data: pl.Data) -> dict[str, Any]:
-    """The sizes and type in a folder's case.json, which the .bin files do not hold."""
-    if not data.dir or not data.has("case.json"):
-        return {}
-    path = data.dir / "case.json"
-    try:
-        case = dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError, RecursionError) as error:
-        raise pl.InputError(f"{path} is not a JSON object: {error}", ("data", "dir")) from None
-    names = {"m": "m", "n": "n", "k": "k", "r": "rank", "rank": "rank", "dtype": "dtype"}
-    return {param: case[key] for key, param in names.items() if key in case}

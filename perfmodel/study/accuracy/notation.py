@@ -63,6 +63,10 @@ _MSTUNER_LAYOUTS = {"rowmajor": "row", "columnmajor": "column", "zn": "nz", "nz"
 
 def kernel_and_params(line: Line) -> tuple[str, dict[str, Any]]:
     kernel = line.cells.get("kernel", "").lower()
+    if not kernel:
+        raise line.error(
+            "kernel", f"each row names its kernel; remove any row of totals or units. {choices('', _REQUIRED)}"
+        )
     if kernel not in _REQUIRED:
         raise line.error("kernel", f"{kernel!r} has no table format. {choices(kernel, _REQUIRED)}")
     for column in (column for column in _REQUIRED[kernel] if column not in line.cells):

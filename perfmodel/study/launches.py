@@ -1,0 +1,78 @@
+"""Records a scenario and its variants, so that every refusal comes before any simulation."""
+
+from contextlib import suppress
+from math import prod
+from pathlib import Path
+from typing import Literal, NamedTuple, get_args
+
+import psutil
+
+from perfmodel.base.errors import InputError, KeyPath, choices
+from perfmodel.lang import Launch
+from perfmodel.study.scenario import Case, Changes, Scenario
+
+DataMode = Literal["first", "all", "none"]
+
+_BYTES_AN_INPUT_ELEMENT = 20  # itself, and the float32 and float64 copies that make and check it
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+class Recorded(NamedTuple):
+    case: Case
+    launch: Launch
+    with_data: bool
+    entry: KeyPath
+    """Where the scenario holds its changes, for `Scenario.located`."""
+
+
+def record_all(scenario: Scenario, data: DataMode) -> list[Recorded]:
+    """The scenario itself, then its variants. All are read before any is recorded, which takes far longer."""
+    if data not in get_args(DataMode):
+        raise InputError(f"unknown data mode {data!r}. {choices(data, get_args(DataMode))}")
+    variants: list[tuple[str, Changes, KeyPath]] = [(scenario.name, {}, ())]
+    variants += [(name, changes, ("variants", name)) for name, changes in scenario.settings().variants.items()]
+    cases, recorded = [], []
+    for name, changes, entry in variants:
+        with scenario.located(entry):
+            cases.append((scenario.case(name, changes), entry))
+    for case, entry in cases:
+        with_data = data == "all" or (data == "first" and not entry)
+        with scenario.located(entry):
+            recorded.append(Recorded(case, record(case, with_data), with_data, entry))
+    return recorded
+
+
+def record(case: Case, with_data: bool) -> Launch:
+    """Refuses a run with data that would not fit in memory."""
+    if not with_data:
+        return case.record()
+    launch = case.kernel.record(case.chip, case.params, _require_memory)
+    _require_memory(launch)
+    return launch
+
+
+def _require_memory(launch: Launch) -> None:
+    """For the tensors that are declared so far, and the cores' own memories once they are known."""
+    needed = sum(
+        prod(tensor.shape) * (_BYTES_AN_INPUT_ELEMENT if tensor.role == "input" else 2 * tensor.dtype.numpy.itemsize)
+        for tensor in launch.tensors.values()
+    )
+    if launch.program:
+        needed += len(launch.program.streams) * sum(launch.program.occupancy.values())
+    if needed > (free := _free_memory()):
+        raise InputError(
+            f"a run with data needs {needed / 2**30:,.1f} GiB of memory or more, and {free / 2**30:,.1f} GiB is free; "
+            "use --data none"
+        )
+
+
+def _free_memory() -> int:
+    """The machine's, or less under a container's limit or `ulimit -v`, where the system has them."""
+    process = psutil.Process()
+    used, free = process.memory_info(), [psutil.virtual_memory().available]
+    for file in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            free.append(int(Path(file).read_bytes()) - used.rss)
+    if hasattr(psutil, "RLIMIT_AS") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+        free.append(limit - used.vms)
+    return max(0, min(free))

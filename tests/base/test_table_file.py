@@ -1,0 +1,36 @@
+import pytest
+
+from perfmodel import InputError
+from perfmodel.base.table_file import MAX_ROWS, read_table
+
+
+def times(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+    return [line.number("time(us)") for line in read_table(tmp_path / "t.csv", ["time(us)"], ["time(us)"])]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,time\uff08us\uff09\na,\uff11\uff0e\uff15\nb,2",
+        "id,time(us)\n#N/A,1.5\n# a note, with, commas\nb,2\n",
+        'Title\n\nid;time(us)\n"a\nb";1,5\n;\nb;2\n\n',
+    ],
+)
+def test_every_row_is_read(tmp_path, text):
+    assert times(tmp_path, text) == [1.5, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('time(us),notes\n1,"open\n2,swallowed\n', "t.csv:2: a quote is never closed"),
+        ("id,time(us)\n#1,1.5\nb,2\n", "t.csv:2: #1 could be a name or a comment"),
+        ("id;time(us)\na;1,234\n", "t.csv:2: .*a fraction or thousands"),
+        ("time(us)\n" + "1\n" * (MAX_ROWS + 1), "more than the limit of 20,000 rows"),
+    ],
+    ids=["quote", "hash", "separator", "rows"],
+)
+def test_no_row_is_lost_or_misread_in_silence(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        times(tmp_path, text)
