@@ -14,10 +14,12 @@ from ruamel.yaml.composer import Composer
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
 
+from perfmodel.base.collector import collector_paused
 from perfmodel.base.errors import InputError, KeyPath
 from perfmodel.base.text import well_formed
 
 MAX_BYTES = 256 * 1024
+MAX_ITEMS = 12_000  # lines and commas: a bound on the time to parse, which is known beforehand
 MAX_DEPTH = 32
 MAX_VALUES = 100_000  # with aliases expanded
 MAX_DIGITS = 100
@@ -106,10 +108,12 @@ def read_yaml(path: Path) -> Document:
 
 
 def parse_yaml(text: str, name: str) -> Document:
+    if (items := text.count("\n") + text.count(",")) > MAX_ITEMS:
+        raise InputError(f"{name} has {items:,} lines and commas, and the limit is {MAX_ITEMS:,}")
     yaml = YAML(typ="safe", pure=True)
     yaml.Composer = _Composer
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), collector_paused():
             root = yaml.compose(text.replace("\u00a0", " "))  # text from a web page has no-break spaces
             if root is None:
                 return Document(None, name)

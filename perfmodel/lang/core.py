@@ -20,6 +20,10 @@ _SYNC_CUBES, _SYNC_UP, _SYNC_DOWN, _SYNC_VECTORS = range(11, 15)  # the cross-co
 
 def require_cube_type(chip: Chip, type_: DType) -> None:
     if chip.cube.rates.get(type_.name):
+        if type_.mx and not chip.paths.l1_to_mx:
+            raise InputError(
+                f"{chip.name} has no path l1_to_mx for the scales of {type_}", ("chip", "paths", "l1_to_mx")
+            )
         return
     own = ", ".join(name for name, rate in chip.cube.rates.items() if rate)
     others = ", ".join(name for name in chip_names() if load_chip(name).cube.rates.get(type_.name))

@@ -43,6 +43,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1}, ' * 9}]\n" for 
         ("[a]: 1", "f:1: a key must be a name"),
         ("a: 0x" + "f" * 5000, "f:1: a number has more than 100 digits"),
         ("[" * 5000, "f:1: nested more than 32 deep"),
+        ("[" + "1," * 12_001 + "]", "f has 12,001 lines and commas"),
         ("a: &a [*a]", "f:1: with its aliases"),
         (BOMB, r"f:\d+: with its aliases, this is past 100,000 values"),
     ],

@@ -63,6 +63,7 @@ def test_values_as_people_type_them(tmp_path):
         ("variants:\n  a:\n    params.n: 16\n    params.bais: 1", "5: in variants.a: .*Did you mean 'bias'"),
         ("variants:\n  a: {params.m: 16, params.M: 32}", "3: variants.a.params.M: given twice"),
         ("variants:\n  a: {sweep.params.m: [16]}", "3: .* has no effect in a variant"),
+        ("params: {dtype: mxfp4}\nchip:\n  paths.l1_to_mx: null", "4: .*no path l1_to_mx"),
         ("data:\n  dir: ~nobody-at-all/x", "3: data.dir: there is no folder"),
     ],
 )
