@@ -46,12 +46,12 @@ def record(case: Case, with_data: bool) -> Launch:
     """Refuses a run with data that would not fit in memory."""
     if not with_data:
         return case.record()
-    launch = case.kernel.record(case.chip, case.params, _require_memory)
-    _require_memory(launch)
+    launch = case.kernel.record(case.chip, case.params, require_memory)
+    require_memory(launch)
     return launch
 
 
-def _require_memory(launch: Launch) -> None:
+def require_memory(launch: Launch) -> None:
     """For the tensors that are declared so far, and the cores' own memories once they are known."""
     needed = sum(
         prod(tensor.shape) * (_BYTES_AN_INPUT_ELEMENT if tensor.role == "input" else 2 * tensor.dtype.numpy.itemsize)
