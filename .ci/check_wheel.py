@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 ROOT = Path(__file__).resolve().parents[1]
 HOMES = {"perfmodel": "", "configs": "perfmodel/", "scenarios": "perfmodel/"}  # where each folder lies in the wheel
-ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
 
 
 def call(folder: Path, *command: object) -> str:
