@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench calibrate
 
 run: $(INSTALLED)
 	$(BIN)/python -m perfmodel run scenarios/svd_quant.yaml
@@ -18,6 +18,17 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED)
 	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done
+
+# Fits the shipped chips again and records their accuracy. The last two boards differ from their siblings.
+FIT = $(BIN)/perfmodel calibrate --out reports/calibrate --rounds 2
+KEEP = cp reports/calibrate/chip.yaml configs/chips/fitted
+calibrate: $(INSTALLED)
+	$(FIT) --chip ascend950pr --fresh && $(KEEP)/3510.yaml
+	$(FIT) --chip ascend910b1 --fresh --siblings && $(KEEP)/2201.yaml
+	$(FIT) --chip ascend910b2 --fit hbm.efficiency && $(KEEP)/ascend910b2.yaml
+	$(FIT) --chip ascend910b4 --fit launch.init && $(KEEP)/ascend910b4.yaml
+	$(BIN)/perfmodel validate && cp reports/validate/validation.json configs/
+	cp reports/validate/validation.png reports/
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv

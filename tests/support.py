@@ -20,6 +20,7 @@ _FREE_GM_PATH = {
     **_FREE_PATH,
     **dict.fromkeys(("request_time", "miss_time", "unaligned_time"), "0 cycles"),
     "same_address_cost": 1,
+    "shared_rate": None,
 }
 _PATHS = {
     **dict.fromkeys(("gm_to_l1", "gm_to_ub", "ub_to_gm", "l0c_to_gm"), _FREE_GM_PATH),
@@ -38,7 +39,7 @@ IDEAL_CHIP = {
         "loaded_latency": 1,
         "request_time": "0 ns",
     },
-    "l2": {"bandwidth": "1024 TB/s", "sector": "128 B", "request": "128 B", "usable": 1},
+    "l2": {"bandwidth": "1024 TB/s", "sector": "128 B", "request": "128 B"},
     "paths": _PATHS,
     "cube": {"overhead": "0 cycles", "latency": "0 cycles"},
     "vector": {"launch": "0 cycles", "window": 100_000},
@@ -50,7 +51,16 @@ IDEAL_CHIP = {
 
 def ideal_chip(changes=None):
     """IDEAL_CHIP as a scenario takes it, with changes by dotted path."""
-    return IDEAL_CHIP | (changes or {})
+    return dotted(IDEAL_CHIP) | dotted(changes or {})
+
+
+def dotted(tree):
+    flat = {}
+    for key, value in tree.items():
+        flat |= (
+            {f"{key}.{path}": leaf for path, leaf in dotted(value).items()} if isinstance(value, dict) else {key: value}
+        )
+    return flat
 
 
 def run_one(kernel, chip="ascend950pr", data="first", **params):

@@ -9,4 +9,4 @@ l2:
   capacity: {value: 96 MiB, basis: published, source: "CANN runtime, platform_config"}
   bandwidth: {value: 4 TB/s, basis: published, source: "msopprof"}
 launch:
-  init: {value: 8 us, basis: assumed, source: "its measured times are means over back-to-back launches, gaps included"}
+  init: {value: 10 us, basis: assumed, source: "its measured times are means over back-to-back launches, gaps included"}

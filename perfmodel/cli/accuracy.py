@@ -88,7 +88,7 @@ def calibrate(
         bool, typer.Option("--siblings", help="Also uses the rows of the architecture's other SKUs.")
     ] = False,
     fresh: Annotated[
-        bool, typer.Option("--fresh", help="Starts from the published values, not the shipped fit.")
+        bool, typer.Option("--fresh", help="Stays near the published values, not the shipped fit.")
     ] = False,
     rounds: Annotated[int, typer.Option(min=1, metavar="N", help="The most Jacobians to compute.")] = 6,
     jobs: Jobs = None,

@@ -218,7 +218,7 @@ class Core:
                     env.schedule(turn, priority, begin - env.now)
                     yield
                     fetched, hbm_free = op.transfer.account.hbm_read, machine.memory.hbm_free
-                    free, end = admit(op.transfer, origin, begin)
+                    free, end = admit(op.transfer, origin, begin, self.stream.cluster)
                     queued += free - begin - op.hold
                 if earliest_end > free:
                     free, end = earliest_end, end + earliest_end - free
@@ -228,7 +228,7 @@ class Core:
 
             if end > done:
                 done = end
-            if storage is not None and op.work:
+            if storage is not None and op.work is not None:
                 op.work.apply(storage, origin)
             if recording:
                 event = Event(op, origin, issued, start, start if op.plain else begin, free, end)
@@ -310,7 +310,11 @@ class Machine:
         while True:
             time = 0
             for core, outgoing in senders:
-                time = max(time, (yield from core.take(outgoing, own[0])))
+                tokens = core.queues[outgoing]
+                if not tokens:
+                    core.waiters[outgoing] = own[0]
+                    yield
+                time = max(time, tokens.popleft())
             for core, incoming in receivers:
                 core.post(incoming, time + latency)
 

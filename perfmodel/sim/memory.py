@@ -36,6 +36,8 @@ class Transfer:
         self.path: GmPath = getattr(costs.chip.paths, copy.path)
         requests = costs.requests(region)
         self.l2_time = ceil(requests.size * memory.l2_per_byte)
+        self.port_time = ticks(requests.size / self.path.shared_rate) if self.path.shared_rate else 0
+        self.ports = memory.ports.setdefault(copy.path, {})
         self.hbm_overhead = requests.number * costs.chip.hbm.request_time * costs.ticks_per_ns
         self.miss_time = ticks(requests.number * self.path.miss_time)
         """What it holds its pipe longer if every request misses."""
@@ -51,7 +53,7 @@ class SharedMemory:
     def __init__(self, costs: Costs) -> None:
         chip = costs.chip
         self.costs = costs
-        self.l2 = L2(int(chip.l2.capacity * chip.l2.usable))
+        self.l2 = L2(chip.l2.capacity)
         self.l2_per_byte = costs.per_byte(chip.l2.bandwidth)
         self.hbm_per_byte = costs.per_byte(chip.hbm.bandwidth * chip.hbm.efficiency)
         self.hbm_write_cost = chip.hbm.write_cost
@@ -65,6 +67,8 @@ class SharedMemory:
         self.l2_free = self.hbm_free = 0
         self.load, self.load_time = 0.0, 0
         """The share of the recent past for which HBM was busy, and when that was so."""
+        self.ports: dict[str, dict[int, int]] = {}
+        """When each shared port is free, by path and AI core."""
         self.stall = 0
         """What misses added to the last transfer's hold on its pipe."""
         self.uncached: OrderedDict[Key, int] = OrderedDict()
@@ -78,7 +82,7 @@ class SharedMemory:
             self.grids[tensor] = Grid(tensor.nbytes // tensor.pitch, tensor.pitch, self.costs.chip.l2.sector)
         return self.grids[tensor]
 
-    def admit(self, transfer: Transfer, origin: Origin, start: int) -> tuple[int, int]:
+    def admit(self, transfer: Transfer, origin: Origin, start: int, cluster: int) -> tuple[int, int]:
         """Fixes when the pipe is free again and when the copy is complete. Starts must not go back in time."""
         major_axis, top, rows, fold, minor_axis, left, columns, bits, sector_bits = transfer.geometry
         top += origin[major_axis]
@@ -92,6 +96,9 @@ class SharedMemory:
         free = self.l2_free = (start if start > self.l2_free else self.l2_free) + transfer.l2_time
         if free < start + transfer.hold:
             free = start + transfer.hold
+        if transfer.port_time:
+            transfer.ports[cluster] = max(start, transfer.ports.get(cluster, 0)) + transfer.port_time
+            free = max(free, transfer.ports[cluster])
 
         batch = None
         size = (bottom - top) * (right - left) * grid.unit

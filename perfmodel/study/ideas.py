@@ -193,10 +193,15 @@ def _scaled(tile: Any, factor: float) -> Any:
 def chip_ideas(run: Run, program: Program) -> Iterator[Idea]:
     def times(factor: float, *paths: str) -> dict[str, Any]:
         values = {path: _at(run.chip, path) for path in paths}
-        return {f"chip.{path}": _times(value, factor) for path, value in values.items() if _times(value, 2) != value}
+        return {
+            f"chip.{path}": _times(value, factor)
+            for path, value in values.items()
+            if value and _times(value, 2) != value
+        }
 
     ports = [f"paths.{path}" for path in _PORTS if run.traffic.get(path)]
-    port = times(2, *(f"{path}.rate" for path in ports)) | times(0.5, *(f"{path}.request_time" for path in ports))
+    port = times(2, *(f"{path}.{key}" for path in ports for key in ("rate", "shared_rate")))
+    port |= times(0.5, *(f"{path}.request_time" for path in ports))
     latency = times(0.5, "hbm.latency", *(f"{path}.{key}" for path in ports for key in ("latency", "miss_time")))
     types = dict.fromkeys(name for phase in run.phases for name in phase.macs)
     used = {

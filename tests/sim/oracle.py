@@ -141,7 +141,7 @@ class Core:
         begin = self.env.now
         if isinstance(work, Copy) and work.region:
             yield self.turn(work.pipe)
-            free, end = self.oracle.memory.admit(self.oracle.transfer(work), origin, begin)
+            free, end = self.oracle.memory.admit(self.oracle.transfer(work), origin, begin, self.stream.cluster)
             latency = end - free
         else:
             hold, latency = self.oracle.costs.of(work)

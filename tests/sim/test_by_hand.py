@@ -244,3 +244,41 @@ def test_a_cross_core_wait_holds_one_pipe_or_the_whole_core(held, expected):
 def test_a_wait_with_no_set_is_a_deadlock_and_not_a_fast_kernel():
     with pytest.raises(pl.KernelFault, match="deadlock"):
         cycles(on_vector_cores(lambda core, x, y, tile: core.wait_flag(Pipe.V, Pipe.MTE2)), ideal_chip())
+
+
+@pytest.mark.parametrize(("cores", "ends"), [(1, [100]), (2, [100, 160]), (3, [100, 160, 100])])
+def test_the_aivs_of_one_ai_core_share_a_port(cores, ends):
+    """12,800 B take 100 cycles at an AIV's own 128 B a cycle, and 80 at the pair's 160."""
+    assert outcome(on_vector_cores(own_lines, cores), {"paths.gm_to_ub.shared_rate": "160 B/cycle"})[0] == ends
+
+
+def rows_of(pitch, width):
+    @pl.kernel
+    def kernel(launch):
+        x = launch.input("x", (10, pitch), pl.uint8)
+        launch.cores = 1
+        launch.on_vector_cores(lambda core: core.copy(core.buffer(pl.VECCALC, (10, width), pl.uint8), x[:, :width]))
+
+    return kernel
+
+
+@pytest.mark.parametrize(
+    ("pitch", "width", "requests"),
+    [(1024, 512, 10), (1024, 256, 10), (1280, 512, 20), (1024, 384, 30), (1024 + 64, 512, 45)],
+)
+@pytest.mark.parametrize("key", ["request_time", "miss_time"])
+def test_short_and_unaligned_rows_make_more_requests(pitch, width, requests, key):
+    """In the last case every second row straddles a fifth request of 128 B."""
+    instant = {"paths.gm_to_ub.rate": "1e9 B/cycle", f"paths.gm_to_ub.{key}": "7 cycles"}
+    assert cycles(rows_of(pitch, width), ideal_chip(instant)) == pytest.approx(7 * requests, abs=0.01)
+
+
+def test_a_miss_takes_longer_on_a_loaded_hbm():
+    """400 cycles of service fill half of the window, so the latency of 50 is half-way to three times that."""
+    loaded = SLOW_HBM | {"hbm.loaded_latency": 3, "hbm.load_window": "800 ns"}
+    assert outcome(on_vector_cores(own_lines), loaded)[0] == [400 + 100]
+
+
+def test_lines_read_past_l2_by_two_cores_at_once_cost_more():
+    kernel = on_vector_cores(lambda core, x, y, tile: core.copy(tile, x[span(100)], bypass_l2=True), 2)
+    assert outcome(kernel, SLOW_HBM | {"paths.gm_to_ub.same_address_cost": 2})[0] == [450, 400 + 800 + 50]

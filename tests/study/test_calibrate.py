@@ -21,7 +21,15 @@ ALTERED = {
 
 
 def copy(**params):
-    return "copy", {"dst": "l1", "rows": 1024, "cols": 2048, "tile_rows": 64, "tile_cols": 512, **params}
+    return "copy", {
+        "dst": "l1",
+        "dtype": "fp16",
+        "rows": 1024,
+        "cols": 2048,
+        "tile_rows": 64,
+        "tile_cols": 512,
+        **params,
+    }
 
 
 def matmul(**params):

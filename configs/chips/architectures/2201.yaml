@@ -31,6 +31,7 @@ paths:
     latency: {value: 224 cycles, basis: derived, source: "a line through msKPP's large copies"}
   gm_to_ub:
     rate: {value: 128 B/cycle, basis: derived, source: "msopprof's peak rates"}
+    interval: {value: 20 cycles, basis: assumed, source: "not published; small copies overlap only partly"}
     latency: {value: 201 cycles, basis: derived, source: "a line through msKPP's large copies"}
   ub_to_gm:
     rate: {value: 108 B/cycle, basis: derived, source: "msopprof's peak rates"}

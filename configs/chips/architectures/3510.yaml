@@ -31,6 +31,8 @@ paths:
     latency: {value: 139 cycles, basis: derived, source: "msKPP's time for 1 KiB"}
   gm_to_ub:
     rate: {value: 106 B/cycle, basis: derived, source: "msopprof's peak rates"}
+    shared_rate: {value: 121 B/cycle, basis: derived, source: "msKPP's curve for one AIV levels at half the AIC's"}
+    interval: {value: 20 cycles, basis: assumed, source: "not published; small copies overlap only partly"}
     latency: {value: 217 cycles, basis: derived, source: "msKPP's time for 1 KiB"}
   ub_to_gm:
     rate: {value: 86 B/cycle, basis: derived, source: "msopprof's peak rates"}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfmodel.chip import Chip
+from perfmodel.chip import Chip, load_chip
 from perfmodel.numerics.dtypes import Array
 from perfmodel.study.accuracy.fit import Problem, descend
 from perfmodel.study.accuracy.predict import Prediction, Progress, predict_all, require_legal
@@ -17,6 +17,7 @@ from perfmodel.study.accuracy.unknowns import Unknown, unknowns, with_value
 
 STEP = 0.12  # of a finite difference, wide enough to see past the roughness of contention and eviction
 ENOUGH_GAIN = 0.02
+TOLERABLE_DRIFT = 0.01  # of the scale models from their whole rows
 NO_EFFECT = 1e-3
 
 # The pipe times keep the totals from being right for the wrong reasons.
@@ -118,31 +119,32 @@ def calibrate(
     jobs: int | None = None,
     progress: Progress = lambda _: None,
 ) -> Calibration:
-    """Starts from `chip`, and stays near it in whatever the rows do not determine."""
+    """Stays near `chip` in whatever the rows do not determine."""
     require_legal(rows)
     # A value that starts outside its bounds is the user's choice, or does not apply to this architecture.
     free = [unknown for unknown in only or unknowns() if unknown.low <= unknown.of(chip) <= unknown.high]
     model = _Model(rows, chip, free, jobs)
-    x = np.array([unknown.scaled(unknown.of(chip)) for unknown in free])
+    x = np.array([unknown.scaled(_first_guess(unknown, chip)) for unknown in free])
     problem = Problem(
         weights=np.array([WEIGHTS.get(key, OTHER_WEIGHT) for measured in model.measured for key in measured]),
-        prior=x,
+        prior=np.array([unknown.scaled(unknown.of(chip)) for unknown in free]),
         low=np.array([unknown.scaled(unknown.low) for unknown in free]),
         high=np.array([unknown.scaled(unknown.high) for unknown in free]),
     )
     jacobians: list[Array] = []
-    errors, last = model.errors(x), False
+    errors, last = model.tie(x), False
     while not last:
         cost = problem.cost(errors, x)
         jacobians.append(model.jacobian(x, problem, -1 if len(jacobians) % 2 else 1))
         x, errors = descend(problem, model.errors, x, errors, jacobians[-1])
         progress(f"Round {len(jacobians)}: mean error {np.abs(np.expm1(errors[problem.weights == 1])).mean():.1%}")
         last = len(jacobians) == rounds or problem.cost(errors, x) > (1 - ENOUGH_GAIN) * cost
-    progress("Correcting the scale models by the whole rows")
-    x, _ = descend(problem, model.errors, x, model.tie(x), np.mean(jacobians[-2:], axis=0), reach=0.3)
-    errors = model.tie(x)
+    progress("Checking against the whole rows")
+    jacobian, by_scale_models, errors = np.mean(jacobians[-2:], axis=0), errors, model.tie(x)
+    if np.abs(errors - by_scale_models)[problem.weights == 1].mean() > TOLERABLE_DRIFT:
+        x, _ = descend(problem, model.errors, x, errors, jacobian, reach=0.3)
+        errors = model.tie(x)
 
-    jacobian = np.mean(jacobians[-2:], axis=0)
     spreads = problem.uncertainty(errors, jacobian)
     values = []
     for j, unknown in enumerate(free):
@@ -153,6 +155,12 @@ def calibrate(
     for fitted in values:
         chip = with_value(chip, fitted.path, fitted.after)
     return Calibration(chip, values, rows, model.latest, _held_out(model, problem, x, errors, jacobian))
+
+
+def _first_guess(unknown: Unknown, chip: Chip) -> float:
+    """Where the chip has the published value, the shipped fit is nearer the answer."""
+    published, shipped = (unknown.of(load_chip(chip.base, fitted=fitted)) for fitted in (False, True))
+    return shipped if unknown.of(chip) == published else unknown.of(chip)
 
 
 def _held_out(model: _Model, problem: Problem, x: Array, errors: Array, jacobian: Array) -> dict[str, list[float]]:

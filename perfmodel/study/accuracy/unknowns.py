@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache, reduce
-from math import exp, log
+from math import exp, log, nan
 from typing import Any
 
 from pydantic import BaseModel
@@ -23,7 +23,9 @@ class Unknown:
     high: float
 
     def of(self, chip: Chip) -> float:
-        return float(reduce(getattr, self.path.split("."), chip))  # type: ignore[arg-type]
+        """NaN where the chip has none."""
+        value: Any = reduce(getattr, self.path.split("."), chip)
+        return nan if value is None else float(value)
 
     def scaled(self, value: float) -> float:
         return log(value + self._shift)
