@@ -38,7 +38,7 @@ def read(mib, chip, **params):
     ("scenario", "message"),
     [
         ({"kernel": "matmul", "chip": {"hbm.bandwith": "1 TB/s"}}, r"bandwith.*bandwidth"),
-        ({"kernel": "matmul", "params": {"schedule": {"direction": 2}}}, r"direction: expected .*1, got 2"),
+        ({"kernel": "matmul", "params": {"schedule": {"direction": 2}}}, r"direction: expected 0 or 1, got 2"),
         ({"kernel": "cast", "params": {"schedule": {"offset": 3}}}, r"schedule.*count.*tile"),
     ],
 )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from perfmodel.base.arith import ceil_div
 from perfmodel.base.errors import InputError, choices
@@ -40,11 +40,17 @@ def _tail(value: Any) -> Any:
     raise ValueError(f"unknown tail split {value!r}. {choices(value, rules)}, or parts as [in m, in n]")
 
 
+def _direction(value: int) -> int:
+    if value not in (0, 1):
+        raise ValueError(f"expected 0 or 1, got {value}")
+    return value
+
+
 class Schedule(Schema):
     order: Order = "swizzle"
     offset: Size = 3
     """The width of a swizzle's bands, in tiles."""
-    direction: Annotated[Count, Field(le=1)] = 0
+    direction: Annotated[Count, AfterValidator(_direction)] = 0
     """A swizzle's bands are rows (0) or columns (1)."""
     window: Size = 4
     """The height of ASWT's bands, in tiles."""

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from operator import index
 
-from perfmodel.base.errors import KernelFault
+from perfmodel.base.errors import InputError, KernelFault
+
+MAX_PARTS = 4_000_000
 
 Origin = tuple[int, ...]
 """The start of each span of a work item, after a leading 0 for indices that are absolute."""
@@ -53,6 +55,8 @@ class Span:
         """Consecutive parts of `size`; the last may be shorter."""
         if size < 1:
             raise KernelFault(f"a tile must hold at least one element, not {size}")
+        if self.size > size * MAX_PARTS:
+            raise InputError(f"{self.size:,} in tiles of {size:,} is past the limit of {MAX_PARTS:,} tiles")
         return [self.part(offset, size) for offset in range(0, self.size, size)]
 
     def split(self, parts: int, which: int, align: int = 1) -> "Span":

@@ -12,8 +12,8 @@ import numpy as np
 
 from perfmodel.base.errors import InputError, KernelFault, choices
 from perfmodel.base.outputs import PRIVATE
+from perfmodel.study.launches import DataMode
 from perfmodel.study.results import Run
-from perfmodel.study.run import DataMode
 from perfmodel.study.scenario import Changes, PathError, Scenario, ScenarioSource
 from perfmodel.study.search.axes import Axis, Label, covers, cross, read_axes
 from perfmodel.study.search.grid import tuned_params

@@ -10,13 +10,15 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from perfmodel.base.collector import collector_paused
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.base.schema import validate
 from perfmodel.chip import Chip
 from perfmodel.lang import Data
 from perfmodel.study.kernel_files import find_kernel
+from perfmodel.study.launches import require_memory
 from perfmodel.study.results import Run
-from perfmodel.study.run import execute, require_memory
+from perfmodel.study.run import execute
 from perfmodel.study.scenario import Case
 from perfmodel.study.search.sources import KernelSource, model_digest
 
@@ -78,7 +80,7 @@ class Job:
 def simulate(job: Job) -> Answer:
     """Raises InputError only if this host is unfit for the whole search."""
     _require_same_setup(job)
-    with _ONE_AT_A_TIME, redirect_stdout(sys.stderr):
+    with _ONE_AT_A_TIME, redirect_stdout(sys.stderr), collector_paused():
         try:
             return _simulate(job)
         except InputError as error:
