@@ -1,7 +1,7 @@
 """Places one core's buffers, and refuses a set that does not fit."""
 
 from bisect import insort
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from perfmodel.base.arith import round_up
@@ -24,8 +24,8 @@ class Allocator:
     def __init__(self, chip: Chip, occupancy: dict[Memory, int]) -> None:
         self.chip = chip
         self.occupancy = occupancy
-        self.placed: dict[Memory, list[_Placed]] = {}
-        self.taken: dict[Memory, list[tuple[int, int]]] = {}
+        self.placed: dict[Memory, list[_Placed]] = defaultdict(list)
+        self.taken: dict[Memory, list[tuple[int, int]]] = defaultdict(list)
         self.unchecked = False
 
     def capacity(self, memory: Memory) -> int:
@@ -38,14 +38,14 @@ class Allocator:
 
     def place(self, buffer: Buffer, group: str, stage: int | None = None, bank: int = 0) -> None:
         """Gives the buffer the first free address, from the start of an L1 `bank` on."""
-        others = self.placed.setdefault(buffer.memory, [])
-        buffer.size = round_up(buffer.size, _ALIGNMENT[buffer.memory])
+        others = self.placed[buffer.memory]
+        size = buffer.size = round_up(buffer.size, _ALIGNMENT[buffer.memory])
         address = bank and bank % self.chip.l1_banks.count * self.bank_size
-        taken = self.taken.setdefault(buffer.memory, [])
+        taken = self.taken[buffer.memory]
         for start, end in taken:
-            if address < end and start < address + buffer.size:
+            if address < end and start < address + size:
                 address = end
-        insort(taken, (address, address + buffer.size))
+        insort(taken, (address, address + size))
         buffer.address = address
         others.append(_Placed(buffer, group, stage))
         self.unchecked = True

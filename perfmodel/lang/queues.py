@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from perfmodel.base.errors import KernelFault
@@ -44,15 +45,21 @@ class _Slot(IntEnum):
     DEQUEUED = 3
 
 
+@lru_cache(maxsize=256)
+def _flags(name: str, position: Position, slots: int) -> tuple[list[SlotFlag], list[SlotFlag]]:
+    """Each slot's full and free flags, which are the same on every core."""
+    producer, consumer = position.producer, position.consumer
+    full = [SlotFlag(producer, consumer, f"{name}[{slot}] full") for slot in range(slots)]
+    return full, [SlotFlag(consumer, producer, f"{name}[{slot}] free", raised=True) for slot in range(slots)]
+
+
 class Queue:
     """No call stops the program: each is bookkeeping, and one set or wait in a pipe."""
 
     def __init__(self, name: str, position: Position, slots: list[Tile], depth: int, signal: Signal, core: str) -> None:
         self.name, self.position, self.slots, self.depth = name, position, slots, depth
         self._signal, self._core = signal, core
-        producer, consumer = position.producer, position.consumer
-        self._full = [SlotFlag(producer, consumer, f"{slot.name} full") for slot in slots]
-        self._free = [SlotFlag(consumer, producer, f"{slot.name} free", raised=True) for slot in slots]
+        self._full, self._free = _flags(name, position, len(slots))
         self._numbers = {slot.buffer: number for number, slot in enumerate(slots)}
         self._next = 0
         self._status = [_Slot.FREE] * len(slots)

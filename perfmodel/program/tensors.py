@@ -1,6 +1,7 @@
 """Tensors in global memory, and the rectangles of them that copies move."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 from typing import Literal
 
@@ -21,11 +22,11 @@ class Tensor:
     role: Literal["input", "output"]
     layout: Layout = ROW_MAJOR
 
-    @property
+    @cached_property
     def matrix(self) -> tuple[int, int]:
         return prod(self.shape[:-1]), self.shape[-1]
 
-    @property
+    @cached_property
     def pitch(self) -> int:
         """The bytes of one stored row."""
         return self.dtype.bytes(self.layout.stored(*self.matrix)[1])

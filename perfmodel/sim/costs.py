@@ -41,6 +41,7 @@ class Costs:
         self.chip = chip
         self.ticks_per_ns = TICKS_PER_CYCLE * chip.clock / 1e9
         self.loop_cycles = cache(self._loop_cycles)
+        self._requests = cache(self._count_requests)
 
     def from_ns(self, nanoseconds: float) -> int:
         return ticks(nanoseconds * self.chip.clock / 1e9)
@@ -67,8 +68,10 @@ class Costs:
         return padded_macs(mmad) / rate
 
     def requests(self, region: Region) -> Requests:
-        l2, pitch = self.chip.l2, region.tensor.pitch
-        count, length = region.bursts
+        return self._requests(*region.bursts, region.tensor.pitch)
+
+    def _count_requests(self, count: int, length: int, pitch: int) -> Requests:
+        l2 = self.chip.l2
         if count == 1 or length == pitch:
             return Requests(ceil_div(count * length, l2.line), round_up(count * length, l2.request), 0)
         starts = range(0, l2.request, gcd(pitch, l2.request))

@@ -88,9 +88,8 @@ class Core:
         self.waiters: list[Coroutine | None] = [None] * len(self.queues)
         for pipe in self.times:
             self.queues[PLACES + LANES[pipe]].extend([0] * min(chip.scalar.queue_depth, machine.longest))
-        for flag, channel in lowering.channels.items():
-            if isinstance(flag, Flag) and flag.raised:
-                self.queues[channel].append((0, 0) if channel in machine.unit_flags else 0)
+        for channel, token in machine.raised:
+            self.queues[channel].append(token)
 
     def launch(self) -> None:
         env = self.machine.env
@@ -278,7 +277,13 @@ class Machine:
             sum(count * len(lowering.lower(template, stream.kind).ops) for template, count in stream.uses.items())
             for stream in program.streams
         )
-        self.unit_flags = {op.trails for lowered in lowering.lowered.values() for op in lowered.ops}
+        unit_flags = {op.trails for lowered in lowering.lowered.values() for op in lowered.ops}
+        self.raised = [
+            (channel, (0, 0) if channel in unit_flags else 0)
+            for flag, channel in lowering.channels.items()
+            if isinstance(flag, Flag) and flag.raised
+        ]
+        """The tokens that each core starts with."""
         for relay in program.relays:  # number their channels before the cores make their queues
             for _, flag in relay.senders + relay.receivers:
                 lowering.channel(flag), lowering.channel(flag, outgoing=True)

@@ -61,6 +61,9 @@ class Grid:
             self.height = min(self.rows, max(bottom - top, _CELL_SECTORS // (right - left)))
             self.width = (right - left) * ceil_div(_CELL_SECTORS, self.height * (right - left))
         height, width = self.height, self.width
+        (i, row), (j, column) = divmod(top, height), divmod(left, width)
+        if row + bottom - top <= height and column + right - left <= width:
+            return [((i, j), _mask(row, bottom - top, column, right - left, width))]
         found = []
         while top < bottom:
             i, row = divmod(top, height)

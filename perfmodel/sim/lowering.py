@@ -4,7 +4,7 @@ A fold never changes a time. A wait joins the next work on its pipe. A set joins
 if that cannot finish before the set is issued. The rest become operations that do no work.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
@@ -97,7 +97,7 @@ class _Folder:
         self.flag_issue, self.work_issue = ticks(scalar.flag), ticks(scalar.instruction)
         self.ops: list[Op] = []
         self.unissued = 0
-        self.waiting: dict[Pipe, list[tuple[int, Instruction]]] = {pipe: [] for pipe in Pipe}
+        self.waiting: dict[Pipe, list[tuple[int, Instruction]]] = defaultdict(list)
         self.holds: Counter[Pipe] = Counter()
         self.last: Instruction | None = None
 
@@ -127,9 +127,8 @@ class _Folder:
             self._emit(instruction, pipe)
 
     def finish(self) -> Lowered:
-        for pipe, waits in self.waiting.items():
-            if waits:  # issued with the template's last instruction, so no later than the work that it holds
-                self._emit(waits[-1][1], pipe)
+        for pipe, waits in sorted(self.waiting.items(), key=lambda entry: LANES[entry[0]]):
+            self._emit(waits[-1][1], pipe)  # issued at the template's end, so no later than the work that it holds
         if self.unissued and self.last:
             self._emit(self.last, Pipe.S)
         self.holds[Pipe.S] = sum(op.issue for op in self.ops if not isinstance(op.instruction, BlockStart))
@@ -137,10 +136,9 @@ class _Folder:
 
     def _emit(self, instruction: Instruction, pipe: Pipe) -> Op:
         op = Op(instruction, LANES[pipe], self.unissued, [])
-        for channel, wait in self.waiting[pipe]:
+        for channel, wait in self.waiting.pop(pipe, ()):
             op.waits.append(channel)
             op.waited.append(wait)
-        self.waiting[pipe].clear()
         self.unissued = 0
         self.ops.append(op)
         return op
@@ -153,7 +151,7 @@ class _Folder:
     def _set(self, instruction: Instruction, pipe: Pipe, flag: Flag | CrossFlag) -> None:
         last = self.ops[-1] if self.ops else None
         if not (
-            last and last.lane == LANES[pipe] and not self.waiting[pipe] and self.unissued <= last.hold + last.latency
+            last and last.lane == LANES[pipe] and pipe not in self.waiting and self.unissued <= last.hold + last.latency
         ):
             last = self._emit(instruction, pipe)
         last.sets.append(self.lowering.channel(flag, outgoing=True))
