@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import cycle
 from typing import Any
 
-from matplotlib.ticker import FuncFormatter, PercentFormatter
+from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from perfmodel.report.csv_file import csv_bytes
 from perfmodel.report.plotting import COLOURS, GREY, figure, label, png
@@ -95,7 +95,7 @@ def scatter(validation: dict[str, Any]) -> bytes:
         errors.set(xscale="log", xlim=span, xlabel="measured (us)", ylabel="error of the task time")
         errors.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         for axis in (both.xaxis, both.yaxis, errors.xaxis):
-            axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
+            axis.set_major_formatter(EngFormatter(sep=""))
         both.grid()
         drawn.legend(loc="outside right center")
         drawn.suptitle(f"The model against {len(rows)} measured kernels")
