@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from perfmodel.report import terminal
 from perfmodel.report.html import Block, Section, Table
-from perfmodel.study.critical_path import LAUNCH
 from perfmodel.study.explain import Explanation, Part
-from perfmodel.study.what_if import options
+from perfmodel.study.explain.critical_path import LAUNCH
+from perfmodel.study.explain.what_if import options
 
 MAX_LINES = 10
 MAX_OPTIONS = 2  # shown for a change to the chip

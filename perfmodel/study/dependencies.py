@@ -24,11 +24,6 @@ def operations(program: Program, chip: Chip) -> dict[Stream, int]:
     }
 
 
-def instructions(program: Program) -> int:
-    """With the flags. The time to simulate a program goes with it."""
-    return sum(uses * len(template.instructions) for template, uses in program.uses.items())
-
-
 class History:
     """One core's events in program order, as far as it kept them. Its lists hold indices of `events`, or -1."""
 

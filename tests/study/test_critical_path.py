@@ -4,8 +4,8 @@ from itertools import pairwise
 import pytest
 
 from perfmodel.sim.costs import TICKS_PER_CYCLE
-from perfmodel.study.critical_path import critical_path
 from perfmodel.study.dependencies import Dependencies, Node
+from perfmodel.study.explain.critical_path import critical_path
 from tests.study.explaining import STREAM, line_of, outcome_of
 from tests.support import IDEAL_CHIP
 

@@ -6,7 +6,7 @@ import pytest
 import perfmodel
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.study import explain as study
-from perfmodel.study import waste, what_if
+from perfmodel.study.explain import waste, what_if
 from perfmodel.study.output_tiles import output_tiles
 from perfmodel.study.scenario import Scenario, parse_overrides
 from tests.study.explaining import KERNELS, STREAM, command, outcome_of, scenario

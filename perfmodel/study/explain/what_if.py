@@ -13,8 +13,7 @@ from perfmodel.check import sanitize
 from perfmodel.program.instructions import Mmad
 from perfmodel.program.program import Program
 from perfmodel.sim.simulate import simulate
-from perfmodel.study.dependencies import instructions
-from perfmodel.study.ideas import Idea
+from perfmodel.study.explain.ideas import Idea
 from perfmodel.study.output_tiles import main_output, stored_region
 from perfmodel.study.run import Outcome
 from perfmodel.study.scenario import Changes, Scenario
@@ -50,7 +49,7 @@ def what_ifs(
     """The fastest first. `shares` weighs the causes: in a large run, only the likeliest ideas are simulated."""
     best: dict[str, WhatIf] = {}
     untried: dict[str, Untried] = {}
-    cost = instructions(base.simulation.machine.program)
+    cost = _instructions(base.simulation.machine.program)
     for kind, budget in (("kernel", BUDGET * 2 // 3), ("chip", BUDGET // 3)):
         own = sorted((i for i in ideas if i.kind == kind), key=lambda i: -sum(shares.get(c, 0) for c in i.against))
         tried, seen = 0, []
@@ -89,12 +88,17 @@ def _task_us(scenario: Scenario, base: Outcome, changes: Changes) -> float:
     assert program
     if _problem(program) != _problem(before):
         raise InputError("it changes the tensors or the work, so it is another problem")
-    if instructions(program) > max(3 * instructions(before), BUDGET // 30):
+    if _instructions(program) > max(3 * _instructions(before), BUDGET // 30):
         raise InputError("it takes too many instructions to try")
     if case.kernel_name not in kernels.NAMES:  # a built-in refuses the parameters that would make it race
         sanitize(program)
     simulation = simulate(program, case.chip, warm=case.l2_start == "warm")
     return simulation.machine.costs.to_us(simulation.duration)
+
+
+def _instructions(program: Program) -> int:
+    """With the flags. The time to simulate a program goes with it."""
+    return sum(uses * len(template.instructions) for template, uses in program.uses.items())
 
 
 def _problem(program: Program) -> object:

@@ -9,16 +9,16 @@ from pydantic import BaseModel
 
 from perfmodel.base.errors import InputError
 from perfmodel.program.instructions import Instruction, WaitFlag, Work
-from perfmodel.study import waste
-from perfmodel.study.critical_path import BARRIER, BUFFER, HBM, L2, LATENCY, LAUNCH, Segment, critical_path
 from perfmodel.study.dependencies import MAX_EVENTS, operations
-from perfmodel.study.ideas import IMBALANCE, chip_ideas, kernel_ideas
+from perfmodel.study.explain import waste
+from perfmodel.study.explain.critical_path import BARRIER, BUFFER, HBM, L2, LATENCY, LAUNCH, Segment, critical_path
+from perfmodel.study.explain.ideas import IMBALANCE, chip_ideas, kernel_ideas
+from perfmodel.study.explain.what_if import Untried, WhatIf, what_ifs
 from perfmodel.study.results import Run
 from perfmodel.study.run import Outcome, execute
 from perfmodel.study.scenario import Scenario
 from perfmodel.study.search.ranking import TIE
 from perfmodel.study.timeline import short_source
-from perfmodel.study.what_if import Untried, WhatIf, what_ifs
 
 SCHEMA_VERSION = 1
 AVOIDABLE = 0.15  # of the task: a wait or an imbalance this large is the limit, before the work itself

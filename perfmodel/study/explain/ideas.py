@@ -8,10 +8,10 @@ from typing import Any, Literal
 from perfmodel.base.arith import ceil_div, round_up
 from perfmodel.program.instructions import VectorFunction
 from perfmodel.program.program import Program
-from perfmodel.study.critical_path import BARRIER, BUFFER, COPIES, HBM, L2, LATENCY, SCALAR
+from perfmodel.study.explain.critical_path import BARRIER, BUFFER, COPIES, HBM, L2, LATENCY, SCALAR
+from perfmodel.study.explain.waste import Balance
 from perfmodel.study.results import Run
 from perfmodel.study.scenario import Changes
-from perfmodel.study.waste import Balance
 
 IMBALANCE = "load imbalance"
 
