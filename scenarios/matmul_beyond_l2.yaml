@@ -1,4 +1,4 @@
-description: B is four times the size of L2, so the order of the tiles decides how often HBM is read
+description: B is twice the size of L2, so the order of the tiles decides how often HBM is read
 kernel: matmul
 chip: ascend950pr
 params:
