@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from perfmodel.check.findings import Findings, Kind, cite
 from perfmodel.check.scripts import Cluster, Op, Outgoing, Signal
-from perfmodel.program.instructions import CrossFlag, Flag
-from perfmodel.program.program import SlotFlag, Stream
+from perfmodel.program.instructions import CrossFlag, Flag, SlotFlag
+from perfmodel.program.program import Stream
 from perfmodel.program.units import Pipe
 
 COUNTER_LIMIT = 15

@@ -13,7 +13,6 @@ from perfmodel.cli import options
 if TYPE_CHECKING:
     from perfmodel.study.accuracy.tables import Measurement
 
-WORST_SHOWN = 5
 
 app = typer.Typer()
 
@@ -47,31 +46,18 @@ def validate(
     folder = OutputFolder(options.report_folder(out, "validate"))
     names = ("validation.json", "validation.csv", "validation.png", "report.html")
     folder.claim(names)
-    from perfmodel.report import html, terminal, validation
+    from perfmodel.report import validation as report
 
     with options.working(f"Predicting {len(rows)} rows"):
         found = predict(rows, jobs)
-        errors, pipes, each = (
-            make(found) for make in (validation.error_table, validation.pipe_table, validation.row_table)
-        )
-        picture = validation.scatter(found)
-        sections = [
-            html.Section("Predicted against measured", [html.Image(picture, "Predicted against measured times")]),
-            html.Section("Error of the task time", [html.Table(*errors)]),
-            html.Section("Error of the pipe times", [html.Table(*pipes)] if pipes[1] else []),
-            html.Section("Each row, the worst first", [html.Table(*each, left=(0, 1), rest="validation.csv")]),
-        ]
-        document = json.dumps(found, indent=1) + "\n"
-        contents = (document.encode(), validation.rows_csv(found), picture, html.page("Validation", sections))
+        document, picture = json.dumps(found, indent=1) + "\n", report.scatter(found)
+        contents = document.encode(), report.rows_csv(found), picture, report.page(found, picture)
         folder.write(dict(zip(names, contents, strict=True)))
     if as_json:
         print(document, end="")
-        return
-    for headers, lines in (errors, pipes, (each[0], each[1][:WORST_SHOWN])):
-        if lines:
-            terminal.show(terminal.table(headers, lines))
-            print()
-    print(f"Report: {folder.path}")
+    else:
+        report.show_validation(found)
+        print(f"Report: {folder.path}")
 
 
 @app.command()

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, PlainSerializer, PlainValidator, WithJsonS
 
 import perfmodel.lang as pl
 from perfmodel.kernels import vector_common
+from perfmodel.kernels.case_file import case_of, stated
 from perfmodel.kernels.tiling import refuse
 from perfmodel.kernels.vector_common import Queues, Sizes, Slots, VectorParams
 
@@ -40,12 +41,12 @@ class CastParams(VectorParams):
 
     @classmethod
     def implied_by(cls, data: pl.Data) -> dict[str, Any]:
-        case = vector_common.case_of(data)
+        case = case_of(data)
         return (
             super().implied_by(data)
-            | vector_common.stated(case, count="params.count", mode="params.mode")
-            | vector_common.stated(case, src="inputs.0.dtype", dst="output.dtype")
-            | vector_common.stated(case, dst="params.dst_dtype")  # a packed output is listed as its bytes
+            | stated(case, count="params.count", mode="params.mode")
+            | stated(case, src="inputs.0.dtype", dst="output.dtype")
+            | stated(case, dst="params.dst_dtype")  # a packed output is listed as its bytes
         )
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import perfmodel.lang as pl
 from perfmodel.kernels import vector_common
+from perfmodel.kernels.case_file import case_of, stated
 from perfmodel.kernels.tiling import FRACTAL, refuse
 from perfmodel.kernels.vector_common import MatrixTile, Queues, Sizes, Slots, Temporary, VectorParams
 
@@ -29,9 +30,7 @@ class TransposeParams(VectorParams):
     @classmethod
     def implied_by(cls, data: pl.Data) -> dict[str, Any]:
         sizes = {name: f"params.{name.upper()}" for name in "bnsd"}
-        return super().implied_by(data) | vector_common.stated(
-            vector_common.case_of(data), **sizes, dtype="inputs.0.dtype"
-        )
+        return super().implied_by(data) | stated(case_of(data), **sizes, dtype="inputs.0.dtype")
 
 
 @pl.kernel

@@ -4,13 +4,12 @@ from perfmodel.base.arith import ceil_div, round_up
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.chip import Chip, chip_names, load_chip
 from perfmodel.lang.expression import constant
-from perfmodel.lang.padding import LeftPaddedCopy
 from perfmodel.lang.vector import not_a_tile
 from perfmodel.lang.vector_math import VectorOps
 from perfmodel.numerics import mx
 from perfmodel.numerics.dtypes import DType, e8m0, float32, int32
 from perfmodel.numerics.layouts import BLOCK_BYTES, c0
-from perfmodel.program.instructions import Copy, Flag, Mmad, View
+from perfmodel.program.instructions import Copy, Flag, LeftPaddedCopy, Mmad, View
 from perfmodel.program.tensors import Region, Tensor
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import ROUTES, CoreKind, Memory, Pipe

@@ -6,8 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from perfmodel.base.errors import KernelFault
-from perfmodel.program.instructions import Flag, SetFlag, WaitFlag
-from perfmodel.program.program import SlotFlag
+from perfmodel.program.instructions import Flag, SetFlag, SlotFlag, WaitFlag
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import CoreKind, Memory, Pipe
 

@@ -41,6 +41,12 @@ class Flag(NamedTuple):
         return f"{self.name} ({self.source} to {self.target})"
 
 
+class SlotFlag(Flag):
+    """A queue's own. TQue picks its event ids, so the author cannot set one twice."""
+
+    __slots__ = ()
+
+
 class CrossFlag(NamedTuple):
     """A counter between cores. The mode says whose sets reach whom; see `Program.relays`."""
 
@@ -165,6 +171,18 @@ class Copy(Work):
         whole = np.tile(dst.dtype.encode(np.array([self.fill])), (dst.rows, dst.columns))
         whole[: src.rows, : src.columns] = values
         return whole
+
+
+@dataclass(slots=True, eq=False)
+class LeftPaddedCopy(Copy):
+    """DataCopyPad's left padding: each row starts after `left` elements of the fill."""
+
+    left: int = field(default=0, kw_only=True)
+
+    def apply(self, storage: Storage, origin: Origin) -> None:
+        whole = np.tile(self.dst.dtype.encode(np.array([self.fill])), (self.dst.rows, self.dst.columns))
+        whole[: self.src.rows, self.left : self.left + self.src.columns] = storage.read(self.src, origin)
+        storage.write(self.dst, origin, whole)
 
 
 @dataclass(slots=True, eq=False)

@@ -9,19 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from perfmodel.numerics.dtypes import Array
-from perfmodel.program.instructions import CrossFlag, Flag, Instruction, SetFlag, WaitFlag
+from perfmodel.program.instructions import CrossFlag, Instruction, SetFlag, WaitFlag
 from perfmodel.program.spans import Origin
 from perfmodel.program.storage import POISON, Storage, poisoned
 from perfmodel.program.tensors import Tensor
 from perfmodel.program.units import CoreKind, Memory
 
 AIV_ID_STRIDE = 16  # in mode 4 an AIC adds this to a flag's id for each AIV after the first
-
-
-class SlotFlag(Flag):
-    """A queue's own. TQue picks its event ids, so the author cannot set one twice."""
-
-    __slots__ = ()
 
 
 @dataclass(eq=False)

@@ -6,14 +6,35 @@ from typing import Any
 
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
+from perfmodel.report import html, terminal
 from perfmodel.report.csv_file import csv_bytes
 from perfmodel.report.plotting import COLOURS, GREY, figure, label, png
 
 HEADERS = ("chip and family", "rows", "mean", "median", "worst", "pairs ordered", "best / our pick")
 BAND = 0.1
 LABELLED = 3
+WORST_SHOWN = 5
 _PIPES = {"mac_us": "cube", "mte1_us": "MTE1", "mte2_us": "MTE2", "fixpipe_us": "FixPipe", "vec_us": "vector"}
 _PIPES |= {"mte3_us": "MTE3", "scalar_us": "scalar"}
+
+
+def page(validation: dict[str, Any], picture: bytes) -> bytes:
+    errors, pipes, each = error_table(validation), pipe_table(validation), row_table(validation)
+    sections = [
+        html.Section("Predicted against measured", [html.Image(picture, "Predicted against measured times")]),
+        html.Section("Error of the task time", [html.Table(*errors)]),
+        html.Section("Error of the pipe times", [html.Table(*pipes)] if pipes[1] else []),
+        html.Section("Each row, the worst first", [html.Table(*each, left=(0, 1), rest="validation.csv")]),
+    ]
+    return html.page("Validation", sections)
+
+
+def show_validation(validation: dict[str, Any]) -> None:
+    columns, worst = row_table(validation)
+    for headers, lines in (error_table(validation), pipe_table(validation), (columns, worst[:WORST_SHOWN])):
+        if lines:
+            terminal.show(terminal.table(headers, lines))
+            print()
 
 
 def _groups(validation: dict[str, Any], families: bool) -> Iterator[tuple[str, dict[str, Any]]]:

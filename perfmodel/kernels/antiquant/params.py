@@ -4,9 +4,10 @@ from typing import Annotated, Any, Literal, Self
 
 import perfmodel.lang as pl
 from perfmodel.kernels.antiquant.tmp_size import ELEMENTS_OF, FP4
+from perfmodel.kernels.case_file import case_of, stated
 from perfmodel.kernels.scaled import DEFAULT_GROUP, Granularity, GroupSize, KDim, has_registers, refuse_given
 from perfmodel.kernels.tiling import refuse
-from perfmodel.kernels.vector_common import MatrixTile, VectorParams, case_of, stated
+from perfmodel.kernels.vector_common import MatrixTile, VectorParams
 
 FP8 = pl.float8_e4m3fn, pl.float8_e5m2
 _FLOATS = pl.float16, pl.bfloat16, pl.float32

@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import Field, ValidationInfo, field_validator
 
 import perfmodel.lang as pl
+from perfmodel.kernels.case_file import case_of, stated
 from perfmodel.kernels.scaled import DEFAULT_GROUP, Granularity, GroupSize, KDim, has_registers, refuse_given
 from perfmodel.kernels.tiling import refuse
-from perfmodel.kernels.vector_common import MatrixTile, Temporary, VectorParams, case_of, stated
+from perfmodel.kernels.vector_common import MatrixTile, Temporary, VectorParams
 
 SPARE_FLOATS = 72  # in the temporary, beside the scales and the rows
 

@@ -7,9 +7,9 @@ from pydantic import Field
 
 import perfmodel.lang as pl
 from perfmodel.kernels import tiling
+from perfmodel.kernels.case_file import case_of, stated
 from perfmodel.kernels.layer import sizes_of
 from perfmodel.kernels.tiling import Stages, refuse
-from perfmodel.kernels.vector_common import case_of, stated
 
 TILES = {"common": (256, 256, 512), "small": (128, 256, 512)}
 ROWS_AN_AIV = 64
