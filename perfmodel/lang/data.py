@@ -3,7 +3,7 @@
 import os
 import warnings
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -45,7 +45,7 @@ class Data(Schema):
 
     @property
     def layer_parts(self) -> list[str]:
-        return [name for name in ("activations", "weight", "bias") if getattr(self, name)]
+        return [name for name in get_args(LayerPart) if getattr(self, name)]
 
     def under(self, folder: Path) -> "Data":
         """With its paths made absolute from `folder`."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
@@ -27,7 +27,7 @@ class Block(NamedTuple):
 
 
 def _tail(value: Any) -> Any:
-    rules = ("auto", "none", "fit", "grow", "even")
+    rules = get_args(TailRule)
     if value is None or str(value).lower() in rules:
         return str(value).lower()
     parts = split_sizes(value)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from perfmodel.base.arith import ceil_div
 from perfmodel.base.errors import KernelFault, choices
 from perfmodel.lang.base_core import BaseCore
 from perfmodel.lang.queues import Queue
@@ -41,7 +42,7 @@ class VectorPipe(BaseCore):
 
     def registers(self, tile: Tile) -> int:
         """The registers that a tile's elements fill."""
-        return -(-tile.dtype.bytes(tile.size) // self.chip.vector.register_size)
+        return ceil_div(tile.dtype.bytes(tile.size), self.chip.vector.register_size)
 
     def _require_ub(self, name: str, *tiles: object) -> None:
         for tile in tiles:

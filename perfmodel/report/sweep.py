@@ -5,7 +5,7 @@ import json
 from perfmodel.report import html, terminal
 from perfmodel.report.csv_file import csv_bytes
 from perfmodel.study.results import SCHEMA_VERSION
-from perfmodel.study.search.ranking import TIE, contests, ranks
+from perfmodel.study.search.ranking import TIE, TIE_NOTE, contests, ranks
 from perfmodel.study.search.rows import loss
 from perfmodel.study.sweep import Point, Sweep, columns, reasons
 
@@ -90,7 +90,7 @@ def _ranking(points: list[Point], most: int) -> html.Table:
 
 def _notes(sweep: Sweep) -> list[str]:
     groups = contests(sweep.having("ok"), lambda point: point.run)
-    notes = [f"= marks a tie: within {TIE:.0%}, which is how much repeated calls differ on a chip."]
+    notes = [TIE_NOTE]
     if len(groups) > 1:
         notes.append("Each problem size is ranked by itself.")
     elif len(groups[0]) > 1:

@@ -8,7 +8,7 @@ from perfmodel.report.catlass import aliases
 from perfmodel.report.roofline import roofline
 from perfmodel.study.results import SCHEMA_VERSION, Run
 from perfmodel.study.search.axes import label
-from perfmodel.study.search.ranking import TIE, ranks
+from perfmodel.study.search.ranking import TIE_NOTE, ranks
 from perfmodel.study.tune import TOLERANCE, Tuning, choices, describe
 
 FILES = ("tune.json", "report.html")
@@ -83,7 +83,7 @@ def _notes(tuning: Tuning) -> list[str]:
             f" The budget left {tuning.unexplored:,} less promising ones, none of which can take under "
             f"{tuning.floor_us:,.2f} us; --exhaustive simulates them too."
         )
-    return [gain, search, f"= marks a tie: within {TIE:.0%}, which is how much repeated calls differ on a chip."]
+    return [gain, search, TIE_NOTE]
 
 
 def _winner(tuning: Tuning) -> str:

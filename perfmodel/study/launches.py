@@ -25,10 +25,14 @@ class Recorded(NamedTuple):
     """Where the scenario holds its changes, for `Scenario.located`."""
 
 
-def record_all(scenario: Scenario, data: DataMode) -> list[Recorded]:
-    """The scenario itself, then its variants. All are read before any is recorded, which takes far longer."""
+def require_data_mode(data: str) -> None:
     if data not in get_args(DataMode):
         raise InputError(f"unknown data mode {data!r}. {choices(data, get_args(DataMode))}")
+
+
+def record_all(scenario: Scenario, data: DataMode) -> list[Recorded]:
+    """The scenario itself, then its variants. All are read before any is recorded, which takes far longer."""
+    require_data_mode(data)
     variants: list[tuple[str, Changes, KeyPath]] = [(scenario.name, {}, ())]
     variants += [(name, changes, ("variants", name)) for name, changes in scenario.settings().variants.items()]
     cases, recorded = [], []

@@ -6,13 +6,13 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from perfmodel.base.errors import InputError, KernelFault, choices
+from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.base.outputs import PRIVATE
-from perfmodel.study.launches import DataMode
+from perfmodel.study.launches import DataMode, require_data_mode
 from perfmodel.study.results import Run
 from perfmodel.study.scenario import Changes, PathError, Scenario, ScenarioSource
 from perfmodel.study.search.axes import Axis, Label, covers, cross, read_axes
@@ -92,8 +92,7 @@ class Plan:
     """The points, resolved. Making it refuses a malformed sweep before any work."""
 
     def __init__(self, scenario: Scenario, data: DataMode = "none", tune: bool = False) -> None:
-        if data not in get_args(DataMode):
-            raise InputError(f"unknown data mode {data!r}. {choices(data, get_args(DataMode))}")
+        require_data_mode(data)
         self.scenario, self.tune = scenario, tune
         self._read_source, self._file_digest = cache(KernelSource.read), cache(file_digest)
         self._chips: dict[int, dict[str, Any]] = {}

@@ -1,6 +1,6 @@
 """Fits a chip's unknown values to measured times."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import log
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from perfmodel.chip import Chip, load_chip
 from perfmodel.numerics.dtypes import Array
 from perfmodel.study.accuracy.fit import Problem, descend
-from perfmodel.study.accuracy.predict import Prediction, Progress, predict_all, require_legal
+from perfmodel.study.accuracy.predict import Prediction, predict_all, require_legal
 from perfmodel.study.accuracy.shorten import shortened
 from perfmodel.study.accuracy.tables import Measurement, Setup
 from perfmodel.study.accuracy.unknowns import Unknown, unknowns, with_value
@@ -117,7 +117,7 @@ def calibrate(
     only: Sequence[Unknown] | None = None,
     rounds: int = 6,
     jobs: int | None = None,
-    progress: Progress = lambda _: None,
+    progress: Callable[[str], None] = lambda _: None,
 ) -> Calibration:
     """Stays near `chip` in whatever the rows do not determine."""
     require_legal(rows)

@@ -1,6 +1,6 @@
 """Runs the rows of a table on the ordinary kernels, on several processes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from joblib import Parallel, cpu_count, delayed
@@ -9,8 +9,6 @@ from perfmodel.base.errors import InputError
 from perfmodel.sim.simulate import simulate
 from perfmodel.study.accuracy.tables import Measurement, Setup
 from perfmodel.study.figures import figures
-
-Progress = Callable[[str], None]
 
 _WITH_INIT = ("aicore_us", "scalar_us", "aiv_us", "aiv_scalar_us")
 

@@ -7,7 +7,7 @@ from statistics import mean, median
 from typing import Any
 
 from perfmodel.chip import Chip
-from perfmodel.study.accuracy.predict import Prediction, Progress, predict_all, require_legal
+from perfmodel.study.accuracy.predict import Prediction, predict_all, require_legal
 from perfmodel.study.accuracy.tables import Measurement
 
 SCHEMA_VERSION = 1
@@ -29,14 +29,10 @@ def rows_for(chip: Chip, rows: Sequence[Measurement], siblings: bool = False) ->
     ]
 
 
-def validate(rows: Sequence[Measurement], jobs: int | None = None, progress: Progress = lambda _: None) -> Row:
+def validate(rows: Sequence[Measurement], jobs: int | None = None) -> Row:
     """Runs every row whole. The result is the format of validation.json."""
     require_legal(rows)
-    predictions: list[Prediction] = []
-    for found in predict_all([[row.setup] for row in rows], jobs):
-        predictions += found
-        progress(f"Predicted {len(predictions)} of {len(rows)} rows")
-    return score(rows, predictions)
+    return score(rows, [found for (found,) in predict_all([[row.setup] for row in rows], jobs)])
 
 
 def score(measurements: Sequence[Measurement], predictions: Sequence[Prediction]) -> Row:

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from perfmodel.base.arith import ceil_div, round_up
+from perfmodel.kernels.tiling import FRACTAL
 from perfmodel.program.instructions import VectorFunction
 from perfmodel.program.program import Program
 from perfmodel.study.explain.critical_path import BARRIER, BUFFER, COPIES, HBM, L2, LATENCY, SCALAR
@@ -19,7 +20,6 @@ _PORTS = ("gm_to_l1", "gm_to_ub", "ub_to_gm", "l0c_to_gm")
 _PORT_COPIES = tuple(COPIES[path] for path in _PORTS)
 _TRAFFIC = (HBM, L2, *_PORT_COPIES)
 _STALLS = (BUFFER, LATENCY)
-_FRACTAL = 16
 
 
 @dataclass(frozen=True)
@@ -129,11 +129,11 @@ def _cube_tiles(params: Mapping[str, Any], balance: Balance) -> Iterator[_Draft]
     if not tile or not all(_whole(params.get(name)) for name in "mnk"):
         return
     m, n, k = tile
-    rows, columns, depth = (round_up(params[name], _FRACTAL) for name in "mnk")
+    rows, columns, depth = (round_up(params[name], FRACTAL) for name in "mnk")
     height, width = min(m, rows), min(n, columns)
 
     def tiled(text: str, against: tuple[str, ...], *tiles: tuple[int, int, int]) -> _Draft:
-        shapes = [[round_up(a, _FRACTAL), round_up(b, _FRACTAL), c] for a, b, c in tiles]
+        shapes = [[round_up(a, FRACTAL), round_up(b, FRACTAL), c] for a, b, c in tiles]
         changes = [{"l1_tile": shape} for shape in shapes if shape != tile]
         return text, [way for change in changes for way in _with_room(params, change)], against
 
@@ -143,7 +143,7 @@ def _cube_tiles(params: Mapping[str, Any], balance: Balance) -> Iterator[_Draft]
             (height, ceil_div(columns, across), deeper * k) for deeper in (4, 2, 1) if deeper * k <= max(k, depth)
         ]
         yield tiled("Narrower tiles that fill the idle cores, against load imbalance", (IMBALANCE,), *fitted)
-    if min(height, width) > _FRACTAL:
+    if min(height, width) > FRACTAL:
         halved = (height // 2, width, k) if height >= width else (height, width // 2, k)
         yield tiled("Tiles of half the size", (IMBALANCE, BUFFER), halved)
     if height < rows or width < columns:

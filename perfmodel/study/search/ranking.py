@@ -9,6 +9,7 @@ from perfmodel.study.results import Run
 T = TypeVar("T")
 
 TIE = 0.04  # repeated calls of one kernel on a real chip spread by about this much
+TIE_NOTE = f"= marks a tie: within {TIE:.0%}, which is how much repeated calls differ on a chip."
 _SIZES = ("m", "n", "k", "count", "b", "s", "d")
 
 
