@@ -16,7 +16,7 @@ from perfmodel.check.gm import Holes
 from perfmodel.check.order import Order
 from perfmodel.check.scripts import Arena, Op, arena
 from perfmodel.numerics.dtypes import Array
-from perfmodel.program.instructions import Copy, Mmad, VectorFunction, View, Work
+from perfmodel.program.instructions import Copy, LeftPaddedCopy, Mmad, VectorFunction, View, Work
 from perfmodel.program.program import Stream
 from perfmodel.program.storage import Storage
 from perfmodel.program.tensors import Region
@@ -145,7 +145,8 @@ class _Shadow:
             if source is None:
                 continue
             if not isinstance(work, Mmad):
-                results[number][: view.rows, : view.columns] = source
+                left = work.left if isinstance(work, LeftPaddedCopy) else 0
+                results[number][: view.rows, left : left + view.columns] = source
             elif view.memory in (Memory.L0A, Memory.L0A_MX):
                 results[0] |= source.any(axis=1, keepdims=True)
             elif view.memory in (Memory.L0B, Memory.L0B_MX):

@@ -128,3 +128,18 @@ def test_a_workspace_that_one_core_reads_further_than_it_wrote(faulty):
     assert [(finding.kind, *(core.name for core in finding.cores)) for finding in found] == [
         (Kind.UNWRITTEN, "AIV3")
     ] * faulty
+
+
+@both
+def test_left_padding_moves_the_unwritten_part_along(faulty):
+    def body(core, x, y):
+        row = core.buffer(pl.VECIN, 64, pl.float16)
+        core.fill(row, 0)
+        core.barrier()
+        core.copy(y[0, :32], row)
+        core.barrier()
+        core.copy(row, y[0, :48], fill=0, left=16)  # 16 of padding, 32 written and 16 not
+        core.barrier()
+        core.copy(y[1, :16], row[48:] if faulty else row[32:48])
+
+    assert kinds(body) == [Kind.UNWRITTEN] * faulty
