@@ -127,10 +127,12 @@ def cautions(runs: Sequence[Run]) -> Iterator[str]:
 
 
 def check_summary(check: dict[str, Any]) -> str:
-    faults = [f"{count:,} {name.replace('_', ' ')}" for name, count in check.items() if "wrong" in name and count]
+    """A user's own check may give these names to figures of any kind."""
+    numbers = {name: value for name, value in check.items() if isinstance(value, int | float)}
+    faults = [f"{count:,} {name.replace('_', ' ')}" for name, count in numbers.items() if "wrong" in name and count]
     parts = ["passed" if check["passed"] else "FAILED", *faults]
-    if "rmse_ratio" in check:
+    if numbers.keys() >= {"mare_ratio", "mere_ratio", "rmse_ratio"}:
         parts.append("MARE, MERE and RMSE ratios {mare_ratio:.2f}, {mere_ratio:.2f}, {rmse_ratio:.2f}".format(**check))
-    elif "max_abs_error" in check:
+    elif "max_abs_error" in numbers:
         parts.append(f"largest error {check['max_abs_error']:.3g}")
-    return "; ".join([*parts, *filter(None, [check.get("first_fault")])])
+    return "; ".join([*parts, *map(str, filter(None, [check.get("first_fault")]))])
