@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from perfmodel.base.text import printable
 from perfmodel.report import terminal
 from perfmodel.report.html import Block, Section, Table
 from perfmodel.study.explain import Explanation, Part
@@ -38,7 +39,7 @@ def show_explanation(explanation: Explanation) -> None:
             if isinstance(block, Table):
                 terminal.show(terminal.table(block.headers, block.rows, block.left), wrap=2 in block.left)
             else:
-                out.print(terminal.printable(block))
+                out.print(printable(block))
             previous = block
 
 

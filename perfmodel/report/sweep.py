@@ -2,6 +2,7 @@
 
 import json
 
+from perfmodel.base.text import printable
 from perfmodel.report import html, terminal
 from perfmodel.report.csv_file import csv_bytes
 from perfmodel.study.results import SCHEMA_VERSION
@@ -55,7 +56,7 @@ def show_sweep(sweep: Sweep) -> None:
         out.print(f"... and {len(ok) - len(shown):,} more in results.csv\n" * (len(shown) < len(ok)))
     lines = _notes(sweep) if ok else [_counts(sweep)]
     for line in lines + [f"Illegal: {reason}" for reason in reasons(sweep.having("illegal"))]:
-        out.print(terminal.printable(line))
+        out.print(printable(line))
 
 
 def _title(points: list[Point]) -> str:
@@ -64,7 +65,7 @@ def _title(points: list[Point]) -> str:
         return titles.pop()
     kernels = dict.fromkeys(point.run.kernel.rpartition(":")[2] for point in points)
     chips = dict.fromkeys(point.run.chip["name"] for point in points)
-    return terminal.printable(f"{', '.join(kernels)} on {', '.join(chips) if len(chips) < 4 else 'several chips'}")
+    return printable(f"{', '.join(kernels)} on {', '.join(chips) if len(chips) < 4 else 'several chips'}")
 
 
 def _ranking(points: list[Point], most: int) -> html.Table:

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from perfmodel.base.text import printable
 from perfmodel.report import html, terminal
 from perfmodel.report.catlass import aliases
 from perfmodel.report.roofline import roofline
@@ -47,7 +48,7 @@ def show_tuning(tuning: Tuning) -> None:
     out, table = terminal.console(), _table(tuning)
     out.print(terminal.title(tuning.best) + "\n", style="bold")
     terminal.show(terminal.table(table.headers, table.rows, table.left))
-    out.print("", *map(terminal.printable, _notes(tuning)), "", _winner(tuning), "", sep="\n")
+    out.print("", *map(printable, _notes(tuning)), "", _winner(tuning), "", sep="\n")
 
 
 def _table(tuning: Tuning) -> html.Table:
