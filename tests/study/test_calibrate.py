@@ -4,6 +4,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from perfmodel import InputError
 from perfmodel.chip import load_chip
 from perfmodel.cli import app
 from perfmodel.study.accuracy.calibrate import calibrate
@@ -76,6 +77,12 @@ def test_a_value_that_no_row_uses_is_not_called_fitted():
     free = [unknown for unknown in unknowns() if unknown.path in ("vector.launch", "launch.init")]
     found = calibrate(simulated(load_chip(ALTERED)), load_chip(), only=free, rounds=1, jobs=1)
     assert [fitted.path for fitted in found.values] == ["launch.init"]
+
+
+def test_a_value_that_the_chip_lacks_is_refused():
+    free = [unknown for unknown in unknowns() if unknown.path == "paths.gm_to_ub.shared_rate"]
+    with pytest.raises(InputError, match="shared_rate cannot be fitted: ascend910b1 has no such value"):
+        calibrate(simulated(load_chip("910b1")), load_chip("910b1"), only=free, jobs=1)
 
 
 def test_a_scale_model_keeps_the_time_of_its_row():

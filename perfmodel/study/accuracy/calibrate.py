@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from perfmodel.base.errors import InputError
 from perfmodel.chip import Chip, load_chip
 from perfmodel.numerics.dtypes import Array
 from perfmodel.study.accuracy.fit import Problem, descend
@@ -123,6 +124,8 @@ def calibrate(
     require_legal(rows)
     # A value that starts outside its bounds is the user's choice, or does not apply to this architecture.
     free = [unknown for unknown in only or unknowns() if unknown.low <= unknown.of(chip) <= unknown.high]
+    for unknown in (unknown for unknown in only or () if unknown not in free):
+        raise InputError(f"{unknown.path} cannot be fitted: {chip.name} has no such value, or one outside its bounds")
     model = _Model(rows, chip, free, jobs)
     x = np.array([unknown.scaled(_first_guess(unknown, chip)) for unknown in free])
     problem = Problem(
