@@ -53,10 +53,10 @@ class Allocator:
     def check(self) -> None:
         """Runs when the declarations are over, so that its message can list them all."""
         self.unchecked = False
-        for memory, taken in self.taken.items():
-            end = taken[-1][1]
-            if end > self.capacity(memory):
-                raise InputError(self._overflow(memory, end))
+        ends = {memory: taken[-1][1] for memory, taken in self.taken.items()}
+        if overflows := [self._overflow(memory, end) for memory, end in ends.items() if end > self.capacity(memory)]:
+            raise InputError(" ".join([*overflows, "Use a smaller tile or fewer buffers."]))
+        for memory, end in ends.items():
             self.occupancy[memory] = max(self.occupancy.get(memory, 0), end)
         for memory, side in ((Memory.L0A, Memory.L0A_MX), (Memory.L0B, Memory.L0B_MX)):
             if memory in self.occupancy and self.chip.paths.l1_to_mx:
@@ -85,5 +85,5 @@ class Allocator:
             items.append(f"unused before a bank {gaps:,}")
         return (
             f"{memory} on {self.chip.name} holds {self.capacity(memory):,} B, but this kernel needs {end:,} B: "
-            f"{'; '.join(items)}. Use a smaller tile or fewer buffers."
+            f"{'; '.join(items)}."
         )

@@ -45,7 +45,7 @@ def _groups(validation: dict[str, Any], families: bool) -> Iterator[tuple[str, d
         for chip in chips:
             yield chip, summary["chips"][chip]
             if families:
-                yield from ((f"  {name}", own) for name, own in summary["chips"][chip]["families"].items())
+                yield from ((f"  - {name}", own) for name, own in summary["chips"][chip]["families"].items())
         if len(chips) > 1:
             yield f"all of architecture {architecture}", whole
 

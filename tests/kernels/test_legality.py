@@ -163,3 +163,10 @@ def test_mxfp4_on_a_910b_names_the_chips_that_have_it(kernel, params):
 def test_matmul_defaults_to_upstreams_tile_and_the_deepest_step_that_fits(chip, dtype, tile):
     resolved = record(matmul, chip, dtype=dtype).resolved
     assert (resolved["l1_tile"], resolved["l0_k"]) == (tile, {"float16": 64, "mxfp8": 128, "mxfp4": 256}[dtype])
+
+
+def test_every_memory_that_overflows_is_listed():
+    with pytest.raises(perfmodel.InputError) as refusal:
+        run_one("matmul", data="none", l1_tile=(512, 256, 256))
+    assert "L1 on ascend950pr holds 524,288 B, but this kernel needs 786,432 B" in str(refusal.value)
+    assert "L0C on ascend950pr holds 262,144 B, but this kernel needs 524,288 B" in str(refusal.value)
