@@ -7,20 +7,12 @@ import sys
 import time
 
 import simpy
+from timing import cpu_seconds
 
 import perfmodel
 
 FP16_8192 = {"kernel": "matmul", "params": {"m": 8192, "n": 8192, "k": 8192, "l1_tile": [256, 256, 256], "l0_k": 64}}
 WAN = {"m": 75600, "n": 13824, "k": 5120}
-
-
-def cpu_seconds(function, repeats=1):
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        function()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def million_timeouts():

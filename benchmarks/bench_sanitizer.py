@@ -1,23 +1,14 @@
 """The time of a large cast with data and the sanitizer, and how the sanitizer's own time grows."""
 
-import time
-from collections.abc import Callable
 from typing import Any
+
+from timing import cpu_seconds
 
 import perfmodel
 from perfmodel.check import sanitize
 from perfmodel.study.scenario import Scenario, ScenarioSource
 
 COUNT = 4096 * 7168
-
-
-def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def cast(**params: Any) -> ScenarioSource:

@@ -11,7 +11,8 @@ import venv
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench_engine import cpu_seconds, fp16_8192
+from bench_engine import fp16_8192
+from timing import cpu_seconds
 
 PACKAGE = "msopmodeling==1.0.9"
 
