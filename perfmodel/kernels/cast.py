@@ -30,7 +30,7 @@ class CastParams(VectorParams):
     """Elements; even for 4-bit types."""
     src: CastType = pl.float16
     dst: CastType = pl.int32
-    mode: Annotated[pl.Round, BeforeValidator(pl.Round)] | None = None
+    mode: Annotated[pl.Round, BeforeValidator(lambda name: pl.Round(name))] | None = None
     """By default ceil from float16 to an integer, as in upstream's samples, and otherwise to the nearest."""
     saturate: bool | None = None
     """By default integers and 4-bit floats saturate, and other floats overflow."""
