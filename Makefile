@@ -19,14 +19,13 @@ lint: $(INSTALLED)
 bench: $(INSTALLED)
 	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done
 
-# Fits the shipped chips again and records their accuracy. The last two boards differ from their siblings.
+# Fits the shipped chips again and records their accuracy. No fit reads configs/measurements/left_out.
 FIT = $(BIN)/perfmodel calibrate --out reports/calibrate --rounds 2
 KEEP = cp reports/calibrate/chip.yaml configs/chips/fitted
 calibrate: $(INSTALLED)
 	$(FIT) --chip ascend950pr --fresh && $(KEEP)/3510.yaml
 	$(FIT) --chip ascend910b1 --fresh --siblings && $(KEEP)/2201.yaml
-	$(FIT) --chip ascend910b2 --fit hbm.efficiency && $(KEEP)/ascend910b2.yaml
-	$(FIT) --chip ascend910b4 --fit launch.init && $(KEEP)/ascend910b4.yaml
+	$(FIT) --chip ascend910b1 --leave-out --siblings && cp reports/calibrate/refits.json configs/refits/2201.json
 	$(BIN)/perfmodel validate && cp reports/validate/validation.json configs/
 	cp reports/validate/validation.png reports/
 

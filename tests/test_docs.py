@@ -90,7 +90,7 @@ def few_measurements(monkeypatch):
         return [row for rows in by_chip.values() for row in rows[:ROWS_A_CHIP]]
 
     monkeypatch.setattr(tables, "read_measurements", shortest)
-    monkeypatch.setattr(predict, "cpu_count", lambda: 1)
+    monkeypatch.setattr(predict.Processes, "map", lambda _, task, jobs: enumerate(map(task, jobs)))
 
 
 def run_command(line, monkeypatch):

@@ -8,5 +8,3 @@ hbm:
 l2:
   capacity: {value: 96 MiB, basis: published, source: "CANN runtime, platform_config"}
   bandwidth: {value: 4 TB/s, basis: published, source: "msopprof"}
-launch:
-  init: {value: 10 us, basis: assumed, source: "its measured times are means over back-to-back launches, gaps included"}

@@ -5,11 +5,12 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from perfmodel.base.errors import InputError
 from perfmodel.base.yaml_file import read_text
@@ -19,18 +20,36 @@ MAX_ROWS = 20_000
 MAX_TITLE_LINES = 1000
 
 _MISSING = {"", "-", "n/a", "#n/a", "na", "nan", "none", "null"}
+_LABELS = {"id", "case_id", "name", "family", "group", "source", "notes"}  # free text, which may start with #
 _END = "\ue000"  # a last line of our own, which a quote that is never closed would swallow
 _GROUPED = r"[1-9]\d{0,2}(?:%s\d{3})+"
+_NUMBER = re.compile(r"\s*\d[\d\s.,']*(?:[eE][-+]?\d+)?\s*")
+_NUMBERS_A_ROW = 3  # more than a comment is likely to have, each alone between delimiters
+
+
+class Remark(NamedTuple):
+    """What the user should know about the way in which a table was read."""
+
+    where: str
+    text: str
+    skipped: str | None = None
+    """The name of the row, if it is not used."""
 
 
 @dataclass(frozen=True)
 class Line:
-    """One row. Column names are in lower case, and an empty or missing cell is absent."""
+    """One row. Column names are in lower case."""
 
     where: str
-    cells: dict[str, str]
-    decimal: str | None
+    texts: dict[str, str]
+    """Every column."""
+    decimal: str | None = None
     """The table's decimal mark, if any of its numbers shows it."""
+
+    @cached_property
+    def cells(self) -> dict[str, str]:
+        """The columns that have a value."""
+        return {name: text for name, text in self.texts.items() if text.lower() not in _MISSING}
 
     def number(self, column: str) -> float | None:
         text = self.cells.get(column)
@@ -61,14 +80,22 @@ class Line:
         return InputError(f"{self.where}: {column}: {message}")
 
 
-def read_table(path: Path, markers: Collection[str], numeric: Collection[str]) -> list[Line]:
-    """The rows under the first line that has a column in `markers`. `numeric` columns show the decimal mark."""
+def read_table(
+    path: Path,
+    markers: Collection[str],
+    numeric: Collection[str],
+    remark: Callable[[Remark], None] = lambda _: None,
+    vet: Callable[[list[str]], None] = lambda _: None,
+) -> list[Line]:
+    """The rows under the first line that has a column in `markers`. `numeric` columns show the decimal mark.
+
+    `vet` sees the names on each line that might be the header, and may refuse the file.
+    """
     text = read_text(path, MAX_BYTES, "replace")  # a legacy code page can spoil only titles and labels
     try:
         for delimiter in ",;\t|":
             reader = csv.reader(io.StringIO(f"{text}\n{_END}", newline=""), delimiter=delimiter, skipinitialspace=True)
-            titles = map(_names, islice(reader, MAX_TITLE_LINES))
-            if header := next((names for names in titles if set(names) & set(markers)), None):
+            if header := _header(reader, markers, vet):
                 rows = list(islice(_filled(reader), MAX_ROWS + 2))
                 break
         else:
@@ -82,22 +109,45 @@ def read_table(path: Path, markers: Collection[str], numeric: Collection[str]) -
     if not rows or rows[-1][1] != [_END]:
         raise InputError(f"{path}:{rows[-1][0] if rows else 1}: a quote is never closed")
 
-    tables = {}
+    lines = []
     for line, cells in rows[:-1]:
         if re.fullmatch(r"#\d+", cells[0].strip()):
             raise InputError(f"{path}:{line}: {cells[0]} could be a name or a comment; drop the #, or the row")
-        if _names(cells) == header or (cells[0].startswith("#") and cells[0].lower() not in _MISSING):
+        texts = dict.fromkeys(header, "") | dict(zip(header, map(str.strip, cells), strict=False))
+        if _names(cells) == header or _is_comment(Line(f"{path}:{line}", texts), cells[0], markers, remark):
             continue
         if any(map(str.strip, cells[len(header) :])):
             raise InputError(
                 f"{path}:{line}: {len(cells)} cells under {len(header)} columns; quote any with {delimiter!r}"
             )
-        pairs = zip(header, map(str.strip, cells), strict=False)
-        tables[f"{path}:{line}"] = {name: cell for name, cell in pairs if cell.lower() not in _MISSING}
-    if not tables:
+        lines.append(Line(f"{path}:{line}", texts))
+    if not lines:
         raise InputError(f"{path} has 0 rows; a table has 1 to {MAX_ROWS:,}")
-    decimal = _decimal_mark(path, [row[name] for row in tables.values() for name in numeric if name in row], delimiter)
-    return [Line(where, cells, decimal) for where, cells in tables.items()]
+    numbers = [each.cells[name] for each in lines for name in numeric if name in each.cells]
+    decimal = _decimal_mark(path, numbers, delimiter)
+    return [Line(each.where, each.texts, decimal) for each in lines]
+
+
+def _header(reader: Any, markers: Collection[str], vet: Callable[[list[str]], None]) -> list[str] | None:
+    for names in map(_names, islice(reader, MAX_TITLE_LINES)):
+        vet(names)
+        if set(names) & set(markers):
+            return names
+    return None
+
+
+def _is_comment(line: Line, first: str, markers: Collection[str], remark: Callable[[Remark], None]) -> bool:
+    """A line that starts with # and has a row's numbers may be meant either way, so it always gets a remark."""
+    if not first.startswith("#") or first.lower() in _MISSING:
+        return False
+    numbers = [name for name, text in line.cells.items() if _NUMBER.fullmatch(text)]
+    if len(numbers) < _NUMBERS_A_ROW and not set(numbers) & set(markers):
+        return True
+    if next(iter(line.texts)) in _LABELS and not first[1:2].isspace():
+        remark(Remark(line.where, "a name that starts with # is read as a name; a comment has a space after its #"))
+        return False
+    remark(Remark(line.where, "it is commented out", first.strip()))
+    return True
 
 
 def _filled(reader: Any) -> Iterator[tuple[int, list[str]]]:

@@ -3,16 +3,20 @@
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from perfmodel.base.errors import InputError, choices
+from perfmodel.base.text import printable
 from perfmodel.cli import options
 
 if TYPE_CHECKING:
+    from perfmodel.base.table_file import Remark
+    from perfmodel.chip import Chip
     from perfmodel.study.accuracy.tables import Measurement
 
+PLACES_SHOWN = 3
 
 app = typer.Typer()
 
@@ -36,13 +40,13 @@ def validate(
     """Predicts measured kernel times, and reports the error."""
     from perfmodel.base.outputs import OutputFolder
     from perfmodel.chip import load_chip
-    from perfmodel.study.accuracy.tables import read_measurements, shipped_tables
-    from perfmodel.study.accuracy.validate import rows_for
+    from perfmodel.study.accuracy.refit import recorded_refits
+    from perfmodel.study.accuracy.tables import shipped_tables
     from perfmodel.study.accuracy.validate import validate as predict
 
     given = load_chip(chip) if chip else None
-    rows = read_measurements(tables or shipped_tables(), given)
-    rows = _announce(rows_for(given, rows), rows) if given else rows
+    rows, skipped = _read(tables or [*shipped_tables("left_out"), *shipped_tables()], given)
+    rows = _rows_for(given, rows) if given else rows
     folder = OutputFolder(options.report_folder(out, "validate"))
     names = ("validation.json", "validation.csv", "validation.png", "report.html")
     folder.claim(names)
@@ -50,6 +54,8 @@ def validate(
 
     with options.working(f"Predicting {len(rows)} rows"):
         found = predict(rows, jobs)
+        found["skipped"] = skipped
+        found["summary"]["refits"] = {} if tables or chip else recorded_refits()
         document, picture = json.dumps(found, indent=1) + "\n", report.scatter(found)
         contents = document.encode(), report.rows_csv(found), picture, report.page(found, picture)
         folder.write(dict(zip(names, contents, strict=True)))
@@ -76,6 +82,12 @@ def calibrate(
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Stays near the published values, not the shipped fit.")
     ] = False,
+    leave_out: Annotated[
+        bool,
+        typer.Option(
+            "--leave-out", help="Predicts each family from a fresh fit to the others. Writes refits.json, and no chip."
+        ),
+    ] = False,
     rounds: Annotated[int, typer.Option(min=1, metavar="N", help="The most Jacobians to compute.")] = 6,
     jobs: Jobs = None,
     out: Annotated[
@@ -90,47 +102,85 @@ def calibrate(
     from perfmodel.report import terminal
     from perfmodel.study.accuracy import chip_file
     from perfmodel.study.accuracy.calibrate import calibrate as fit_chip
-    from perfmodel.study.accuracy.tables import read_measurements, shipped_tables
+    from perfmodel.study.accuracy.tables import shipped_tables
     from perfmodel.study.accuracy.unknowns import unknowns
-    from perfmodel.study.accuracy.validate import rows_for
 
     known = {unknown.path: unknown for unknown in unknowns()}
     for path in (path for path in fit or () if path not in known):
         raise InputError(f"--fit {path}: this value cannot be fitted. {choices(path, known)}")
-    paths = tables or shipped_tables()
-    start = load_chip(chip, fitted=not fresh) if chip else None
-    rows = read_measurements(paths, start, fitted=not fresh)
+    only = [known[path] for path in dict.fromkeys(fit or ())]
+    to_file = out is not None and out.suffix.lower() in (".yaml", ".yml")
+    if leave_out and to_file:
+        raise InputError("--leave-out writes no chip file; give --out a folder")
+    paths, fitted = tables or shipped_tables(), not (fresh or leave_out)
+    start = load_chip(chip, fitted=fitted) if chip else None
+    rows, skipped = _read(paths, start, fitted)
     if start is None:
         named = dict.fromkeys(row.setup.chip.name for row in rows)
         if len(named) > 1:
             raise InputError(f"the rows come from {', '.join(named)}; choose the chip to fit with --chip")
         start = rows[0].setup.chip
-    rows = _announce(rows_for(start, rows, siblings), rows)
-    target = (
-        out
-        if out and out.suffix.lower() in (".yaml", ".yml")
-        else options.report_folder(out, "calibrate") / "chip.yaml"
-    )
+    rows = _rows_for(start, rows, siblings)
+    name = "refits.json" if leave_out else "chip.yaml"
+    target = out if out and to_file else options.report_folder(out, "calibrate") / name
     folder = OutputFolder(target.parent)
     folder.claim([target.name])
+    if leave_out:
+        from perfmodel.report.validation import show_validation
+        from perfmodel.study.accuracy.refit import refit
+
+        with options.working("Fitting"):
+            found = refit(rows, start, only=only, rounds=rounds, jobs=jobs, progress=print) | {"skipped": skipped}
+            folder.write({target.name: (json.dumps(found, indent=1) + "\n").encode()})
+        if as_json:
+            options.print_json(found)
+        else:
+            show_validation(found)
+            print(f"Report: {target}")
+        return
     with options.working("Fitting"):
-        only = [known[path] for path in dict.fromkeys(fit or ())]
         calibration = fit_chip(rows, start, only=only, rounds=rounds, jobs=jobs, progress=print)
         figures = chip_file.summary(calibration, [path.name for path in paths])
         folder.write({target.name: chip_file.chip_file(calibration, figures).encode()})
     if as_json:
-        options.print_json({"chip_file": str(target), **figures})
+        options.print_json({"chip_file": str(target), **figures, "skipped": skipped})
         return
     terminal.show(
         terminal.table(("fitted", "value", "determined"), [list(each.values()) for each in figures["fitted"]])
     )
     print(
-        f"\nMean error over {figures['rows']} rows: {figures['mean_error']:.1%}, "
-        f"and about {figures['held_out_error']:.1%} with each family left out of the fit.\nChip file: {target}"
+        f"\nMean error over {figures['rows']} rows: {figures['mean_error']:.1%}. A linear estimate gives "
+        f"{figures['held_out_error']:.1%} with each family left out; --leave-out measures that.\nChip file: {target}"
     )
 
 
-def _announce(chosen: list["Measurement"], rows: list["Measurement"]) -> list["Measurement"]:
+def _read(paths: list[Path], chip: "Chip | None", fitted: bool = True) -> tuple[list["Measurement"], list[Any]]:
+    """The rows, and for the JSON those that were skipped. Each remark is said once."""
+    from perfmodel.study.accuracy.tables import read_measurements
+
+    remarks: list[Remark] = []
+    rows = read_measurements(paths, chip, fitted, remarks.append)
+    alike: dict[str, list[Remark]] = {}
+    for remark in remarks:
+        alike.setdefault(remark.text, []).append(remark)
+    for text, own in alike.items():
+        places = ", ".join(remark.where for remark in own[:PLACES_SHOWN])
+        places += f" and {len(own) - PLACES_SHOWN:,} more" * (len(own) > PLACES_SHOWN)
+        _say(f"{'Note' if own[0].skipped is None else 'Skipped'}: {places}: {text}.")
+    return rows, [{"id": name, "where": where, "reason": text} for where, text, name in remarks if name is not None]
+
+
+def _rows_for(chip: "Chip", rows: list["Measurement"], siblings: bool = False) -> list["Measurement"]:
+    from perfmodel.study.accuracy.validate import rows_for
+
+    chosen = rows_for(chip, rows, siblings)
     if len(chosen) < len(rows):
-        print(f"Using {len(chosen)} of {len(rows)} rows; the rest were measured on other chips.", file=sys.stderr)
+        _say(f"Using {len(chosen)} of {len(rows)} rows; the rest were measured on other chips.")
+    named = {row.where: row.setup.chip.name for row in rows}
+    if others := dict.fromkeys(named[row.where] for row in chosen if named[row.where] != row.setup.chip.name):
+        _say(f"Using {chip.name} in place of {', '.join(others)}, which the rows name.")
     return chosen
+
+
+def _say(message: str) -> None:
+    print(printable(message), file=sys.stderr)

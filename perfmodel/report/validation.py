@@ -1,6 +1,6 @@
 """The tables, plot and page of `validate`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import cycle
 from typing import Any
 
@@ -12,34 +12,49 @@ from perfmodel.report.plotting import COLOURS, GREY, figure, label, png
 
 HEADERS = ("chip and family", "rows", "mean", "median", "worst", "pairs ordered", "best / our pick")
 BAND = 0.1
-LABELLED = 3
 WORST_SHOWN = 5
 _PIPES = {"mac_us": "cube", "mte1_us": "MTE1", "mte2_us": "MTE2", "fixpipe_us": "FixPipe", "vec_us": "vector"}
 _PIPES |= {"mte3_us": "MTE3", "scalar_us": "scalar"}
+_TITLES = {"left_out": "Rows left out of the fit", "fitted": "Rows in the fit", "own": "Your rows"}
+
+Table = tuple[tuple[str, ...], list[list[str]]]
+Group = tuple[str, dict[str, Any]]
+"""A name, and the statistics of its rows."""
 
 
 def page(validation: dict[str, Any], picture: bytes) -> bytes:
-    errors, pipes, each = error_table(validation), pipe_table(validation), row_table(validation)
-    sections = [
-        html.Section("Predicted against measured", [html.Image(picture, "Predicted against measured times")]),
-        html.Section("Error of the task time", [html.Table(*errors)]),
-        html.Section("Error of the pipe times", [html.Table(*pipes)] if pipes[1] else []),
-        html.Section("Each row, the worst first", [html.Table(*each, left=(0, 1), rest="validation.csv")]),
-    ]
+    sections = [html.Section("Predicted against measured", [html.Image(picture, "Predicted against measured times")])]
+    for title, tables in _sections(validation):
+        sections.append(html.Section(title, [html.Table(*table) for table in tables]))
+    each = html.Table(*row_table(validation["rows"]), left=(0, 1), rest="validation.csv")
+    skipped = [[row["id"], row["where"], row["reason"]] for row in validation["skipped"]]
+    unused = html.Table(("row", "where", "reason"), skipped, left=(0, 1, 2), rest="validation.json")
+    sections += [html.Section("Each row, the worst first", [each]), html.Section("Skipped", [unused] * bool(skipped))]
     return html.page("Validation", sections)
 
 
 def show_validation(validation: dict[str, Any]) -> None:
-    columns, worst = row_table(validation)
-    for headers, lines in (error_table(validation), pipe_table(validation), (columns, worst[:WORST_SHOWN])):
-        if lines:
-            terminal.show(terminal.table(headers, lines))
+    for title, tables in _sections(validation):
+        print(f"{title}\n")
+        for table in tables:
+            terminal.show(terminal.table(*table))
             print()
 
 
-def _groups(validation: dict[str, Any], families: bool) -> Iterator[tuple[str, dict[str, Any]]]:
-    summary = validation["summary"]
-    architecture_of = {row["chip"]: str(row["architecture"]) for row in validation["rows"]}
+def _sections(validation: dict[str, Any]) -> Iterator[tuple[str, list[Table]]]:
+    """What the fit never saw comes first, since it is the better guide."""
+    if refits := validation["summary"].get("refits"):
+        named = [(f"all of architecture {architecture}", own) for architecture, own in refits.items()]
+        yield "Each family from a fit to the others, as recorded with the chips", [error_table(named)]
+    for subset, summary in validation["summary"]["subsets"].items():
+        rows = [row for row in validation["rows"] if row["subset"] == subset]
+        columns, worst = row_table(rows)
+        tables = error_table(_groups(summary, rows, families=True)), pipe_table(_groups(summary, rows, families=False))
+        yield _TITLES[subset], [table for table in (*tables, (columns, worst[:WORST_SHOWN])) if table[1]]
+
+
+def _groups(summary: dict[str, Any], rows: list[dict[str, Any]], families: bool) -> Iterator[Group]:
+    architecture_of = {row["chip"]: str(row["architecture"]) for row in rows}
     for architecture, whole in summary["architectures"].items():
         chips = [chip for chip in summary["chips"] if architecture_of[chip] == architecture]
         for chip in chips:
@@ -50,7 +65,7 @@ def _groups(validation: dict[str, Any], families: bool) -> Iterator[tuple[str, d
             yield f"all of architecture {architecture}", whole
 
 
-def error_table(validation: dict[str, Any]) -> tuple[tuple[str, ...], list[list[str]]]:
+def error_table(groups: Iterable[Group]) -> Table:
     return HEADERS, [
         [
             name,
@@ -59,23 +74,23 @@ def error_table(validation: dict[str, Any]) -> tuple[tuple[str, ...], list[list[
             f"{own['pairs_ordered']} of {own['pairs']}" if own["pairs"] else "-",
             f"{own['mean_pick']:.3f}" if own["mean_pick"] else "-",
         ]
-        for name, own in _groups(validation, families=True)
+        for name, own in groups
     ]
 
 
-def pipe_table(validation: dict[str, Any]) -> tuple[tuple[str, ...], list[list[str]]]:
+def pipe_table(groups: Iterable[Group]) -> Table:
     return ("mean error of pipe times", *_PIPES.values()), [
         [name, *(f"{own['pipe_errors'][key]:.1%}" if key in own["pipe_errors"] else "-" for key in _PIPES)]
-        for name, own in _groups(validation, families=False)
+        for name, own in groups
         if own["pipe_errors"]
     ]
 
 
-def row_table(validation: dict[str, Any]) -> tuple[tuple[str, ...], list[list[str]]]:
+def row_table(rows: list[dict[str, Any]]) -> Table:
     """The worst first."""
     return ("row", "chip", "measured (us)", "predicted (us)", "error"), [
         [row["id"], row["chip"], f"{row['measured_us']:,.2f}", f"{row['predicted_us']:,.2f}", f"{row['error']:+.1%}"]
-        for row in sorted(validation["rows"], key=lambda row: -abs(row["error"]))
+        for row in sorted(rows, key=lambda row: -abs(row["error"]))
     ]
 
 
@@ -104,12 +119,16 @@ def scatter(validation: dict[str, Any]) -> bytes:
         errors.axhline(0, color=GREY, lw=0.8)
         for chip, kernel in dict.fromkeys((row["chip"], row["kernel"]) for row in rows):
             own = [row for row in rows if (row["chip"], row["kernel"]) == (chip, kernel)]
-            measured = [row["measured_us"] for row in own]
-            style = {"color": colours[chip], "marker": markers[kernel], "ls": "", "ms": 4.5, "alpha": 0.75, "mew": 0}
-            both.plot(measured, [row["predicted_us"] for row in own], **style)
-            errors.plot(measured, [row["error"] for row in own], label=label(f"{chip} {kernel}"), **style)
-        for row in sorted(rows, key=lambda row: -abs(row["error"]))[:LABELLED]:
-            if abs(row["error"]) > BAND:
+            style = {"color": colours[chip], "marker": markers[kernel], "ls": "", "ms": 4.5, "alpha": 0.75, "mew": 0.8}
+            errors.plot([], [], label=label(f"{chip} {kernel}"), **style)
+            for fill, in_fit in (("none", True), ("full", False)):
+                some = [row for row in own if (row["subset"] == "fitted") == in_fit]
+                measured = [row["measured_us"] for row in some]
+                both.plot(measured, [row["predicted_us"] for row in some], fillstyle=fill, **style)
+                errors.plot(measured, [row["error"] for row in some], fillstyle=fill, **style)
+        for sign in (1, -1):
+            row = max(rows, key=lambda row: sign * row["error"])
+            if sign * row["error"] > BAND:
                 spot = row["measured_us"], row["error"]
                 errors.annotate(label(row["id"]), spot, (5, -2), textcoords="offset points", fontsize=7, color=GREY)
         both.set(xscale="log", yscale="log", xlim=span, ylim=span, xlabel="measured (us)", ylabel="predicted (us)")
@@ -119,5 +138,6 @@ def scatter(validation: dict[str, Any]) -> bytes:
             axis.set_major_formatter(EngFormatter(sep=""))
         both.grid()
         drawn.legend(loc="outside right center")
-        drawn.suptitle(f"The model against {len(rows)} measured kernels")
+        hollow = "; the hollow ones are in the fit" * ("fitted" in validation["summary"]["subsets"])
+        drawn.suptitle(f"The model against {len(rows)} measured kernels{hollow}")
         return png(drawn)

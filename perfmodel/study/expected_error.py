@@ -22,9 +22,17 @@ def _built_in(name: str) -> Chip:
     return load_chip(name)
 
 
+def _left_out(architecture: str) -> dict[str, Any] | None:
+    """From the rows that no fit saw, or from the refits without each family: whichever covers more rows."""
+    summary = _validation()["summary"]
+    sources = summary["subsets"]["left_out"]["architectures"], summary["refits"]
+    figures = [source[architecture] for source in sources if architecture in source]
+    return max(figures, key=lambda own: own["rows"], default=None)
+
+
 def expected_error(kernel: str, chip: Chip) -> dict[str, Any]:
-    """The measured error on the chip's architecture, and each way in which this run goes beyond the measurements."""
-    known = _validation()["summary"]["architectures"].get(str(chip.architecture))
+    """The error on rows left out of the fit, and each way in which this run goes beyond the measurements."""
+    known = _left_out(str(chip.architecture))
     if known is None:
         statement = "No chip of this architecture has been measured, so the error is unknown."
         return {"mean_error": None, "worst_error": None, "rows": 0, "beyond": [statement], "statement": statement}
@@ -32,14 +40,14 @@ def expected_error(kernel: str, chip: Chip) -> dict[str, Any]:
     beyond = []
     if kernel not in {row["kernel"] for row in rows}:
         beyond.append(f"no timing of {kernel if kernel in kernels.NAMES else 'this kernel'} has been published")
-    if chip.base not in {row["chip"] for row in rows}:
+    if chip.base not in {row["base"] for row in rows}:
         beyond.append(f"no {chip.base} has been measured")
     base = _built_in(chip.base)
     if changed := [name for name, value in chip if name not in _LABELS and value != getattr(base, name)]:
         beyond.append(f"the chip is changed from {chip.base} in {', '.join(changed)}")
     statement = (
         f"Expect about {known['mean_error']:.0%} error in time: the mean over {known['rows']} kernels measured on "
-        f"this architecture, to which the model is fitted (worst {known['worst_error']:.0%})."
+        f"this architecture and left out of the fit (worst {known['worst_error']:.0%})."
     )
     if beyond:
         statement += f" This run goes beyond what was measured: {'; '.join(beyond)}."

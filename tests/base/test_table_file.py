@@ -34,3 +34,20 @@ def test_every_row_is_read(tmp_path, text):
 def test_no_row_is_lost_or_misread_in_silence(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         times(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "read", "skipped"),
+    [
+        ("id,time(us)\n#baseline,1.5\nb,2\n", [1.5, 2], [None]),
+        ("id,m,n,k,time(us)\n#baseline,1,2,3,\nb,1,2,3,2\n", [None, 2], [None]),
+        ("id,time(us)\n# slow,1.5\nb,2\n", [2], ["# slow"]),
+        ("kernel,time(us)\n#copy,1.5\ncopy,2\n", [2], ["#copy"]),
+        ("id,time(us)\n#id,time(us)\n#no space, 2 commas, no time\nb,2\n", [2], []),
+    ],
+)
+def test_a_hash_before_a_row_gets_a_remark_and_a_comment_none(tmp_path, text, read, skipped):
+    (tmp_path / "t.csv").write_text(text)
+    remarks = []
+    lines = read_table(tmp_path / "t.csv", ["time(us)"], ["time(us)"], remarks.append)
+    assert ([line.number("time(us)") for line in lines], [remark.skipped for remark in remarks]) == (read, skipped)

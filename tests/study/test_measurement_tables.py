@@ -1,10 +1,14 @@
 import csv
+import json
 
 import pytest
+from typer.testing import CliRunner
 
 from perfmodel import InputError
 from perfmodel.chip import load_chip
+from perfmodel.cli import app
 from perfmodel.study.accuracy.tables import read_measurements, shipped_tables
+from tests.support import SHARED
 
 HEADER = "id,kernel,chip,m,n,k,a_dtype,l1_m,l1_n,l1_ka,schedule,extras,task_us,mac_us"
 CLEAN = f"""{HEADER}
@@ -104,8 +108,9 @@ def test_schedule_notation(tmp_path, notation, expected):
     assert {name: getattr(schedule, name) for name in expected} == expected
 
 
-def test_labels_and_measured_times_do_not_reach_the_setup(tmp_path):
-    for path in shipped_tables():
+@pytest.mark.parametrize(("subset", "count"), [("fitted", 139), ("left_out", 65)])
+def test_labels_and_measured_times_do_not_reach_the_setup(tmp_path, subset, count):
+    for path in shipped_tables(subset):
         with path.open(encoding="utf-8", newline="") as file:
             rows = list(csv.DictReader(file))
         for row in rows:
@@ -116,5 +121,136 @@ def test_labels_and_measured_times_do_not_reach_the_setup(tmp_path):
             writer.writeheader()
             writer.writerows(rows)
     blind = read_measurements(sorted(tmp_path.glob("*.csv")))
-    assert len(blind) == 139
-    assert [row.setup for row in blind] == [row.setup for row in read_measurements(shipped_tables())]
+    assert len(blind) == count
+    assert [row.setup for row in blind] == [row.setup for row in read_measurements(shipped_tables(subset))]
+
+
+PROBLEM = {"kernel": "matmul", "chip": "950pr", "m": 256, "n": 256, "k": 1024, "task_us": 9}
+NOTATION = PROBLEM | {"a_dtype": "fp16", "l1_m": 128, "l1_n": 128, "l1_ka": 64}
+
+
+def one_row(cells):
+    return ",".join(cells) + "\n" + ",".join(f'"{cell}"' for cell in cells.values()) + "\n"
+
+
+def params_of(tmp_path, cells):
+    return read(tmp_path, one_row(cells))[0].setup.case().params.model_dump(mode="json")
+
+
+def command(tmp_path, text, *arguments):
+    (tmp_path / "table.csv").write_text(text, encoding="utf-8")
+    return CliRunner().invoke(app, [*arguments, str(tmp_path / "table.csv"), "--out", str(tmp_path), "--jobs", "1"])
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "value"),
+    [
+        ("out_dtype", "fp32", "float32"),
+        ("stages", "3", 3),
+        ("stages", "{l1a: 4}", {"l1a": 4, "l1b": 2, "l0a": 2, "l0b": 2, "l0c": 1}),
+        ("bias", "TRUE", True),
+        ("bias", "1.0", True),
+        ("loop", "refill", "refill"),
+        ("l2_hint", "0", False),
+        ("library", "runtime_tiling", "runtime_tiling"),
+        ("shuffle_k", "yes", True),
+    ],
+)
+def test_a_column_named_like_a_parameter_sets_it(tmp_path, column, cell, value):
+    assert params_of(tmp_path, NOTATION)[column] != value
+    assert params_of(tmp_path, NOTATION | {column: cell})[column] == value
+
+
+@pytest.mark.parametrize("tile", ["128x128x64", "128,128,64", "[128, 128, 64]"])
+def test_parameters_can_stand_for_the_notation_or_repeat_it(tmp_path, tile):
+    named = {"dtype": "half", "l1_tile": tile}
+    assert (
+        params_of(tmp_path, PROBLEM | named) == params_of(tmp_path, NOTATION | named) == params_of(tmp_path, NOTATION)
+    )
+
+
+def test_columns_for_the_parts_of_a_schedule(tmp_path):
+    schedule = params_of(tmp_path, NOTATION | {"schedule": "aswt", "schedule.window": 2, "schedule.tail": "none"})
+    assert schedule == params_of(tmp_path, NOTATION | {"schedule": "rr:swat(2)"})
+
+
+@pytest.mark.parametrize(
+    ("cells", "words"),
+    [
+        ({"dtype": "bf16"}, "dtype: it makes dtype bf16, but the column a_dtype makes it fp16"),
+        ({"c_dtype": "fp16", "out_dtype": "fp32"}, "out_dtype: .* the column c_dtype"),
+        ({"l1_tile": "128x256x64"}, "l1_tile: it makes l1_tile.n 256, but the column l1_n makes it 128"),
+        ({"l1b_stages": 4, "stages": 2}, "stages: .* the column l1b_stages"),
+        ({"extras": "shuffle_k", "shuffle_k": 0}, "shuffle_k: .* the column extras"),
+        ({"extras": "mdl_template", "loop": "refill"}, "loop: .* the column extras makes it plain"),
+        ({"schedule": "rr:swz(3,0)", "schedule.offset": 4}, "schedule.offset: .* the column schedule"),
+        ({"l1_tile": "128x128"}, "l1_tile: expected the form"),
+    ],
+)
+def test_columns_that_disagree_are_refused(tmp_path, cells, words):
+    with pytest.raises(InputError, match=f"table.csv:2: {words}"):
+        read(tmp_path, one_row(NOTATION | cells))
+
+
+def test_a_column_that_has_no_effect_is_named(tmp_path):
+    done = command(tmp_path, one_row(NOTATION | {"stage": "tuned", "buffers": 3}), "validate")
+    assert done.exit_code == 0
+    assert all(f"the column {name!r} means nothing in a matmul row" in done.stderr for name in ("stage", "buffers"))
+
+
+def test_a_name_may_start_with_a_hash(tmp_path):
+    text = CLEAN.replace("\na,", "\n#measured on Monday, twice\n#baseline,").replace("\nb,", "\n# b,")
+    done = command(tmp_path, text, "validate", "--json")
+    found = json.loads(done.stdout)
+    assert [row["id"] for row in found["rows"]] == ["#baseline"]
+    assert found["skipped"] == [{"id": "# b", "where": f"{tmp_path}/table.csv:4", "reason": "it is commented out"}]
+    assert "table.csv:3: a name that starts with #" in done.stderr and "table.csv:2" not in done.stderr
+
+
+@pytest.mark.parametrize("arguments", [["validate"], ["calibrate", "--fit", "launch.init", "--rounds", "1"]])
+def test_mstuner_rows_that_failed_or_pad_are_skipped_and_named(tmp_path, arguments):
+    header, row = MSTUNER.splitlines()
+    plain = row.format("06_optimized_matmul_without_padding")
+    rows = [
+        plain,
+        plain.replace("25.000", "0.000"),
+        row.format("06_optimized_matmul_padding_a_only"),
+        plain.replace("fp16xColumnMajor", "fp16xPaddingColumnMajor"),
+    ]
+    text = "\n".join([header, *(f"{number}{each[1:]}" for number, each in enumerate(rows))])
+    done = command(tmp_path, text, *arguments, "--chip", "910b3", "--json")
+    found = json.loads(done.stdout)
+    assert found.get("summary", found)["rows"] == 1
+    reasons = {each["id"]: each["reason"] for each in found["skipped"]}
+    assert list(reasons) == ["1", "2", "3"] and "failed" in reasons["1"]
+    assert reasons["2"] == reasons["3"] == "it pads an operand in a pass of its own, which is not modelled"
+    assert all(done.stderr.count(reason) == 1 for reason in reasons.values())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Op Name,OP Type,Task Type,Task Duration(us),Block Dim\nmm,MatMulV3,AI_CORE,12.5,24\n",
+        "Name;Type;Accelerator Core;Duration(us)\nmm;MatMulV3;AI_CORE;12,5\n",
+        "Op Name,Op Type,Task Duration(us),Block Dim,Mix Block Dim,Device Id,\nmm,cube,12.5,24,NA,0,\n",
+    ],
+)
+def test_a_profile_is_refused_as_what_it_is(tmp_path, text):
+    with pytest.raises(InputError, match=r"is a profiler's list of launches .* records no tiling"):
+        read(tmp_path, text, "utf-8-sig", load_chip())
+
+
+def test_our_own_op_summary_is_refused_as_a_profile(tmp_path):
+    assert CliRunner().invoke(app, ["run", "dequant", "--data", "none", "--out", str(tmp_path)]).exit_code == 0
+    with pytest.raises(InputError, match="is a profiler's list of launches"):
+        read_measurements([tmp_path / "op_summary.csv"])
+
+
+@pytest.mark.skipif(not (SHARED / "measurements").is_dir(), reason="the tables are not beside the checkout")
+def test_the_shipped_rows_are_those_of_the_reference_tables():
+    def facts(paths):
+        rows = read_measurements(paths)
+        return {row.id: (row.setup._replace(chip=row.setup.chip.base), row.task_us, row.profile) for row in rows}
+
+    reference = facts([SHARED / "measurements" / path.name for path in shipped_tables()])
+    assert facts([*shipped_tables(), *shipped_tables("left_out")]).items() <= reference.items()

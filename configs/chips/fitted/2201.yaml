@@ -1,5 +1,4 @@
-# Written by `perfmodel calibrate`. Mean error of the task time: 7.7%,
-# and about 13.8% with each family left out of the fit.
+# Written by `perfmodel calibrate`. Mean error of the task time, in the fit: 7.7%.
 version: 1
 base: ascend910b1
 hbm.efficiency: {value: 0.914, basis: fitted, source: "+-8%; 68 rows of copy.csv, elementwise.csv, matmul.csv"}

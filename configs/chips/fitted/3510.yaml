@@ -1,5 +1,4 @@
-# Written by `perfmodel calibrate`. Mean error of the task time: 3.7%,
-# and about 7.8% with each family left out of the fit.
+# Written by `perfmodel calibrate`. Mean error of the task time, in the fit: 3.7%.
 version: 1
 base: ascend950pr
 hbm.efficiency: {value: 1.0, basis: fitted, source: "at its bound; 71 rows of copy.csv, elementwise.csv, matmul.csv"}

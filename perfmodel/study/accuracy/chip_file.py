@@ -41,8 +41,7 @@ def chip_file(calibration: Calibration, figures: dict[str, Any]) -> str:
     settings, fitted = chip.settings(), {each["path"]: each for each in figures["fitted"]}
     source = f"{figures['rows']} rows of {', '.join(figures['tables'])}"
     lines = [
-        f"# Written by `perfmodel calibrate`. Mean error of the task time: {figures['mean_error']:.1%},",
-        f"# and about {figures['held_out_error']:.1%} with each family left out of the fit.",
+        f"# Written by `perfmodel calibrate`. Mean error of the task time, in the fit: {figures['mean_error']:.1%}.",
         f"version: {FORMAT_VERSION}",
         f"base: {chip.base}",
     ]

@@ -25,6 +25,10 @@ class Problem:
     def cost(self, errors: Array, x: Array) -> float:
         return float(np.square(self._residuals(errors, x, self.weights)).sum())
 
+    def mean_error(self, errors: Array) -> float:
+        """Of the task times."""
+        return float(np.abs(np.expm1(errors[self.weights == 1])).mean())
+
     def solve(self, x: Array, errors: Array, jacobian: Array, reach: float, weights: Array | None = None) -> Array:
         """The best point within `reach` of `x`, if the model were linear."""
         weights = self.weights if weights is None else weights

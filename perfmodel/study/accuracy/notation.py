@@ -1,32 +1,34 @@
 """Turns the columns of a measurement table into a kernel's parameters. docs/accuracy.md gives the notation."""
 
 import re
-from typing import Any
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any, NamedTuple, get_args
 
-from perfmodel.base.errors import choices
+from perfmodel import kernels
+from perfmodel.base.errors import InputError, choices
+from perfmodel.base.schema import split_sizes, validate
 from perfmodel.base.table_file import Line
+from perfmodel.base.yaml_file import parse_yaml
+from perfmodel.kernels.tiling import Stages
+from perfmodel.lang.schedule import Order, Schedule
 
-_COUNTS = {
-    "copy": ("cores", "rows", "cols", "tile_rows", "tile_cols", "repeats", "col_slices"),
-    "elementwise": ("cores", "rows", "cols", "inputs", "tile_elements", "buffers"),
-}
-_WORDS = {
-    "copy": ("dst", "dtype", "partition", "l2_mode"),
-    "elementwise": ("dtype", "ops", "fused", "sync", "partition", "l2_mode"),
-}
+_TILE = ("l1_tile.m", "l1_tile.n", "l1_tile.k")
 _REQUIRED = {
-    "matmul": ("m", "n", "k", "a_dtype", "l1_m", "l1_n", "l1_ka"),
+    "matmul": ("m", "n", "k", "dtype", *_TILE),
     "copy": ("dst", "dtype", "rows", "cols", "tile_rows", "tile_cols"),
     "elementwise": ("dtype", "rows", "cols", "inputs", "ops", "tile_elements", "buffers"),
 }
-_OPTIONAL = {
-    "matmul": (
-        *("cores", "b_dtype", "c_dtype", "a_layout", "b_layout", "l1_kb", "l0_k", "unit_flag", "scale_factor_k"),
-        *("l1a_stages", "l1b_stages", "l0a_stages", "l0b_stages", "l0c_stages", "schedule", "extras"),
-    ),
-    **{kernel: _COUNTS[kernel] + _WORDS[kernel] for kernel in _COUNTS},
+KERNELS = tuple(_REQUIRED)
+
+_COUNTS = {
+    **dict(zip(("l1_m", "l1_n", "l1_ka"), _TILE, strict=True)),
+    **{f"{name}_stages": f"stages.{name}" for name in Stages.model_fields},
 }
-COLUMNS = {column for table in (_REQUIRED, _OPTIONAL) for columns in table.values() for column in columns}
+_ALIKE = "m n k cores b_dtype a_layout b_layout l1_kb l0_k unit_flag scale_factor_k schedule extras"
+MATMUL_NOTATION = {"a_dtype": "dtype", "c_dtype": "out_dtype", **_COUNTS} | {name: name for name in _ALIKE.split()}
+_PARTS = [*(f"stages.{name}" for name in Stages.model_fields), *(f"schedule.{name}" for name in Schedule.model_fields)]
+_LISTS = ("l1_tile", "schedule.block", "schedule.tail")  # in which 128,256 is no number
 
 _HIGH_LEVEL = {"loop": "plain", "separate_signals": True, "keep_whole_strips": True}
 _SWITCHES = (
@@ -53,52 +55,112 @@ _SCHEDULE = re.compile(
     r"(?P<modifiers>(?:\+(?:halves|tail\((?:fit|grow|\d+x\d+)\)))*)"
 )
 
-_OPERAND = r"([a-z0-9]+)x([a-z]+)"
-_TILE = r"(\d+)x(\d+)x(\d+)"
-_MSTUNER = re.compile(
-    rf"(?:catlass_gemm_)?(.*)_{_OPERAND}_{_OPERAND}_{_OPERAND}_{_TILE}_{_TILE}(?:_(?:swizzle(\d+)x(\d))?)?"
-)
-_MSTUNER_LAYOUTS = {"rowmajor": "row", "columnmajor": "column", "zn": "nz", "nz": "nz"}
+
+class Setting(NamedTuple):
+    column: str
+    path: str
+    """A parameter, or after a dot one part of it."""
+    value: Any
 
 
-def kernel_and_params(line: Line) -> tuple[str, dict[str, Any]]:
+@cache
+def columns(kernel: str) -> dict[str, str]:
+    """What each column sets. Every parameter has one of its own name."""
+    own = {name: name for name in kernels.built_in(kernel).params.model_fields}
+    return MATMUL_NOTATION | own | {path: path for path in _PARTS} if kernel == "matmul" else own
+
+
+def kernel_of(line: Line) -> str:
     kernel = line.cells.get("kernel", "").lower()
     if not kernel:
         raise line.error(
-            "kernel", f"each row names its kernel; remove any row of totals or units. {choices('', _REQUIRED)}"
+            "kernel", f"each row names its kernel; remove any row of totals or units. {choices('', KERNELS)}"
         )
-    if kernel not in _REQUIRED:
-        raise line.error("kernel", f"{kernel!r} has no table format. {choices(kernel, _REQUIRED)}")
-    for column in (column for column in _REQUIRED[kernel] if column not in line.cells):
-        raise line.error(column, f"a {kernel} row needs this column")
-    if kernel == "matmul":
-        return kernel, _given(_matmul(line))
-    counts = {column: line.whole(column) for column in _COUNTS[kernel]}
-    words = {column: line.cells.get(column) for column in _WORDS[kernel]}
-    return kernel, _given(counts | words | {"fused": _switch(line, "fused")})
+    if kernel not in KERNELS:
+        raise line.error("kernel", f"{kernel!r} has no table format. {choices(kernel, KERNELS)}")
+    return kernel
 
 
-def _given(params: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in params.items() if value is not None}
+def parameters(line: Line, kernel: str, settled: Iterable[Setting] = ()) -> dict[str, Any]:
+    """Columns may give a parameter twice, or repeat what is `settled`, if they agree."""
+    first: dict[str, Setting] = {}
+    for setting in (*settled, *_settings(line, kernel)):
+        other = first.setdefault(setting.path, setting)
+        if other is not setting and _meaning(line, kernel, other) != _meaning(line, kernel, setting):
+            conflict = f"it makes {setting.path} {setting.value}, but the column {other.column} makes it {other.value}"
+            raise line.error(setting.column, f"{conflict}; keep one")
+    for path in (path for path in _REQUIRED[kernel] if path not in first):
+        column = next(column for column, sets in columns(kernel).items() if sets == path)
+        name = path.partition(".")[0]
+        raise line.error(column, f"a {kernel} row needs this column" + f", or {name}" * (name != column))
+    params: dict[str, Any] = {"l1_tile": [first.pop(path).value for path in _TILE]} if kernel == "matmul" else {}
+    for path, setting in first.items():
+        name, _, part = path.partition(".")
+        params[name] = params.get(name, {}) | {part: setting.value} if part else setting.value
+    return params
 
 
-def _switch(line: Line, column: str) -> object:
-    text = line.cells.get(column)
-    return line.whole(column) if text and text[0].isdigit() else text
+def parts(column: str, name: str, value: Any) -> list[Setting]:
+    """The settings that a parameter's whole value makes."""
+    if name == "l1_tile":
+        return [Setting(column, path, size) for path, size in zip(_TILE, value, strict=True)]
+    if name in ("stages", "schedule"):
+        return [Setting(column, f"{name}.{str(part).lower()}", each) for part, each in value.items()]
+    return [Setting(column, name, value)]
 
 
-def _matmul(line: Line) -> dict[str, Any]:
-    params: dict[str, Any] = {
-        **{column: line.whole(column) for column in ("m", "n", "k", "cores", "l1_kb", "l0_k", "scale_factor_k")},
-        **{column: line.cells.get(column) for column in ("b_dtype", "a_layout", "b_layout")},
-        "dtype": line.cells["a_dtype"],
-        "out_dtype": line.cells.get("c_dtype"),
-        "l1_tile": [line.whole(column) for column in ("l1_m", "l1_n", "l1_ka")],
-        "stages": _given({name: line.whole(f"{name}_stages") for name in ("l1a", "l1b", "l0a", "l0b", "l0c")}),
-        "unit_flag": _switch(line, "unit_flag"),
-        "schedule": _schedule(line) if "schedule" in line.cells else None,
-    }
-    for extra in filter(None, line.cells.get("extras", "").lower().replace(" ", "").split(";")):
+def _settings(line: Line, kernel: str) -> Iterator[Setting]:
+    for column, path in columns(kernel).items():
+        if column == "schedule.tail" and line.texts.get(column, "").lower() == "none":  # elsewhere, an empty cell
+            yield Setting(column, path, "none")
+        elif column not in line.cells:
+            continue
+        elif column == "extras":
+            yield from (Setting(column, name, value) for name, value in _extras(line).items())
+        else:
+            read = {"l1_tile": _tile, "stages": _stages, "schedule": _schedule}.get(column)
+            yield from parts(column, path, read(line) if read else _value(line, column))
+
+
+def _meaning(line: Line, kernel: str, setting: Setting) -> Any:
+    """So that fp16 agrees with half, and 1 with true."""
+    if "." in setting.path:
+        words = re.findall(r"[a-wyz]+|\d+", str(setting.value).lower())  # the x of 1x2 only separates
+        return [{"true": "1", "false": "0"}.get(word, word) for word in words]
+    try:
+        return getattr(validate(kernels.built_in(kernel).params, {setting.path: setting.value}), setting.path)
+    except InputError as error:
+        raise line.error(setting.column, str(error).removeprefix(f"{setting.path}: ")) from None
+
+
+def _value(line: Line, column: str) -> Any:
+    text = line.cells[column]
+    if text.startswith(("[", "{")):
+        return parse_yaml(text, f"{line.where}: {column}").value
+    is_count = column in _COUNTS or (re.match(r"[-+.]*\d", text) and column not in _LISTS)
+    return line.whole(column) if is_count else text
+
+
+def _tile(line: Line) -> list[int]:
+    sizes = split_sizes(_value(line, "l1_tile"))
+    if not isinstance(sizes, list) or len(sizes) != len(_TILE) or not all(str(size).isdecimal() for size in sizes):
+        raise line.error("l1_tile", f"expected the form of 128x256x64, got {line.cells['l1_tile']!r:.40}")
+    return list(map(int, sizes))
+
+
+def _stages(line: Line) -> dict[str, Any]:
+    return _mapping(line, "stages", "l1a", "l1b", "l0a", "l0b")
+
+
+def _mapping(line: Line, column: str, *keys: str) -> dict[str, Any]:
+    """A lone value is that of all the `keys`."""
+    value = _value(line, column)
+    return value if isinstance(value, dict) else dict.fromkeys(keys, value)
+
+
+def _extras(line: Line) -> dict[str, Any]:
+    params: dict[str, Any] = {}
+    for extra in filter(None, line.cells["extras"].lower().replace(" ", "").split(";")):
         if extra not in _EXTRAS:
             raise line.error("extras", f"unknown option {extra!r}. {choices(extra, _EXTRAS)}")
         params |= _EXTRAS[extra]
@@ -107,6 +169,8 @@ def _matmul(line: Line) -> dict[str, Any]:
 
 def _schedule(line: Line) -> dict[str, Any]:
     text = line.cells["schedule"]
+    if text.startswith("{") or text.lower() in get_args(Order):
+        return _mapping(line, "schedule", "order")
     found = _SCHEDULE.fullmatch(text.lower().replace(" ", ""))
     if not found:
         raise line.error(
@@ -121,28 +185,4 @@ def _schedule(line: Line) -> dict[str, Any]:
             for option, number in zip(("offset", "direction") if name == "swz" else ("window",), numbers, strict=False):
                 if schedule.setdefault(option, number) != number:
                     raise line.error("schedule", f"the blocks and the tiles inside them must share one {option}")
-    return _given(schedule)
-
-
-def mstuner_params(line: Line) -> tuple[str, dict[str, Any]]:
-    """The template's name, and the parameters that msTuner spells out in its `description` column."""
-    found = _MSTUNER.fullmatch(line.cells.get("description", "").lower())
-    if not found:
-        raise line.error("description", "expected catlass_gemm_KERNEL_A_B_C_L1TILE_L0TILE_swizzleOxD")
-    template, a, a_layout, b, b_layout, c, c_layout, *tiles, offset, direction = found.groups()
-    if not re.search(r"(basic|optimized)_matmul", template) or "group_count" in line.cells:
-        raise line.error("description", f"only the basic and optimized matmuls are modelled, not {template}")
-    a_layout, b_layout = (layout.removeprefix("padding") for layout in (a_layout, b_layout))
-    if c_layout != "rowmajor" or not {a_layout, b_layout} <= _MSTUNER_LAYOUTS.keys():
-        raise line.error("description", "A and B must be RowMajor, ColumnMajor, zN or nZ, and C RowMajor")
-    if tiles[:2] != tiles[3:5]:
-        raise line.error("description", "the L0 tile's M and N must be the L1 tile's")
-    for column in (column for column in "mnk" if column not in line.cells):
-        raise line.error(column, "an msTuner row needs this column")
-    return template, {
-        **{column: line.whole(column) for column in "mnk"},
-        **{"dtype": a, "b_dtype": b, "out_dtype": c, "l1_tile": tiles[:3], "l0_k": tiles[5]},
-        **{"a_layout": _MSTUNER_LAYOUTS[a_layout], "b_layout": _MSTUNER_LAYOUTS[b_layout]},
-        **dict.fromkeys(("preload_next_tile", "shuffle_k"), "optimized" in template),
-        "schedule": {"offset": offset or 1, "direction": direction or 0},
-    }
+    return {key: value for key, value in schedule.items() if value is not None}

@@ -1,14 +1,14 @@
 """Runs the rows of a table on the ordinary kernels, on several processes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import NamedTuple
-
-from joblib import Parallel, cpu_count, delayed
 
 from perfmodel.base.errors import InputError
 from perfmodel.sim.simulate import simulate
 from perfmodel.study.accuracy.tables import Measurement, Setup
 from perfmodel.study.figures import figures
+from perfmodel.study.search.workers import Processes
 
 _WITH_INIT = ("aicore_us", "scalar_us", "aiv_us", "aiv_scalar_us")
 
@@ -17,6 +17,10 @@ class Prediction(NamedTuple):
     task_us: float
     profile: dict[str, float]
     traffic: dict[str, int]
+
+
+Predictor = Callable[[Sequence[Sequence[Setup]]], list[list[Prediction]]]
+"""`predict` for each of several batches."""
 
 
 def predict(setups: Sequence[Setup]) -> list[Prediction]:
@@ -38,9 +42,24 @@ def predict(setups: Sequence[Setup]) -> list[Prediction]:
     return predictions
 
 
-def predict_all(batches: Sequence[Sequence[Setup]], jobs: int | None) -> Iterator[list[Prediction]]:
-    workers = min(jobs or cpu_count(), len(batches)) or 1
-    yield from Parallel(workers, return_as="generator", batch_size=1)(map(delayed(predict), batches))
+@contextmanager
+def predictor(jobs: int | None) -> Iterator[Predictor]:
+    """All of its calls share one pool of processes."""
+    pool: Processes[list[Prediction]] = Processes(jobs, died=[])
+
+    def predict_all(batches: Sequence[Sequence[Setup]]) -> list[list[Prediction]]:
+        found = {}
+        for number, predictions in pool.map(predict, batches):
+            if not predictions:
+                setup = batches[number][0]
+                raise InputError(
+                    f"a worker died each time that it ran {setup.kernel} {setup.params}; is there enough memory?"
+                )
+            found[number] = predictions
+        return [found[number] for number in range(len(batches))]
+
+    with closing(pool):
+        yield predict_all
 
 
 def require_legal(rows: Sequence[Measurement]) -> None:

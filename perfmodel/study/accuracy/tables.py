@@ -12,20 +12,28 @@ from perfmodel import kernels
 from perfmodel.base.errors import InputError
 from perfmodel.base.resources import shipped
 from perfmodel.base.schema import validate
-from perfmodel.base.table_file import Line, read_table
+from perfmodel.base.table_file import Line, Remark, read_table
 from perfmodel.chip import DEFAULT_CHIP, Chip, load_chip
 from perfmodel.lang import Data
 from perfmodel.program.program import Program
-from perfmodel.study.accuracy.notation import COLUMNS, kernel_and_params, mstuner_params
+from perfmodel.study.accuracy import mstuner, notation
 from perfmodel.study.scenario import Case
 
-_TASK, _MSTUNER_TASK = "task_us", "task_duration(us)"
+Subset = Literal["left_out", "fitted", "own"]
+"""Shipped rows that the shipped fit never saw, those that it was made from, or a user's."""
+
+_FOLDERS: dict[Subset, Path] = {
+    "left_out": shipped("configs") / "measurements" / "left_out",
+    "fitted": shipped("configs") / "measurements",
+}
+_TASK = "task_us"
 _CUBE_TIMES = {name: name for name in ("aicore_us", "mac_us", "scalar_us", "mte1_us", "mte2_us", "fixpipe_us")}
 _VECTOR_TIMES = {name: name for name in ("aiv_us", "vec_us")} | {
     name: f"aiv_{name}" for name in ("scalar_us", "mte2_us", "mte3_us")
 }
-_TIMES = {_TASK, _MSTUNER_TASK, "core_us", *_CUBE_TIMES, *_VECTOR_TIMES}
-_KNOWN = {*COLUMNS, *_TIMES, "kernel", "chip", "l2_start", "id", "family", "group", "source", "notes", "l2_hit_rate"}
+_TIMES = {_TASK, mstuner.TIME, "core_us", *_CUBE_TIMES, *_VECTOR_TIMES}
+_COMMON = {*_TIMES, "kernel", "chip", "l2_start", "id", "family", "group", "source", "notes", "l2_hit_rate"}
+_PROFILER_COLUMNS = {"op_name", "op_type", "task_type", "type", "accelerator_core", "input_shapes"}
 
 
 class Setup(NamedTuple):
@@ -60,61 +68,124 @@ class Measurement:
     task_us: float
     profile: dict[str, float]
     """The pipe times that are given, under the keys of a run's profile."""
+    subset: Subset = "own"
 
     def on(self, chip: Chip) -> "Measurement":
         return replace(self, setup=self.setup._replace(chip=chip))
 
 
-def shipped_tables() -> list[Path]:
-    return sorted((shipped("configs") / "measurements").glob("*.csv"))
+def shipped_tables(subset: Subset = "fitted") -> list[Path]:
+    return sorted(_FOLDERS[subset].glob("*.csv"))
 
 
-def read_measurements(paths: Sequence[Path], chip: Chip | None = None, fitted: bool = True) -> list[Measurement]:
-    """`chip` is for rows that name none, or one that is unknown."""
-    rows = []
+def read_measurements(
+    paths: Sequence[Path],
+    chip: Chip | None = None,
+    fitted: bool = True,
+    remark: Callable[[Remark], None] = lambda _: None,
+) -> list[Measurement]:
+    """`chip` is for rows that name none, or one that is unknown. Each row that is not returned gets a `remark`."""
+    rows, reasons = [], []
     for path in paths:
-        find = cache(partial(load_chip, folder=path.parent, fitted=fitted))
-        rows += [_measurement(line, path, chip, find) for line in _lines(path)]
+        find = cache(partial(_named_chip, folder=path.parent, fitted=fitted))
+        lines = read_table(path, (_TASK, mstuner.TIME), _TIMES, remark, partial(_refuse_profile, path))
+        _refuse_misspelt(path, lines)
+        ignored: dict[str, str] = {}
+        for line in lines:
+            try:
+                rows.append(_measurement(line, path, _chip(line, chip, find, remark), find))
+            except mstuner.UnusableRow as reason:
+                remark(Remark(line.where, str(reason), _name(line, path)))
+                reasons.append(f"{line.where}: {reason}")
+            else:
+                ignored |= _ignored(line, rows[-1].setup.kernel)
+        for text in ignored.values():
+            remark(Remark(str(path), text))
+    if not rows:
+        raise InputError(f"no row can be used. The first is {reasons[0]}")
     return rows
 
 
-def _lines(path: Path) -> list[Line]:
-    lines = read_table(path, (_TASK, _MSTUNER_TASK), _TIMES)
+def _refuse_profile(path: Path, names: list[str]) -> None:
+    if _TASK not in names and {mstuner.TIME, "duration(us)"} & set(names) and _PROFILER_COLUMNS & set(names):
+        raise InputError(
+            f"{path} is a profiler's list of launches (op_summary or kernel_details), which records no tiling. "
+            "validate and calibrate need each kernel's tiling beside its time: a table with the columns kernel, "
+            "task_us and the kernel's parameters, or msTuner's results"
+        )
+
+
+def _refuse_misspelt(path: Path, lines: list[Line]) -> None:
+    """A user's own columns are welcome, unless one looks like a slip for a column of the shipped tables."""
     columns = {column for line in lines for column in line.cells}
-    for column in sorted(columns - _KNOWN) if _TASK in columns else ():  # a user's own columns are welcome
-        for meant in get_close_matches(column, _KNOWN - columns, n=1, cutoff=0.85):
+    usual = _COMMON.union(notation.MATMUL_NOTATION, notation.columns("copy"), notation.columns("elementwise"))
+    for column in sorted(columns - usual - notation.columns("matmul").keys()) if _TASK in columns else ():
+        for meant in get_close_matches(column, usual - columns, n=1, cutoff=0.85):
             raise InputError(f"{path}: unknown column {column!r}. Did you mean {meant!r}?")
-    return lines
+
+
+def _ignored(line: Line, kernel: str) -> dict[str, str]:
+    known = {*_COMMON, "config_certainty", *notation.columns(kernel), *(mstuner.COLUMNS if _from_mstuner(line) else ())}
+    return {
+        f"{kernel} {column}": f"the column {column!r} means nothing in a {kernel} row, and is ignored"
+        for column in line.cells
+        if column not in known
+    }
+
+
+def _from_mstuner(line: Line) -> bool:
+    return mstuner.TIME in line.texts and _TASK not in line.cells
+
+
+def _name(line: Line, path: Path) -> str:
+    row = line.where.rpartition(":")[2]
+    return line.cells.get("case_id", row) if _from_mstuner(line) else line.cells.get("id", f"{path.stem}:{row}")
+
+
+def _subset(path: Path) -> Subset:
+    subsets = {folder: name for name, folder in _FOLDERS.items()}
+    return subsets.get(path.resolve().parent, "own")
+
+
+def _named_chip(name: str, folder: Path, fitted: bool) -> Chip:
+    """Beside the built-in chips and the user's files, a row may name one of the shipped rows' boards."""
+    boards = {path.stem: str(path) for path in (_FOLDERS["fitted"] / "boards").glob("*.yaml")}
+    return load_chip(boards.get(name, name), folder, fitted=fitted)
+
+
+def _chip(line: Line, given: Chip | None, find: Callable[[str], Chip], remark: Callable[[Remark], None]) -> Chip | None:
+    try:
+        return find(line.cells["chip"]) if "chip" in line.cells else given
+    except InputError as error:
+        if given is None:
+            raise line.error("chip", str(error)) from None
+        remark(Remark(line.where, f"the chip {line.cells['chip']!r:.60} is unknown, so {given.name} stands for it"))
+        return given
 
 
 def _measurement(line: Line, path: Path, chip: Chip | None, find: Callable[[str], Chip]) -> Measurement:
-    cells, row = line.cells, line.where.rpartition(":")[2]
-    if _MSTUNER_TASK in cells or "case_id" in cells:
-        family, params = mstuner_params(line)
+    cells, group = line.cells, line.cells.get("group")
+    if _from_mstuner(line):
+        family, settled = mstuner.described(line)
+        kernel, params, task = "matmul", notation.parameters(line, "matmul", settled), mstuner.TIME
+        group = "/".join(str(params[name]) for name in ("m", "n", "k", "dtype", "a_layout", "b_layout"))
         if chip is None and "950" not in family:
             raise InputError(f"{path}: msTuner does not record the chip; name it with --chip")
-        work = "/".join(str(params[name]) for name in ("m", "n", "k", "dtype", "a_layout", "b_layout"))
-        setup = Setup("matmul", params, chip or find(DEFAULT_CHIP), "cold")
-        return Measurement(setup, line.where, cells.get("case_id", row), family, work, _time(line, _MSTUNER_TASK), {})
-
-    kernel, params = kernel_and_params(line)
+        chip = chip or find(DEFAULT_CHIP)
+    else:
+        kernel, family, task = notation.kernel_of(line), cells.get("family", path.stem), _TASK
+        params = notation.parameters(line, kernel)
+        if chip is None:
+            raise line.error("chip", "name it here or with --chip")
     start = cells.get("l2_start", "cold").lower()
     if start not in ("cold", "warm"):
         raise line.error("l2_start", f"expected cold, warm or nothing, got {start!r:.40}")
-    if "chip" in cells:
-        try:
-            chip = find(cells["chip"])
-        except InputError as error:
-            if chip is None:
-                raise line.error("chip", str(error)) from None
-    if chip is None:
-        raise line.error("chip", "name it here or with --chip")
     on_cube = kernel == "matmul" or str(params.get("dst")).lower() == "l1"
     keys = (_CUBE_TIMES if on_cube else _VECTOR_TIMES) | {"core_us": "aicore_us" if on_cube else "aiv_us"}
     profile = {key: _time(line, column) for column, key in keys.items() if line.number(column)}
     setup = Setup(kernel, params, chip, "warm" if start == "warm" else "cold")
-    labels = cells.get("id", f"{path.stem}:{row}"), cells.get("family", path.stem), cells.get("group")
-    return Measurement(setup, line.where, *labels, _time(line, _TASK), profile)
+    labels = _name(line, path), family, group
+    return Measurement(setup, line.where, *labels, _time(line, task), profile, _subset(path))
 
 
 def _time(line: Line, column: str) -> float:

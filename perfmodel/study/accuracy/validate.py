@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 from statistics import mean, median
-from typing import Any
+from typing import Any, get_args
 
 from perfmodel.chip import Chip
-from perfmodel.study.accuracy.predict import Prediction, predict_all, require_legal
-from perfmodel.study.accuracy.tables import Measurement
+from perfmodel.study.accuracy.predict import Prediction, predictor, require_legal
+from perfmodel.study.accuracy.tables import Measurement, Subset
 
 SCHEMA_VERSION = 1
 DISTINCT = 1.05  # measured times that are closer than this have no reliable order
@@ -32,7 +32,8 @@ def rows_for(chip: Chip, rows: Sequence[Measurement], siblings: bool = False) ->
 def validate(rows: Sequence[Measurement], jobs: int | None = None) -> Row:
     """Runs every row whole. The result is the format of validation.json."""
     require_legal(rows)
-    return score(rows, [found for (found,) in predict_all([[row.setup] for row in rows], jobs)])
+    with predictor(jobs) as predict_all:
+        return score(rows, [found for (found,) in predict_all([[row.setup] for row in rows])])
 
 
 def score(measurements: Sequence[Measurement], predictions: Sequence[Prediction]) -> Row:
@@ -41,9 +42,11 @@ def score(measurements: Sequence[Measurement], predictions: Sequence[Prediction]
             "id": row.id,
             "kernel": row.setup.kernel,
             "chip": row.setup.chip.name,
+            "base": row.setup.chip.base,
             "architecture": row.setup.chip.architecture,
             "family": row.family,
             "group": row.group,
+            "subset": row.subset,
             "measured_us": row.task_us,
             "predicted_us": prediction.task_us,
             "error": prediction.task_us / row.task_us - 1,
@@ -52,8 +55,14 @@ def score(measurements: Sequence[Measurement], predictions: Sequence[Prediction]
         }
         for row, prediction in zip(measurements, predictions, strict=True)
     ]
+    subsets = _by(rows, lambda row: row["subset"])
+    apart = {name: _summary(subsets[name]) for name in get_args(Subset) if name in subsets}
+    return {"schema_version": SCHEMA_VERSION, "rows": rows, "summary": _summary(rows) | {"subsets": apart}}
+
+
+def _summary(rows: Sequence[Row]) -> Row:
     chips = _by(rows, lambda row: row["chip"])
-    summary = {
+    return {
         **statistics(rows),
         "architectures": {str(key): statistics(own) for key, own in _by(rows, lambda row: row["architecture"]).items()},
         "chips": {
@@ -62,7 +71,6 @@ def score(measurements: Sequence[Measurement], predictions: Sequence[Prediction]
             for chip, own in chips.items()
         },
     }
-    return {"schema_version": SCHEMA_VERSION, "rows": rows, "summary": summary}
 
 
 def statistics(rows: Sequence[Row]) -> Row:
