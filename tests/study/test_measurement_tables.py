@@ -198,6 +198,11 @@ def test_a_column_that_has_no_effect_is_named(tmp_path):
     assert all(f"the column {name!r} means nothing in a matmul row" in done.stderr for name in ("stage", "buffers"))
 
 
+def test_a_chip_that_stands_for_an_unknown_one_is_named(tmp_path):
+    done = command(tmp_path, one_row(NOTATION | {"chip": "rack 4"}), "validate", "--chip", "910b3")
+    assert done.exit_code == 0 and "table.csv:2: ascend910b3 stands for 'rack 4'" in done.stderr
+
+
 def test_a_name_may_start_with_a_hash(tmp_path):
     text = CLEAN.replace("\na,", "\n#measured on Monday, twice\n#baseline,").replace("\nb,", "\n# b,")
     done = command(tmp_path, text, "validate", "--json")

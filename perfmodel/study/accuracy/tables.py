@@ -107,7 +107,8 @@ def read_measurements(
 
 
 def _refuse_profile(path: Path, names: list[str]) -> None:
-    if _TASK not in names and {mstuner.TIME, "duration(us)"} & set(names) and _PROFILER_COLUMNS & set(names):
+    has = set(names).intersection
+    if has({mstuner.TIME, "duration(us)"}) and has(_PROFILER_COLUMNS) and not has({_TASK, "description"}):
         raise InputError(
             f"{path} is a profiler's list of launches (op_summary or kernel_details), which records no tiling. "
             "validate and calibrate need each kernel's tiling beside its time: a table with the columns kernel, "
@@ -159,7 +160,7 @@ def _chip(line: Line, given: Chip | None, find: Callable[[str], Chip], remark: C
     except InputError as error:
         if given is None:
             raise line.error("chip", str(error)) from None
-        remark(Remark(line.where, f"the chip {line.cells['chip']!r:.60} is unknown, so {given.name} stands for it"))
+        remark(Remark(line.where, f"{given.name} stands for {line.cells['chip']!r:.60}, which is no usable chip"))
         return given
 
 

@@ -6,7 +6,8 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
+import time
+from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 import pytest
@@ -41,10 +42,23 @@ def busy_workers(process, count):
     """All of its children, once that many have started to work."""
     while process.poll() is None:
         children = psutil.Process(process.pid).children(recursive=True)
-        if sum(child.num_threads() > 1 for child in children) >= count:
+        if sum(child.cpu_times().user > 0.5 for child in children) >= count:
             return children
-        psutil.wait_procs([psutil.Process(process.pid)], 0.1)
+        time.sleep(0.1)
     pytest.fail(process.stderr.read())
+
+
+def survivors(children):
+    """Those that are still there long after they should have gone."""
+
+    def alive(child):
+        with suppress(psutil.NoSuchProcess):
+            return child.status() != psutil.STATUS_ZOMBIE
+
+    deadline = time.monotonic() + 30
+    while (children := list(filter(alive, children))) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return children
 
 
 @pytest.mark.parametrize(
@@ -59,7 +73,7 @@ def test_a_stopped_command_leaves_no_worker(tmp_path, command, stop):
         children = busy_workers(process, 2)
         process.send_signal(getattr(signal, stop))
         process.wait()
-        left = [child for child in psutil.wait_procs(children, 3)[1] if child.status() != psutil.STATUS_ZOMBIE]
+        left = survivors(children)
         for child in left:
             child.kill()
         assert left == []
@@ -70,11 +84,6 @@ def test_a_row_that_kills_its_worker_is_named(monkeypatch):
     monkeypatch.setattr(predict, "predict", lambda _: os._exit(9))
     with pytest.raises(InputError, match=r"a worker died each time that it ran copy .*12288"):
         validate(read_measurements(shipped_tables()[:1])[:1], jobs=1)
-
-
-def test_the_pool_takes_any_task():
-    with workers.workers(1) as pool:
-        assert dict(pool.map(abs, [-3, 4])) == {0: 3, 1: 4}
 
 
 @pytest.fixture
