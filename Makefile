@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint bench calibrate
+.PHONY: run test lint bench docs calibrate
 
 run: $(INSTALLED)
 	$(BIN)/python -m perfmodel run scenarios/svd_quant.yaml
@@ -18,6 +18,9 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED)
 	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done
+
+docs: $(INSTALLED)
+	$(BIN)/python docs/rules_table.py
 
 # Fits the shipped chips again and records their accuracy. No fit reads configs/measurements/left_out.
 FIT = $(BIN)/perfmodel calibrate --out reports/calibrate --rounds 2

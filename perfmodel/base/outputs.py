@@ -1,5 +1,6 @@
 """Writes a set of files so that a fault leaves the earlier set whole, and nobody else's file is replaced."""
 
+import fnmatch
 import hashlib
 import json
 import os
@@ -44,12 +45,16 @@ class OutputFolder:
         with self._locked():
             self._own(names)
 
-    def write(self, files: Mapping[str, bytes | None]) -> None:
-        """None removes our earlier file of that name, which would be stale beside the new ones."""
+    def write(self, files: Mapping[str, bytes | None], replacing: str = "") -> None:
+        """None removes our earlier file of that name, which would be stale beside the new ones.
+
+        So does the pattern `replacing`, for all of our other files that match it.
+        """
         new = {name: content for name, content in files.items() if content is not None}
         with self._locked(), self._scratch() as scratch:
             ledger = self._own(new)
-            stale = [name for name in files.keys() - new.keys() if self._digest(name) in ledger.get(name, ())]
+            earlier = {*files, *fnmatch.filter(ledger, replacing)} - new.keys()
+            stale = [name for name in earlier if self._digest(name) in ledger.get(name, ())]
             for name, content in new.items():
                 Path(scratch, name).write_bytes(content)
                 # Both digests count as ours, in case we are stopped between the renames.

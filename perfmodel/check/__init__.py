@@ -4,18 +4,24 @@ from perfmodel.base.collector import collector_paused
 from perfmodel.base.errors import KernelFault
 from perfmodel.check.alignment import find_misaligned
 from perfmodel.check.deadlock import find_deadlock
-from perfmodel.check.findings import Finding, Findings, report
+from perfmodel.check.findings import Finding, Findings, Kind, report
 from perfmodel.check.gm import find_gm_races
 from perfmodel.check.order import Order
+from perfmodel.check.overlap import find_overlaps
 from perfmodel.check.scripts import alike_clusters
 from perfmodel.check.unwritten import find_unwritten
 from perfmodel.program.program import Program
 
 
-def sanitize(program: Program) -> None:
-    """Raises one KernelFault that lists the distinct findings, if there are any."""
-    if found := find_faults(program):
+def sanitize(program: Program) -> list[Finding]:
+    """Raises one KernelFault that lists the distinct findings, if there are any.
+
+    A stale accumulator may be a running sum, which only a reference can tell. If that is all, it is returned.
+    """
+    found = find_faults(program)
+    if any(finding.kind is not Kind.STALE for finding in found):
         raise KernelFault(report(found))
+    return found
 
 
 @collector_paused()
@@ -27,7 +33,10 @@ def find_faults(program: Program) -> list[Finding]:
     if not find_deadlock(order, findings):
         order.find_left_set()
     holes = find_gm_races(order, findings)
-    if not findings:  # after a race, what an instruction reads is undefined anyway
+    if all(
+        finding.kind is Kind.STALE for finding in findings.values()
+    ):  # after a race, what an instruction reads is undefined anyway
         find_unwritten(order, holes, findings)
     find_misaligned(clusters, findings)
+    find_overlaps(program, findings)
     return findings.sorted()

@@ -4,7 +4,7 @@ from perfmodel.check.findings import Findings, Kind, cite
 from perfmodel.check.scripts import Cluster, Op
 from perfmodel.numerics.dtypes import e8m0
 from perfmodel.numerics.layouts import BLOCK_BYTES, FRACTAL_ROWS
-from perfmodel.program.instructions import Copy
+from perfmodel.program.instructions import Copy, Mmad
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import Memory
 
@@ -36,4 +36,6 @@ def _broken_rule(op: Op, tile: Tile) -> str | None:
         row = tile.start // (tile.pitch or 1)
         if memory in (Memory.L0A, Memory.L0B) and tile.address % _FRACTAL_BYTES and row % FRACTAL_ROWS:
             return f"a tile in {memory} starts on a fractal of {FRACTAL_ROWS} rows, not in stored row {row}"
+        if memory is Memory.L0C and isinstance(op.instruction, Mmad) and row % FRACTAL_ROWS:
+            return f"an Mmad's result starts on a fractal of {FRACTAL_ROWS} rows, not in row {row}"
     return None

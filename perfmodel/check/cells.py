@@ -4,6 +4,7 @@ Two accesses overlap exactly when they share a cell, and most cover only a few, 
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,26 @@ class Footprint(NamedTuple):
         if count <= 1 or pitch == length:
             return cls(tile.address, 1, count * length, 0)
         return cls(tile.address, count, length, pitch)
+
+    @property
+    def end(self) -> int:
+        return self.address + (self.runs - 1) * self.pitch + self.length
+
+
+def overlap(a: Tile, b: Tile) -> bool:
+    """Whether two tiles of one TPipe share a byte."""
+    if a.buffer is not b.buffer or not a.size or not b.size:
+        return False
+    first, second = Footprint.of(a), Footprint.of(b)
+    if first.end <= second.address or second.end <= first.address:
+        return False
+    return first.address == second.address or _interleaved_overlap(first, second)
+
+
+@lru_cache(maxsize=4096)
+def _interleaved_overlap(first: Footprint, second: Footprint) -> bool:
+    own, other = cut([first, second])
+    return not set(own).isdisjoint(other)
 
 
 def cut(footprints: Sequence[Footprint]) -> list[list[int]]:

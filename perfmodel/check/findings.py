@@ -22,7 +22,10 @@ class Kind(StrEnum):
     OVERFLOW = "counter overflow"
     SHARED_COUNTER = "shared counter"
     LEFT_SET = "flag left set"
+    OVERLAP = "overlap"
+    L0C_LAYOUT = "L0C layout"
     UNWRITTEN = "unwritten memory"
+    STALE = "stale accumulator"
     MISALIGNED = "misaligned"
 
 

@@ -9,6 +9,7 @@ from functools import reduce
 from itertools import count
 from typing import NamedTuple
 
+from perfmodel.check.accumulators import Accumulators
 from perfmodel.check.findings import Findings
 from perfmodel.check.on_chip import Access, OnChip
 from perfmodel.check.scripts import Cluster, Op, Outgoing, Signal
@@ -49,10 +50,10 @@ class Order:
 
     def run(self) -> None:
         """Until every pipe has ended or waits for good."""
-        memories = {cluster: OnChip(self.findings) for cluster in self.clusters}
+        memories = {cluster: (OnChip(self.findings), Accumulators(self.findings)) for cluster in self.clusters}
         for lane in reversed(self.lanes):
             own: list[Task] = []
-            own.append(self._pipe(lane, memories[lane.cluster], own))
+            own.append(self._pipe(lane, *memories[lane.cluster], own))
             self.ready += own
         for relay, entry in zip(self.relays, self.entries, strict=True):
             if entry is None or not self.waves:  # blocks that have no core yet never reach a barrier
@@ -78,7 +79,7 @@ class Order:
         known = (openings[clock[entry] - 1][cluster] for entry, openings in self.barriers.items() if clock[entry])
         return reduce(join, known, self.zero)
 
-    def _pipe(self, lane: Lane, memory: OnChip, own: list[Task]) -> Task:
+    def _pipe(self, lane: Lane, memory: OnChip, accumulators: Accumulators, own: list[Task]) -> Task:
         stream, reading, writing, work = lane.stream, lane.reading, lane.writing, self.work[lane.cluster]
         channels = self.channels[stream]
         clock, number, last_work = self.zero, 0, 0
@@ -100,6 +101,8 @@ class Order:
                             memory.write(Access(writing, number, lane, op, touch), clock)
                         else:
                             memory.read(Access(reading, number, lane, op, touch), clock)
+                    if lane.pipe is Pipe.M or lane.pipe is Pipe.FIX:
+                        accumulators.use(lane, op)
                     if op.effect.shared:
                         self.transfers.append(Transfer(lane, step, op, number, clock))
                 if op.drains:

@@ -76,6 +76,9 @@ def _extend(given: Any, search: _Search, under: KeyPath) -> _Values:
     if len(own) > MAX_KEYS:
         raise InputError(f"{len(own):,} keys are more than any chip has", under)
     values = dict(_load_base(str(base), search, (*under, "base")))
+    architecture = str(own.get(("architecture",), values["architecture",]).value)
+    if architecture != str(values["architecture",].value) and architecture.isdecimal():
+        values = _with_rules(values, architecture)
     for path, entry in own.items():
         if path not in values:
             values = {p: v for p, v in values.items() if p[: len(path)] != path and path[: len(p)] != p}
@@ -83,6 +86,12 @@ def _extend(given: Any, search: _Search, under: KeyPath) -> _Values:
             continue
         values[path] = entry
     return values
+
+
+def _with_rules(values: _Values, architecture: str) -> _Values:
+    """The rules follow the instruction set. One that is not built in keeps those of its base."""
+    rules = {path: entry for path, entry in _shipped(f"rules/{architecture}.yaml").items() if path[0] == "rules"}
+    return {path: entry for path, entry in values.items() if path[0] != "rules"} | rules if rules else values
 
 
 def _default_base(own: _Values) -> str:
@@ -128,12 +137,12 @@ def _by_spelling() -> dict[str, str]:
 def _load_built_in(name: str, fitted: bool) -> _Values:
     """Its architecture, what was fitted to that, the SKU's own values, and what was fitted to the SKU."""
     own = _shipped(f"{name}.yaml")
-    architecture = own["architecture",].value
+    architecture = str(own["architecture",].value)
     layers = [_shipped(f"architectures/{architecture}.yaml"), own]
     if fitted:
         layers = [layers[0], _shipped(f"fitted/{architecture}.yaml"), own, _shipped(f"fitted/{name}.yaml")]
     values = {path: entry for layer in layers for path, entry in layer.items() if path != ("version",)}
-    return values | dict.fromkeys([("name",), ("base",)], _Value(name, _BY_USER))
+    return _with_rules(values, architecture) | dict.fromkeys([("name",), ("base",)], _Value(name, _BY_USER))
 
 
 @cache

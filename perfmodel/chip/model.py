@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
-from perfmodel.base.errors import InputError, choices
 from perfmodel.base.schema import Count, Label, Real, Schema, Size
+from perfmodel.chip.rules import Rules, keys_among
 from perfmodel.chip.units import (
     Bytes,
     BytesOrZero,
@@ -29,17 +29,6 @@ VECTOR_OPS = (
     "load store add adds mul muls mul_add abs logic compare integer exp exp_16 div div_16 reduce_max reduce_sum "
     "cast cast_slow broadcast interleave gather transpose"
 )
-
-
-def _keys_among(names: str) -> AfterValidator:
-    """A misspelt key in a table would otherwise be ignored."""
-
-    def check(table: dict[str, Any]) -> dict[str, Any]:
-        for key in (key for key in table if key not in names.split()):
-            raise InputError(f"unknown key. {choices(key, names.split())}", (key,))
-        return table
-
-    return AfterValidator(check)
 
 
 class Provenance(Schema):
@@ -138,7 +127,7 @@ class Paths(Schema):
 
 
 class Cube(Schema):
-    rates: Annotated[dict[str, MacsPerCycle | None], _keys_among(CUBE_TYPES)]
+    rates: Annotated[dict[str, MacsPerCycle | None], keys_among(CUBE_TYPES)]
     """By input type. The chip lacks a type that is absent or null."""
     overhead: Cycles
     """What each Mmad adds to its MAC time."""
@@ -164,7 +153,7 @@ class Vector(Schema):
     """To start and drain one vector function or pass."""
     window: Count
     """Operations in flight, which let later iterations hide the latency of a dependent chain."""
-    ops: Annotated[dict[str, VectorOp], _keys_among(VECTOR_OPS)]
+    ops: Annotated[dict[str, VectorOp], keys_among(VECTOR_OPS)]
 
 
 class Scalar(Schema):
@@ -223,6 +212,7 @@ class Chip(Schema):
     scalar: Scalar
     sync: Sync
     launch: Launch
+    rules: Rules
     provenance: dict[str, Provenance] = Field(default_factory=dict)
     """Where each value comes from, by dotted path."""
 

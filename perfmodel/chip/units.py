@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PlainSerializer, WithJsonSchema
 
+from perfmodel.base.notices import notify
+
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)(.*)", re.DOTALL)
 _SPELLINGS = {"cycle": "cycles", "cyc": "cycles", "b/cyc": "b/cycle", "bytes": "b", "\u00b5s": "us", "\u03bcs": "us"}
 
@@ -34,7 +36,11 @@ class Dimension:
         if unit not in self.sizes:
             fault = f"has the unit {written!r:.20}" if unit else "has no unit"
             raise ValueError(f"{text!r:.60} {fault}; use {', '.join(self.units)}, as in {self.example!r}")
-        return float(Decimal(number) * self.sizes[unit])
+        value = Decimal(number) * self.sizes[unit]
+        if re.fullmatch("[KMGT]i?b(/[sS])?", written):  # all in lower case it is taken as careless
+            value /= 8
+            notify(f"{text.strip()} counts bits, so it is {self.show(float(value))}; bytes are B")
+        return float(value)
 
     def parse_whole(self, text: Any) -> int:
         return round(self.parse(text))

@@ -40,11 +40,14 @@ def main() -> NoReturn:
 
 
 def _command() -> NoReturn:
+    from perfmodel.base.notices import notices_printed
+
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):  # a name may not fit the terminal's encoding
             reconfigure(errors="replace")
     try:
-        __getattr__("app")(prog_name="perfmodel")
+        with notices_printed():
+            __getattr__("app")(prog_name="perfmodel")
     finally:
         if sys.stdout:
             sys.stdout.flush()

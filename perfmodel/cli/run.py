@@ -61,7 +61,8 @@ def run(
         report = run_files.make(loaded, recorded, selection)
         folder.write(report.files)
         if dump:
-            OutputFolder(dump).write({file: t.to_bytes(report.first.run.outputs[t.name]) for file, t in dumped.items()})
+            outputs = report.first.run.outputs
+            OutputFolder(dump).write({file: t.to_bytes(outputs[t.name]) for file, t in dumped.items()}, "*.bin")
     if report.trace_cut_us is not None:
         print(
             f"warning: trace.json reaches its size limit at {report.trace_cut_us:,.1f} us of "

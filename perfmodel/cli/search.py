@@ -18,6 +18,7 @@ def sweep(
     ] = None,
     data: options.Data = options.DataChoice.NONE,
     tune: Annotated[bool, typer.Option("--tune", help="Finds the best tiling and schedule at each point.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Simulates the saved points again.")] = False,
     assignments: options.Set = None,
     out: options.Out = None,
     as_json: options.Json = False,
@@ -34,7 +35,7 @@ def sweep(
 
         folder = OutputFolder(options.report_folder(out, loaded.name))
         folder.claim(name for name in report.FILES if name != report.PARETO or data.value != "none")
-        result = plan.run(folder.path, jobs, scheduler, progress)
+        result = plan.run(folder.path, jobs, scheduler, progress, fresh)
         folder.write(report.files(result, loaded.name))
     if as_json:
         points = len(result.points)

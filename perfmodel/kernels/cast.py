@@ -89,7 +89,7 @@ def cast(launch: pl.Launch, p: CastParams) -> None:
             core.copy(y[part], b)
             outputs.free(b)
 
-    vector_common.check_bits(launch, y, partial(_expected, p, src, dst, mode), partial(_inputs, x, dst))
+    vector_common.check_bits(launch, y, partial(_expected, p, src, dst, mode), partial(_inputs, launch, x, y))
 
 
 def _components(chip: pl.Chip, p: CastParams) -> tuple[pl.DType, pl.DType, int]:
@@ -103,9 +103,11 @@ def _components(chip: pl.Chip, p: CastParams) -> tuple[pl.DType, pl.DType, int]:
     return _COMPONENTS[p.src], _COMPONENTS[p.dst], 2
 
 
-def _inputs(x: pl.Tensor, dst: pl.DType, data: pl.Data) -> pl.Arrays:
+def _inputs(launch: pl.Launch, x: pl.Tensor, y: pl.Tensor, data: pl.Data) -> pl.Arrays:
     """Finite values from the smallest to the largest that both types hold, and some that overflow."""
-    rng, src = data.rng(x.name), x.dtype
+    if not data.inputs:
+        launch.allow_inf_and_nan(y)
+    rng, src, dst = data.rng(x.name), x.dtype, y.dtype
     count = min(x.shape[0], _DISTINCT_INPUTS)
     top = min(_largest_exponent(src), _largest_exponent(dst) + 1)
     bottom = 0 if src.is_integer else -3 if dst.is_integer else -top - 4

@@ -56,7 +56,7 @@ def copy(launch: pl.Launch, p: CopyParams) -> None:
     def program(core: pl.Core) -> None:
         buffer = core.buffer(pl.VECIN if to_ub else pl.A1, tile if tile[0] > 1 else tile[1], p.dtype, name="tile")
 
-        @core.each(items(core), key="read")
+        @core.each(list(items(core)), key="read")
         def read(item: tuple[pl.Span, pl.Span]) -> None:
             for columns in item[1].tiles(tile[1]):
                 core.copy(buffer, x[item[0], columns], bypass_l2=p.l2_mode != "default")

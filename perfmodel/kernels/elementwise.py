@@ -78,7 +78,7 @@ def elementwise(launch: pl.Launch, p: ElementwiseParams) -> None:
     shape = (p.rows, p.cols) if p.partition.startswith("grid") else (1, p.rows * p.cols)
     xs = [launch.input(f"x{number}", shape, p.dtype) for number in range(p.inputs)]
     output = launch.output("output", shape, p.dtype)
-    chain = [OPS[name] for name in p.ops.split()]
+    chain = p.ops.split()
 
     @launch.on_vector_cores
     def program(core: pl.Core) -> None:
@@ -119,7 +119,7 @@ def elementwise(launch: pl.Launch, p: ElementwiseParams) -> None:
 
     @launch.check
     def check(given: pl.Arrays, outputs: pl.Arrays) -> dict[str, Any]:
-        expected = _evaluate(chain, p.dtype, given["x0"], [given[x.name] for x in xs])
+        expected = _evaluate([OPS[name] for name in chain], p.dtype, given["x0"], [given[x.name] for x in xs])
         ours, right = p.dtype.decode(outputs["output"]), p.dtype.decode(expected)
         wrong = int(np.count_nonzero((ours != right) & ~(np.isnan(ours) & np.isnan(right))))
         return {"passed": not wrong, "wrong_elements": wrong}
@@ -137,9 +137,12 @@ def _tiles(p: ElementwiseParams, core: pl.Core) -> list[pl.Block]:
     return [pl.Block(band, run) for band in bands for run in columns.tiles(p.tile_elements)]
 
 
-def _compute(core: pl.Core, chain: list[Op], result: pl.Tile, operands: list[pl.Tile], fused: bool) -> None:
+def _compute(core: pl.Core, chain: list[str], result: pl.Tile, operands: list[pl.Tile], fused: bool) -> None:
     value = operands[0]
-    for ops in [chain] if fused else [[op] for op in chain]:
+    for names in [chain] if fused else [[name] for name in chain]:
+        if value is result and core.chip.rules.vector_barriers:
+            core.barrier(Pipe.V)
+        ops = [OPS[name] for name in names]
         read = operands if fused else [value, *(operands[op.operand] for op in ops if op.operand is not None)]
         costs = tuple(op.cost + "_16" * (op.cost in ("exp", "div") and result.dtype.bits == 16) for op in ops)
         loop = pl.Loop(core.registers(result), len(set(read)), 1, costs)
@@ -147,7 +150,8 @@ def _compute(core: pl.Core, chain: list[Op], result: pl.Tile, operands: list[pl.
         def compute(start: pl.Array, *arrays: pl.Array, ops: list[Op] = ops) -> pl.Array:
             return _evaluate(ops, result.dtype, start, arrays)
 
-        core.vector("fused chain" if fused else ops[0].cost, compute, [result], [value, *operands], [loop])
+        label, calls = "fused chain" if fused else ops[0].cost, [(name, result.dtype) for name in names]
+        core.vector(label, compute, [result], [value, *operands], [loop], calls=calls)
         value = result
 
 

@@ -1,10 +1,13 @@
 """What a layer's .npy files say about a matmul's parameters."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import perfmodel.lang as pl
+
+Warn = Callable[[str], None]
 
 
 def sizes_of(data: pl.Data) -> dict[str, Any]:
@@ -26,10 +29,13 @@ def given_bias(data: pl.Data, n: int, wanted: bool) -> pl.Array | None:
     return data.layer("bias", (n,))
 
 
-def narrowed(values: pl.Array, type_: pl.DType, what: str) -> pl.Array:
-    """The values rounded to the type, which must be able to hold them."""
+def narrowed(values: pl.Array, type_: pl.DType, what: str, warn: Warn | None = None) -> pl.Array:
+    """The values rounded to the type, which must be able to hold them. `warn` hears of those that underflow."""
     held = type_.encode(values)
     extremes = type_.decode(type_.encode(np.array([values.min(), values.max()])))
     if (held != values).any() if type_.is_integer else not np.isfinite(extremes).all():
         raise pl.InputError(f"{type_} cannot hold the values of {what}, which reach {abs(values).max():.6g}", ("data",))
+    if warn:
+        for text in pl.losses(what, type_, values, type_.decode(held)):
+            warn(text)
     return held

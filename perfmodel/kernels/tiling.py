@@ -41,6 +41,11 @@ def k_unit(type_: pl.DType) -> int:
     return pl.mx.PAIR if type_.mx else 256 // type_.bits
 
 
+def side_unit(type_: pl.DType, chip: pl.Chip) -> int:
+    """CATLASS builds a tile for the Atlas A2 only if its M and N are whole 32 B blocks too."""
+    return max(FRACTAL, 256 // type_.bits) if chip.architecture == 2201 else FRACTAL
+
+
 def require_multiple(param: str, what: str, size: int, unit: int) -> None:
     if size % unit:
         raise refuse(param, f"{what} must be a multiple of {unit}, not {size}")

@@ -10,6 +10,7 @@ from perfmodel.lang.core import Core, accumulator_type
 from perfmodel.lang.data import Data
 from perfmodel.lang.kernel import Kernel, kernel
 from perfmodel.lang.launch import MAX_BLOCKS, Launch
+from perfmodel.lang.losses import losses, vanished
 from perfmodel.lang.params import Params, TypeName, one_of
 from perfmodel.lang.queues import A1, A2, B1, B2, C1, C2, CO1, VECCALC, VECIN, VECIN_TO_VECOUT, VECOUT, Queue
 from perfmodel.lang.schedule import Block, Schedule, swizzle_order
@@ -113,6 +114,7 @@ __all__ = [
     "int32",
     "int64",
     "kernel",
+    "losses",
     "mx",
     "mxfp4",
     "mxfp4_e1m2",
@@ -126,4 +128,5 @@ __all__ = [
     "uint16",
     "uint32",
     "uint64",
+    "vanished",
 ]

@@ -1,5 +1,7 @@
 """Runs a kernel author's code, and turns what it raises into one error that names the author's line."""
 
+import os
+import site
 import sysconfig
 import traceback
 from collections.abc import Callable
@@ -7,11 +9,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from perfmodel.base.errors import InputError, KernelFault, KeyPath
+from perfmodel.program.instructions import Source
 
 Returned = TypeVar("Returned")
 
 _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
+_LIBRARIES += map(Path, (*site.getsitepackages(), site.getusersitepackages()))
 
 
 def call(name: str, function: Callable[[], Returned], key: KeyPath = ()) -> Returned:
@@ -46,13 +50,26 @@ def authors_line(error: BaseException) -> str | None:
     return lines[-1] if lines else None
 
 
+def cited(source: Source) -> str:
+    """A built-in's line is named from the package."""
+    return (
+        str(source).removeprefix(f"{_PACKAGE.parent}{os.sep}")
+        if source.file.startswith(f"{_PACKAGE}{os.sep}")
+        else str(source)
+    )
+
+
 def defined_at(function: Any) -> str:
     code = getattr(getattr(function, "func", function), "__code__", None)
     return f"{code.co_filename}:{code.co_firstlineno}" if code else repr(function)
 
 
+def is_library(path: Path) -> bool:
+    """Whether a file belongs to this package, to Python or to an installed package."""
+    return any(path.is_relative_to(folder) for folder in (_PACKAGE, *_LIBRARIES))
+
+
 def _is_authors(file: str) -> bool:
     """Compiled extensions and frozen modules give names that are no files."""
     path = Path(file)
-    known = any(path.is_relative_to(folder) for folder in (_PACKAGE, *_LIBRARIES))
-    return not known and not file.startswith("<frozen") and path.suffix not in (".pyx", ".pxd")
+    return not is_library(path) and not file.startswith("<frozen") and path.suffix not in (".pyx", ".pxd")

@@ -11,6 +11,7 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from perfmodel.base.errors import KernelFault, choices
 from perfmodel.lang import authors
+from perfmodel.lang.losses import losses
 from perfmodel.numerics.dtypes import Array, DType
 from perfmodel.program.instructions import Copy
 from perfmodel.program.program import Program
@@ -32,6 +33,7 @@ class Reference:
     workspaces: Collection[str]
     rtol: float
     atol: float
+    warn: Callable[[str], None]
 
     def __call__(self, inputs: Arrays, outputs: Arrays) -> Figures:
         returned = authors.call("the reference", partial(self.function, **self._arguments(inputs)))
@@ -39,6 +41,9 @@ class Reference:
         expected = self._by_name(returned, [name for name in outputs if name not in self.workspaces])
         for name, values in expected.items():
             got, wanted = outputs[name].reshape(-1), values.reshape(-1)
+            if (type_ := self.tensors[name].dtype).table is not None:  # it saturates, on both sides of the comparison
+                for text in losses(f"the output {name}", type_, wanted, type_.decode(type_.encode(wanted))):
+                    self.warn(text)
             for start in range(0, got.size, _CHUNK):
                 part = slice(start, start + _CHUNK)
                 right, error = self._compare(got[part], wanted[part], self.tensors[name].dtype)

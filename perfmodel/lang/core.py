@@ -99,6 +99,7 @@ class Core(VectorOps):
             bypass_l2,
             _mx_scales(dst, scales),
             transpose,
+            aligned,
             trails=trails,
             leads=leads,
             repeats=repeats,

@@ -69,12 +69,9 @@ class Data(Schema):
         """The tensor's values from `dir` or `inputs`, if they are to come from there."""
         if self.dir:
             return self.binary(f"input/{tensor.name}.bin", tensor)
-        if tensor.name not in self.inputs:
+        if (values := self.saved(tensor)) is None:
             return None
         path, key = self.inputs[tensor.name], ("data", "inputs", tensor.name)
-        values = _read_npy(path, key)
-        if values.shape != tensor.shape:
-            raise InputError(f"{path} is {list(values.shape)}, but {tensor.name} is {list(tensor.shape)}", key)
         held = tensor.dtype.numpy
         if values.dtype == held and tensor.dtype.bits != 4:
             return np.array(values)
@@ -93,6 +90,16 @@ class Data(Schema):
         ):
             raise InputError(f"{path} holds values that {tensor.name}'s type, {tensor.dtype}, cannot", key)
         return encoded
+
+    def saved(self, tensor: Tensor) -> Array | None:
+        """The tensor's file under `inputs`, in the type that it was saved in."""
+        if tensor.name not in self.inputs:
+            return None
+        path, key = self.inputs[tensor.name], ("data", "inputs", tensor.name)
+        values = _read_npy(path, key)
+        if values.shape != tensor.shape:
+            raise InputError(f"{path} is {list(values.shape)}, but {tensor.name} is {list(tensor.shape)}", key)
+        return values
 
     def has(self, file: str) -> bool:
         return self.dir is not None and os.path.isfile(self.dir / file)

@@ -42,6 +42,20 @@ _COSTS: dict[np.ufunc, tuple[str, str, str | None]] = {
     **dict.fromkeys(COMPARISONS.values(), ("compare", "compare", "compare")),
 }
 _LOGIC = (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert)
+# Their names in a chip's `rules.vector_types`, where those are not NumPy's.
+_CALLS = {
+    np.subtract: "sub",
+    np.multiply: "mul",
+    np.negative: "mul",
+    np.absolute: "abs",
+    np.maximum: "max",
+    np.minimum: "min",
+    np.divide: "div",
+    np.log: "ln",
+    **dict.fromkeys(COMPARISONS.values(), "compare"),
+    np.equal: "compare_eq",
+    **dict(zip(_LOGIC, ("and", "or", "xor", "not"), strict=True)),
+}
 _OFFERED = (
     "It has + - * / **, comparisons, & | ^ ~, abs, np.exp, np.log, np.sqrt, np.maximum, np.minimum, np.where, "
     "and the methods astype, sum, max and min"
@@ -63,6 +77,8 @@ class Value(NDArrayOperatorsMixin):
     ops: tuple[str, ...] = ()
     fold: str | None = None
     """For a row reduction, the operation that folds a row's registers into one."""
+    call: tuple[str, DType] | None = None
+    """The Ascend C call that makes it, and its operands' type."""
     number: int = field(default_factory=_numbers.__next__)
     """Operands have lower numbers."""
 
@@ -93,19 +109,20 @@ class Value(NDArrayOperatorsMixin):
     def sum(self, axis: int | None = None, keepdims: bool = False) -> "Value":
         type_ = _arithmetic_type("sum", self)
         compute = partial(_tree_sum, lanes=8 * self.chip.vector.register_size // type_.bits)
-        return self._reduced(compute, "reduce_sum", "integer" if type_.is_integer else "add", axis, keepdims)
+        return self._reduced(compute, "sum", "integer" if type_.is_integer else "add", axis, keepdims)
 
     def max(self, axis: int | None = None, keepdims: bool = False) -> "Value":
-        return self._reduced(partial(np.max, axis=1, keepdims=True), "reduce_max", "logic", axis, keepdims)
+        return self._reduced(partial(np.max, axis=1, keepdims=True), "max", "logic", axis, keepdims)
 
     def min(self, axis: int | None = None, keepdims: bool = False) -> "Value":
-        return self._reduced(partial(np.min, axis=1, keepdims=True), "reduce_max", "logic", axis, keepdims)
+        return self._reduced(partial(np.min, axis=1, keepdims=True), "min", "logic", axis, keepdims)
 
-    def _reduced(self, compute: Callable[..., Array], op: str, fold: str, axis: int | None, keepdims: bool) -> "Value":
+    def _reduced(self, compute: Callable[..., Array], to: str, fold: str, axis: int | None, keepdims: bool) -> "Value":
         if axis not in (None, -1, 1) or (self.shape[0] > 1 and (axis is None or not keepdims)):
             raise KernelFault("a reduction gives one value for each row: write (axis=-1, keepdims=True)")
         type_ = _arithmetic_type("a reduction", self)
-        return Value(self.chip, type_, (self.shape[0], 1), compute, (self,), (op,), fold)
+        op = "reduce_sum" if to == "sum" else "reduce_max"
+        return Value(self.chip, type_, (self.shape[0], 1), compute, (self,), (op,), fold, (f"reduce_{to}", type_))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> "Value":
         if options.get("out", (None,))[0] is self:  # x += y
@@ -125,7 +142,8 @@ class Value(NDArrayOperatorsMixin):
         if op in ("exp", "div") and type_.bits == 16:
             op += "_16"
         compute = partial(_rounded_once, ufunc) if ufunc in (np.exp, np.log) else ufunc
-        return _derived(None if op == "compare" else type_, compute, operands, op)
+        call = _CALLS.get(ufunc, ufunc.__name__), type_
+        return _derived(None if op == "compare" else type_, compute, operands, op, call)
 
     def __array_function__(self, function: Any, _: Any, arguments: Any, options: Any) -> "Value":
         if function is np.where and len(arguments) == 3:
@@ -169,7 +187,8 @@ def select(mask: Any, chosen: Any, other: Any, type_: DType | None = None) -> Va
     while type_ is None:  # two numbers take the type of what was compared
         compared = compared.operands[0]
         type_ = compared.dtype
-    return _derived(type_, np.where, [mask, *(as_value(each, mask.chip, type_) for each in (chosen, other))], "logic")
+    operands = [mask, *(as_value(each, mask.chip, type_) for each in (chosen, other))]
+    return _derived(type_, np.where, operands, "logic", ("select", type_))
 
 
 def _power(base: Any, exponent: Any) -> Value:
@@ -179,14 +198,16 @@ def _power(base: Any, exponent: Any) -> Value:
     return result
 
 
-def _derived(type_: DType | None, compute: Callable[..., Array], operands: Any, op: str) -> Value:
+def _derived(
+    type_: DType | None, compute: Callable[..., Array], operands: Any, op: str, call: tuple[str, DType] | None = None
+) -> Value:
     shapes = [operand.shape for operand in operands]
     try:
         rows, columns = np.broadcast_shapes(*shapes)
     except ValueError:
         listed = " and ".join(str(list(shape)) for shape in shapes if shape != (1, 1))
         raise KernelFault(f"operands of {listed} do not match; one value a row has the shape [rows, 1]") from None
-    return Value(operands[0].chip, type_, (rows, columns), compute, tuple(operands), (op,))
+    return Value(operands[0].chip, type_, (rows, columns), compute, tuple(operands), (op,), call=call)
 
 
 def _arithmetic_type(name: str, *operands: Any) -> DType:

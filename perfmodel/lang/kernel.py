@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import cached_property, partial
+from math import prod
 
 from perfmodel.base.collector import collector_paused
 from perfmodel.base.errors import KernelFault
@@ -39,6 +40,8 @@ class Kernel:
                 f"{authors.defined_at(self.function)}: {self.name} records nothing: "
                 "decorate its program with launch.on_vector_cores, launch.on_cube_cores or launch.on_cores"
             )
+        own = (tensor for name, tensor in launch.tensors.items() if name not in launch.workspaces)
+        launch.problem = launch.problem or [prod(tensor.shape) for tensor in own]
         launch.judge = launch.judge or partial(check_written, launch.program, launch.workspaces)
         return launch
 

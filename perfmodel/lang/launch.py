@@ -1,20 +1,23 @@
 """One launch of a kernel: its tensors, the cores that run it, and how to check it."""
 
 import inspect
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from math import prod
 from operator import index
 from typing import Any, Literal
 
-from perfmodel.base.errors import InputError, KernelFault, choices
+from perfmodel.base.errors import InputError, KernelFault
+from perfmodel.check.rules import conform
 from perfmodel.chip import Chip
 from perfmodel.lang import authors
 from perfmodel.lang.allocator import Allocator
 from perfmodel.lang.base_core import naming
-from perfmodel.lang.checks import Arrays, Figures, Reference, array_for, figures_of
+from perfmodel.lang.checks import Arrays, Figures, Reference, figures_of
 from perfmodel.lang.core import Core, require_cube_type
 from perfmodel.lang.data import Data
+from perfmodel.lang.inputs import load_inputs
+from perfmodel.lang.losses import not_finite
 from perfmodel.lang.recorder import Recorder, Recordings
 from perfmodel.numerics.dtypes import Array, DType, dtype
 from perfmodel.numerics.layouts import ROW_MAJOR, Layout
@@ -34,12 +37,17 @@ class Launch:
         """May refuse the launch as each tensor is declared, which is before the long work of recording."""
         self.cores: int | None = None
         """The blocks to launch, by default one for each core. More blocks than cores run in waves."""
+        self.problem: Sequence[int] | None = None
+        """The sizes that say what is computed. By default, the elements of each input and output."""
         self.tensors: dict[str, Tensor] = {}
         self.workspaces: set[str] = set()
         self.resolved: dict[str, Any] = {}
         self.warnings: list[str] = []
+        self.broken_rules: list[str] = []
+        self._not_finite: set[str] = set()
         self.make_inputs: Callable[[Data], Arrays] | None = None
         self.judge: Callable[[Arrays, Arrays], Figures] | None = None
+        self.has_reference = False
         self.measure_loss: Callable[[Arrays, Arrays], Figures | None] | None = None
         self.program: Program | None = None
 
@@ -58,8 +66,16 @@ class Launch:
         """Reports the values that the kernel chose for parameters that were left open."""
         self.resolved.update(params)
 
-    def warn(self, message: str) -> None:
-        self.warnings.append(message)
+    def warn(self, message: str, *, breaks: str | None = None) -> None:
+        """`breaks` names a rule that this launch breaks. No search recommends a launch that need not break it."""
+        if message not in self.warnings:
+            self.warnings.append(message)
+        if breaks and breaks not in self.broken_rules:
+            self.broken_rules.append(breaks)
+
+    def allow_inf_and_nan(self, *tensors: Tensor) -> None:
+        """These hold them on purpose, as a mask may, so a run does not warn of it."""
+        self._not_finite.update(tensor.name for tensor in tensors)
 
     def require(self, type_: DType) -> None:
         """Refuses a chip whose cube cannot multiply this type."""
@@ -87,7 +103,7 @@ class Launch:
             return partial(self.reference, rtol=rtol, atol=atol)
         if not callable(function):
             raise KernelFault("a reference is a function of the inputs; give tolerances as rtol= and atol=")
-        self._set_judge(Reference(function, self.tensors, self.workspaces, float(rtol), float(atol)))
+        self._set_judge(Reference(function, self.tensors, self.workspaces, float(rtol), float(atol), self.warn))
         return function
 
     def check(self, judge: Callable[[Arrays, Arrays], Figures]) -> None:
@@ -121,27 +137,19 @@ class Launch:
         self._record(blocks, clusters, lambda cube, *vectors: program(cube, vectors))
 
     def load_inputs(self, data: Data) -> dict[str, Array]:
-        wanted = {name: tensor for name, tensor in self.tensors.items() if tensor.role == "input"}
-        for name in data.inputs.keys() - wanted.keys():
-            raise InputError(f"the kernel has no input {name!r}. {choices(name, wanted)}", ("data", "inputs", name))
-        where = authors.defined_at(self.make_inputs)
-        made = authors.call(where, partial(self.make_inputs, data)) if self.make_inputs else {}
-        if not isinstance(made, Mapping):
-            raise KernelFault(f"{where}: the function must return a dict of arrays by name, not {made!r:.40}")
-        arrays = dict(made)
-        for name, tensor in wanted.items():
-            given = data.given(tensor)
-            if given is None and name in arrays:
-                given = array_for(tensor, arrays[name], self.make_inputs)
-                if given.dtype != tensor.dtype.numpy:
-                    given = tensor.dtype.encode(given)
-            arrays[name] = data.random(tensor) if given is None else given
-        return arrays
+        return load_inputs(self.tensors, data, self.make_inputs, self.warn)
+
+    def look_over(self, inputs: Arrays, outputs: Arrays) -> None:
+        """Warns of inf and NaN, which a check passes where its reference has them too."""
+        for name, tensor in self.tensors.items():
+            if name not in self._not_finite:
+                for text in not_finite(tensor, (inputs if tensor.role == "input" else outputs)[name]):
+                    self.warn(text)
 
     def _set_judge(self, judge: Callable[[Arrays, Arrays], Figures]) -> None:
         if self.judge:
             raise KernelFault("a launch has one reference or one check")
-        self.judge = judge
+        self.judge, self.has_reference = judge, True
 
     def _declare(
         self, name: str, shape: Sequence[int], type_: DType | str, role: Literal["input", "output"], layout: Layout
@@ -187,3 +195,5 @@ class Launch:
             for core in cores:
                 core.reset()
         self.program = Program(self.tensors, [stream for streams in clusters for stream in streams], blocks, occupancy)
+        for source, breach in conform(self.program, self.chip):
+            self.warn(f"{authors.cited(source)}: {breach.text}", breaks=breach.rule if breach.forbidden else None)

@@ -70,7 +70,13 @@ class Recorder:
             return
         known = {} if key is None else self.shared.setdefault((self.stream.kind, body.__code__, key), {})
         state = self._state()
+        lazy = not isinstance(items, list | tuple | range)  # then the author's code runs between the items too
+        seen = fingerprint(body) if lazy else None
         for item in items:
+            if lazy:
+                state = self._state()
+                if seen != (seen := fingerprint(body)):
+                    known = {}
             origin = [0]
             shape = _shape(item, origin)
             try:
@@ -79,13 +85,23 @@ class Recorder:
                 raise KernelFault(f"a work item must hold only spans, tuples and constants, not {item!r:.60}") from None
             if recording is None or any(map(gt, origin, recording.highest)):
                 self._restore(state)
-                recording, repeatable = self._record(item, body)
-                if repeatable and not (self.core_specific and key is not None):
+                before = fingerprint(body)
+                recording, relocatable = self._record(item, body)
+                if before != fingerprint(body):  # the other recordings may have read what it has changed
+                    known = {}
+                elif relocatable and not (self.core_specific and key is not None):
                     known[state, shape] = recording
             state = recording.state
             self.stream.steps.append((recording.template, tuple(origin)))
             if len(self.stream.steps) > MAX_RECORDED:
                 raise InputError(f"{self.stream.name} has more than {MAX_RECORDED:,} work items; use a larger tile")
+            if lazy:
+                self._leave(state)
+        if not lazy:
+            self._leave(state)
+
+    def _leave(self, state: Any) -> None:
+        """What is issued next belongs to no item."""
         self._restore(state)
         self.template = None
 
@@ -93,11 +109,10 @@ class Recorder:
         anchors: list[Anchor] = []
         template = self.template = Template()
         self.in_body, self.core_specific = True, False
-        before = fingerprint(body)
         body(_anchored(item, anchors))
         self.in_body = False
-        repeatable = before == fingerprint(body) and not any(anchor.read for anchor in anchors)
-        return Recording(template, self._state(), [0, *(anchor.highest for anchor in anchors)]), repeatable
+        relocatable = not any(anchor.read for anchor in anchors)
+        return Recording(template, self._state(), [0, *(anchor.highest for anchor in anchors)]), relocatable
 
     def _state(self) -> Any:
         return self.phase, *(queue.state for queue in self.queues)

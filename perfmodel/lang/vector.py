@@ -7,6 +7,7 @@ from perfmodel.base.arith import ceil_div
 from perfmodel.base.errors import KernelFault, choices
 from perfmodel.lang.base_core import BaseCore
 from perfmodel.lang.queues import Queue
+from perfmodel.numerics.dtypes import DType, dtype
 from perfmodel.numerics.layouts import BLOCK_BYTES
 from perfmodel.program.instructions import Loop, VectorFunction
 from perfmodel.program.tensors import Region, Tensor
@@ -24,11 +25,13 @@ class VectorPipe(BaseCore):
         loops: Sequence[Loop],
         *,
         repeats: int = 1,
+        calls: Sequence[tuple[str, DType]] | None = None,
     ) -> None:
         """One vector function, or `repeats` launches of one.
 
         `compute` takes an array for each of `srcs` and returns one for each of `dsts`. `loops` lists the
-        register operations, from which the time follows.
+        register operations, from which the time follows. For a function that works element by element, `calls`
+        may list its Ascend C calls and their types, such as `("add", pl.float16)`, to hold it to the chip's rules.
         """
         self._require_ub(name, *dsts, *srcs)
         if not dsts or not loops or repeats < 1 or any(min(loop[:3]) < 0 for loop in loops):
@@ -36,9 +39,9 @@ class VectorPipe(BaseCore):
         known = self.chip.vector.ops
         for op in (op for loop in loops for op in (*loop.ops, *(loop.chain or ())) if op not in known):
             raise KernelFault(f"{self.chip.name} has no vector operation {op!r}. {choices(op, known)}")
-        self._emit(
-            VectorFunction, self._own(Pipe.V), name, tuple(dsts), tuple(srcs), compute, tuple(loops), repeats=repeats
-        )
+        made_of = None if calls is None else tuple(dict.fromkeys((call, dtype(type_)) for call, type_ in calls))
+        fields = name, tuple(dsts), tuple(srcs), compute, tuple(loops), made_of
+        self._emit(VectorFunction, self._own(Pipe.V), *fields, repeats=repeats)
 
     def registers(self, tile: Tile) -> int:
         """The registers that a tile's elements fill."""

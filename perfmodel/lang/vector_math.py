@@ -25,9 +25,9 @@ class _Binary(Protocol):
     def __call__(self, dst: Tile, a: Operand, b: Operand, count: int | None = None) -> None: ...
 
 
-def _unary(name: str, function: Callable[[Any], Any]) -> Any:
+def _unary(name: str, function: Callable[[Any], Any], instruction: str | None = None) -> Any:
     def call(core: "VectorOps", dst: Tile, src: Tile, count: int | None = None) -> None:
-        core.fused(_first(dst, count), function, _first(src, count), name=name)
+        core._fuse(name, [_first(dst, count)], function, [_first(src, count)], call=instruction or name)
 
     call.__name__ = call.__qualname__ = name
     return call
@@ -35,7 +35,8 @@ def _unary(name: str, function: Callable[[Any], Any]) -> Any:
 
 def _binary(name: str, function: Callable[[Any, Any], Any]) -> Any:
     def call(core: "VectorOps", dst: Tile, a: Operand, b: Operand, count: int | None = None) -> None:
-        core.fused(_first(dst, count), function, _first(a, count), _first(b, count), name=name)
+        with_scalar = "s" * (np.isscalar(a) or np.isscalar(b))
+        core._fuse(name, [_first(dst, count)], function, [_first(a, count), _first(b, count)], call=name + with_scalar)
 
     call.__name__ = call.__qualname__ = name
     return call
@@ -59,7 +60,7 @@ class VectorOps(VectorPipe):
     reciprocal: _Unary = _unary("reciprocal", lambda x: 1 / x)
     abs: _Unary = _unary("abs", np.absolute)
     relu: _Unary = _unary("relu", lambda x: np.maximum(x, 0))
-    broadcast: _Unary = _unary("broadcast", lambda x: x)
+    broadcast: _Unary = _unary("broadcast", lambda x: x, "brcb")
 
     def fused(
         self, dst: Tile | Sequence[Tile], function: Callable[..., Any], *srcs: Operand, name: str | None = None
@@ -96,7 +97,9 @@ class VectorOps(VectorPipe):
         dst = _first(dst, count)
         self._require_ub("fill", dst)
         held = constant(value, dst.dtype)
-        self.vector("fill", lambda: held, [dst], [], [Loop(self.registers(dst), 0, 1, ())])
+        self.vector(
+            "fill", lambda: held, [dst], [], [Loop(self.registers(dst), 0, 1, ())], calls=[("duplicate", dst.dtype)]
+        )
 
     def reduce_sum(self, dst: Tile, src: Tile, count: int | None = None) -> None:
         """One value for each row of `src`. `dst` is [rows, 1], which broadcasts, or [rows], which is packed."""
@@ -138,7 +141,9 @@ class VectorOps(VectorPipe):
         function: Callable[..., Any],
         srcs: Sequence[Operand],
         masks: dict[Value, Tile] | None = None,
+        call: str | None = None,
     ) -> None:
+        """`call` is the one Ascend C call that the function stands for, if it is one."""
         self._require_ub(name, *dsts, *(src for src in srcs if not np.isscalar(src)))
         if not any(dst.size for dst in dsts):
             return
@@ -153,7 +158,8 @@ class VectorOps(VectorPipe):
             raise KernelFault(f"{name} must return one value for each destination: {len(dsts)}, not {len(results)}")
         stored = [(as_value(result, self.chip, dst.dtype), dst) for result, dst in zip(results, dsts, strict=True)]
         fusion = Fusion(self.chip, sources, stored)
-        self.vector(name, fusion.compute, dsts, list(fusion.sources.values()), list(fusion.loops()))
+        calls = [(call, dsts[0].dtype)] if call else [value.call for value in fusion.values if value.call]
+        self.vector(name, fusion.compute, dsts, list(fusion.sources.values()), list(fusion.loops()), calls=calls)
 
 
 def _first(operand: Any, count: int | None) -> Any:

@@ -5,17 +5,29 @@ from functools import cache
 import numpy as np
 
 from perfmodel.base.arith import ceil_div, round_up
+from perfmodel.numerics import dtypes
 from perfmodel.numerics.dtypes import Array, DType, e8m0
 
 GROUP = 32
 PAIR = 2 * GROUP  # scales move in pairs, so the cube takes k in multiples of 64
 BIAS = 127
 _CHUNK = 1 << 16  # keeps the temporaries in the host's cache
+_ELEMENTS = {
+    dtypes.mxfp8: dtypes.float8_e4m3fn,
+    dtypes.mxfp8_e5m2: dtypes.float8_e5m2,
+    dtypes.mxfp4: dtypes.float4_e2m1fn,
+    dtypes.mxfp4_e1m2: dtypes.float4_e1m2fn,
+}
 
 
 def scale_count(k: int) -> int:
     """The scales that are stored for k elements: whole pairs."""
     return round_up(ceil_div(k, GROUP), 2)
+
+
+def element_type(type_: DType) -> DType:
+    """The type of an MX type's elements, without their scales. Any other type is its own."""
+    return _ELEMENTS.get(type_, type_)
 
 
 def grouped(values: Array) -> Array:

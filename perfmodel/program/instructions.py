@@ -8,7 +8,7 @@ import numpy as np
 
 from perfmodel.base.errors import KernelFault
 from perfmodel.numerics import mx
-from perfmodel.numerics.dtypes import Array
+from perfmodel.numerics.dtypes import Array, DType
 from perfmodel.program.spans import Origin
 from perfmodel.program.storage import Storage
 from perfmodel.program.tensors import Region
@@ -132,6 +132,8 @@ class Copy(Work):
     """The destination and source of the MX scales that travel with an L0 load."""
     transpose: bool = False
     """An L0 load of an operand that lay in GM with k across its rows."""
+    aligned: bool = False
+    """DataCopy, and not DataCopyPad."""
 
     @property
     def name(self) -> str:
@@ -247,6 +249,8 @@ class VectorFunction(Work):
     srcs: tuple[Tile, ...]
     compute: Callable[..., Any]
     loops: tuple[Loop, ...]
+    calls: tuple[tuple[str, DType], ...] | None = None
+    """The Ascend C calls that it is made of, with their types. None if that is not known."""
 
     @property
     def name(self) -> str:

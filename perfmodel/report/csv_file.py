@@ -18,4 +18,5 @@ def csv_bytes(rows: Sequence[Mapping[str, object]]) -> bytes:
     writer = csv.writer(text)
     writer.writerow(map(as_text, columns))
     writer.writerows([as_text(row.get(column)) for column in columns] for row in rows)
-    return text.getvalue().encode(errors="replace")
+    # Without the mark a spreadsheet reads other text in its own code page. ASCII needs none, and suits more scripts.
+    return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "replace")

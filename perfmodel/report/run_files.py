@@ -15,7 +15,8 @@ from perfmodel.study.run import EventLimits, Outcome, execute
 from perfmodel.study.scenario import Scenario
 from perfmodel.study.timeline import slices
 
-FILES = ("result.json", "op_summary.csv", "roofline.png", "timeline.png", "report.html")
+# MindStudio Insight finds a summary only if digits end its name.
+FILES = ("result.json", "op_summary.csv", "op_summary_0.csv", "roofline.png", "timeline.png", "report.html")
 TRACE = "trace.json"
 
 
@@ -46,10 +47,11 @@ def make(scenario: Scenario, pending: list[Recorded], selection: Selection | Non
         runs.append(outcome.run.model_copy(update={"outputs": {}}))
         tensors.append(outcome.launch.tensors.values())
         maps.append(tile_map(outcome) if mapped else None)
-    result, roofs = Result(runs=runs), roofline(runs)
+    result, summary, roofs = Result(runs=runs), op_summary(runs, tensors), roofline(runs)
     contents = (
         result.to_json().encode(),
-        op_summary(runs, tensors),
+        summary,
+        summary,
         roofs,
         timeline(first.run, list(slices(first.simulation, (0,), MAX_EVENTS))),
         run_page(first, runs, roofs, [own for own in maps if own]),

@@ -7,9 +7,9 @@ from typing import Any
 from perfmodel.report import terminal
 from perfmodel.report.charts import load_chart, timeline_chart
 from perfmodel.report.html import Block, Chart, Image, Preformatted, Section, Table, page
+from perfmodel.report.verdict import comparisons
 from perfmodel.study.results import Run
 from perfmodel.study.run import Outcome
-from perfmodel.study.search.ranking import TIE
 
 
 def run_page(
@@ -40,7 +40,7 @@ def run_page(
 
 
 def _verdict(runs: Sequence[Run]) -> list[str]:
-    run, fastest = runs[0], min(runs, key=lambda run: run.task_us)
+    run = runs[0]
     failed = [each.name for each in runs if each.failed]
     lines = [f"The result is WRONG in {len(failed)} of {len(runs)} runs: {', '.join(failed[:5])}."] if failed else []
     compared = run.check and run.check.get("reference") is not False
@@ -49,12 +49,7 @@ def _verdict(runs: Sequence[Run]) -> list[str]:
         f"{run.name} takes {run.task_us:,.2f} us. The most loaded resource is {run.bottleneck}, "
         f"at {run.loads[run.bottleneck]:.0%} of that time.{right} The explain command says what would help."
     )
-    if len(runs) > 1:
-        gain = 1 - fastest.task_us / run.task_us if run.task_us else 0
-        tie = ", which is a tie" * (gain < TIE)
-        better = f"The fastest variant is {fastest.name}: {fastest.task_us:,.2f} us, {gain:.1%} less{tie}."
-        lines.append("No variant is faster." if fastest is run else better)
-    return [*lines, *terminal.cautions(runs)]
+    return [*lines, *comparisons(runs), *terminal.cautions(runs)]
 
 
 def _check(runs: Sequence[Run]) -> list[Block]:

@@ -5,8 +5,8 @@ import json
 from perfmodel.base.text import printable
 from perfmodel.report import html, terminal
 from perfmodel.report.csv_file import csv_bytes
-from perfmodel.study.results import SCHEMA_VERSION
-from perfmodel.study.search.ranking import TIE, TIE_NOTE, contests, ranks
+from perfmodel.study.results import SCHEMA_VERSION, Run
+from perfmodel.study.search.ranking import TIE, TIE_NOTE, contests, ranks, soundest
 from perfmodel.study.search.rows import loss
 from perfmodel.study.sweep import Point, Sweep, columns, reasons
 
@@ -73,10 +73,12 @@ def _ranking(points: list[Point], most: int) -> html.Table:
     rows = []
     tuned, errors = any(point.tuned for point in points), any(loss(point.run) is not None for point in points)
     for contest in contests(points, lambda point: point.run):
-        times = [point.run.task_us for point in contest]
-        for rank, point in zip(ranks(times)[:most], contest, strict=False):
+        times = [run.task_us for run in soundest([point.run for point in contest])]
+        places = ranks(times) + ["-"] * (len(contest) - len(times)) if len(contest) > 1 else [""]
+        for rank, point in zip(places[:most], contest, strict=False):
             run, error = point.run, loss(point.run)
-            figures = f"{run.task_us:,.2f}", f"{run.task_us / times[0] - 1:+.1%}", f"{run.l2_hit_rate:.0%}"
+            behind = f"{run.task_us / times[0] - 1:+.1%}" if rank else ""
+            figures = f"{run.task_us:,.2f}", behind, f"{run.l2_hit_rate:.0%}"
             rows.append(
                 (rank, *point.values.values(), *figures, f"{run.traffic['hbm_read'] + run.traffic['hbm_write']:,}")
                 + (run.bottleneck,)
@@ -94,15 +96,17 @@ def _notes(sweep: Sweep) -> list[str]:
     notes = [TIE_NOTE]
     if len(groups) > 1:
         notes.append("Each problem size is ranked by itself.")
-    elif len(groups[0]) > 1:
-        notes.append(_why(groups[0]))
-    return [*notes, _counts(sweep)]
+    elif len(sound := soundest([point.run for point in groups[0]])) > 1:
+        notes.append(_why(sound))
+    if any(len(soundest([point.run for point in group])) < len(group) for group in groups):
+        notes.append("- marks a point that is not ranked, since it breaks a rule that others keep.")
+    return [*notes, *terminal.cautions([point.run for point in sweep.having("ok")]), _counts(sweep)]
 
 
-def _why(contest: list[Point]) -> str:
+def _why(contest: list[Run]) -> str:
     """The winner against the first point that does not tie with it."""
-    best = contest[0].run
-    rival = next((point.run for point in contest if point.run.task_us > best.task_us * (1 + TIE)), None)
+    best = contest[0]
+    rival = next((run for run in contest if run.task_us > best.task_us * (1 + TIE)), None)
     if rival is None:
         return "All the points tie."
 

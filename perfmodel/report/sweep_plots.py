@@ -82,6 +82,8 @@ def _heat_map(points: list[Point], values: Values, title: str) -> bytes:
     rows, columns = ({key: n for n, key in enumerate(product(*map(values.__getitem__, a)))} for a in (down, across))
     times, slowdowns = np.full((2, len(rows), len(columns)), inf)
     groups = contests(points, lambda point: point.run)
+    if len(groups) == len(points):  # each is its own best, so the colours compare their times
+        groups = [sorted(points, key=lambda point: point.run.task_us)]
     for contest in groups:
         for point in contest:
             at = rows[_cell(point, down)], columns[_cell(point, across)]

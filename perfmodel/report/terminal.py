@@ -1,6 +1,8 @@
 """Tables for the terminal. Users' names are shown as text, never read as markup."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from math import isfinite
 from typing import Any
 
 from rich import box
@@ -10,8 +12,10 @@ from rich.text import Text
 
 from perfmodel.base.text import printable
 from perfmodel.report.op_summary import RATIOS
+from perfmodel.report.verdict import comparisons, listed, size
 from perfmodel.study.results import Run
 
+MOST_CAUTIONS = 12
 _UNLIMITED = 10_000
 _SHOWN_RATIOS = ("mac_us", "mte1_us", "mte2_us", "fixpipe_us", "vec_us", "aiv_mte2_us", "aiv_mte3_us")
 
@@ -54,8 +58,10 @@ def run_columns(runs: Sequence[Run]) -> dict[str, list[object]]:
     first = runs[0]
     pipes = [pipe for pipe in _SHOWN_RATIOS if any(run.profile[pipe] for run in runs)]
     pipes = pipes[:5] if "mac_us" in pipes else pipes
+    several = len({tuple(run.problem) for run in runs}) > 1
     return {
         "variant": [run.name for run in runs],
+        **({"problem": [size(run) for run in runs]} if several else {}),
         "time (us)": [f"{run.task_us:,.2f}" for run in runs],
         "TFLOPS" if first.macs else "GB/s": [_rate(run, bool(first.macs)) for run in runs],
         **{RATIOS[pipe]: [f"{run.ratio(pipe):.2f}" for run in runs] for pipe in pipes},
@@ -80,7 +86,7 @@ def show_runs(runs: Sequence[Run]) -> None:
         out.print()
         show(some(["variant", *ratios]))
     out.print()
-    for line in (*phase_notes(runs[0]), *check_notes(runs), *cautions(runs)):
+    for line in (*phase_notes(runs[0]), *check_notes(runs), *comparisons(runs), *cautions(runs)):
         out.print(printable(line))
 
 
@@ -114,22 +120,35 @@ def check_notes(runs: Sequence[Run]) -> Iterator[str]:
             unaided = run.check.get("reference") is False
             basis = "No reference; checked only that all outputs are written" if unaided else "Against the reference"
             yield f"{basis}{whose}: {check_summary(run.check)}"
-        if run.quantisation and "plain_mxfp4_error" in run.quantisation:
+        if run.quantisation and "plain_mxfp4_error" in run.quantisation and not run.failed:
             error, plain = run.quantisation["error"], run.quantisation["plain_mxfp4_error"]
             yield f"Quantisation error{whose}: {error:.2%} of the unquantised product; plain MXFP4 has {plain:.2%}"
 
 
 def cautions(runs: Sequence[Run]) -> Iterator[str]:
-    """How far to trust the times, and the kernel's warnings."""
-    if accuracy := runs[0].accuracy:
-        yield accuracy["statement"]
-    yield from (f"Warning: {warning}" for warning in dict.fromkeys(w for run in runs for w in run.warnings))
+    """How far to trust the times, and the warnings. One that is not true of every run names those that it is."""
+    statements: dict[str, list[str]] = {}
+    warnings: dict[str, list[str]] = {}
+    for run in runs:
+        if run.accuracy:
+            statements.setdefault(run.accuracy["statement"], []).append(run.name)
+        for warning in dict.fromkeys(run.warnings):
+            warnings.setdefault(" ".join(warning.split()), []).append(run.name)
+    for statement, names in islice(statements.items(), MOST_CAUTIONS):
+        yield statement if len(names) == len(runs) else f"For {listed(names)}: {statement}"
+    for warning, names in islice(warnings.items(), MOST_CAUTIONS):
+        yield f"Warning: {warning}" if len(names) == len(runs) else f"Warning ({listed(names)}): {warning}"
+    if more := sum(max(0, len(each) - MOST_CAUTIONS) for each in (statements, warnings)):
+        yield f"... and {more:,} more cautions, in the saved results."
 
 
 def check_summary(check: dict[str, Any]) -> str:
     """A user's own check may give these names to figures of any kind."""
     numbers = {name: value for name, value in check.items() if isinstance(value, int | float)}
     faults = [f"{count:,} {name.replace('_', ' ')}" for name, count in numbers.items() if "wrong" in name and count]
+    if count := numbers.get("overflowed"):
+        faults.append(f"{count:,} elements overflow to inf or NaN")
+    numbers = {name: value for name, value in numbers.items() if isfinite(value)}
     parts = ["passed" if check["passed"] else "FAILED", *faults]
     if numbers.keys() >= {"mare_ratio", "mere_ratio", "rmse_ratio"}:
         parts.append("MARE, MERE and RMSE ratios {mare_ratio:.2f}, {mere_ratio:.2f}, {rmse_ratio:.2f}".format(**check))

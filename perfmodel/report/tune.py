@@ -69,6 +69,8 @@ def _notes(tuning: Tuning) -> list[str]:
     best, own = tuning.best.task_us, tuning.own.run
     if own is None:
         gain = f"The scenario's own tiling is illegal: {tuning.own.reason}"
+    elif len(own.broken_rules) > len(tuning.best.broken_rules):
+        gain = f"The scenario's own tiling takes {own.task_us:,.2f} us, but it is left out: see the warning."
     elif own.task_us == best:
         gain = "No gain: the scenario's own tiling is the best."
     else:
@@ -84,14 +86,15 @@ def _notes(tuning: Tuning) -> list[str]:
             f" The budget left {tuning.unexplored:,} less promising ones, none of which can take under "
             f"{tuning.floor_us:,.2f} us; --exhaustive simulates them too."
         )
-    return [gain, search, TIE_NOTE]
+    compared = {"the best": tuning.best, "the scenario's own": own if tuning.changes else None}
+    named = [run.model_copy(update={"name": name}) for name, run in compared.items() if run]
+    return [gain, search, TIE_NOTE, *terminal.cautions(named)]
 
 
 def _winner(tuning: Tuning) -> str:
-    params = dict(tuning.best.params)
-    if "schedule" in tuning.tuned:
-        given = params["schedule"]
-        keys = ("order", "offset", "direction") if given["order"] == "swizzle" else ("order",)
-        params["schedule"] = given if tuning.best is tuning.own.run else {key: given[key] for key in keys}
-    scenario = "In the scenario's params:\n" + "\n".join(f"  {name}: {label(params[name])}" for name in tuning.tuned)
+    params = tuning.best.params
+    changes = {name: params[name] for name in tuning.tuned} | tuning.changes
+    if "stages" in changes:
+        changes["stages"] = params["stages"]  # in its short form
+    scenario = "In the scenario's params:\n" + "\n".join(f"  {name}: {label(value)}" for name, value in changes.items())
     return f"{scenario}\n\nIn CATLASS:\n{code}" if (code := aliases(tuning.best)) else scenario

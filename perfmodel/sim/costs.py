@@ -57,7 +57,7 @@ class Costs:
             return self._copy(work)
         if isinstance(work, Mmad):
             cube = self.chip.cube
-            return Cost(ticks(self.mac_cycles(work) + cube.overhead), ticks(cube.latency))
+            return Cost(ticks(self.mac_cycles(work) + work.repeats * cube.overhead), ticks(cube.latency))
         assert isinstance(work, VectorFunction)
         return Cost(ticks(self._vector_cycles(work)), 0)
 

@@ -4,19 +4,29 @@ import hashlib
 import inspect
 import os
 import sys
-from functools import cache
+from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
 
 from perfmodel import kernels
 from perfmodel.base.errors import InputError, choices
 from perfmodel.base.text import well_formed
 from perfmodel.lang import Kernel
 from perfmodel.lang.authors import authors_line, cause, defined_at
+from perfmodel.study.imports import tracked_imports
 
 MAX_BYTES = 2**22
 
 _KEY = ("kernel",)
+
+
+class _Loaded(NamedTuple):
+    module: ModuleType
+    sources: dict[Path, bytes]
+
+
+_loaded: dict[Path, _Loaded] = {}
 
 
 def find_kernel(name: str, folder: Path) -> tuple[str, Kernel]:
@@ -39,7 +49,7 @@ def find_kernel(name: str, folder: Path) -> tuple[str, Kernel]:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES:,} B", _KEY)
     if str(path) != well_formed(str(path)):
         raise InputError(f"{str(path)!a} is not a path that result.json can hold", _KEY)
-    names = vars(_execute(path, source))
+    names = vars(_load(path, source).module)
     found = {key: value for key, value in names.items() if isinstance(value, Kernel)}
     if inspect.isfunction(plain := names.get(function)):
         raise InputError(f"{defined_at(plain)}: {function} is a plain function; put @pl.kernel above it", _KEY)
@@ -48,23 +58,32 @@ def find_kernel(name: str, folder: Path) -> tuple[str, Kernel]:
     return f"{path}:{function}", found[function]
 
 
-@cache
-def _execute(path: Path, source: bytes) -> ModuleType:
-    """Once for each version of the file. It may import its neighbours."""
-    module = ModuleType(f"perfmodel_kernel_{hashlib.sha256(bytes(path) + source).hexdigest()[:16]}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    sys.path.append(str(path.parent))
-    known = set(sys.modules)
+def kernel_sources(path: Path) -> dict[Path, bytes]:
+    """A user's kernel file and the modules that it imports, as they were loaded."""
+    return (_loaded.get(path) or _load(path, path.read_bytes())).sources
+
+
+def reload_kernels() -> None:
+    """Each command runs a kernel's file anew, since it may read anything."""
+    _loaded.clear()
+
+
+def _load(path: Path, source: bytes) -> _Loaded:
+    known = _loaded.get(path)
+    if not known or known.sources[path] != source:
+        module = ModuleType(f"perfmodel_kernel_{hashlib.sha256(bytes(path) + source).hexdigest()[:16]}")
+        module.__file__, module.__spec__ = str(path), spec_from_file_location(module.__name__, path)
+        sys.modules[module.__name__] = module
+        with tracked_imports(path, source) as sources:
+            _execute(module, path, source)
+        known = _loaded[path] = _Loaded(module, sources)
+    return known
+
+
+def _execute(module: ModuleType, path: Path, source: bytes) -> None:
     try:
         exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     except SyntaxError as error:
         raise InputError(f"{error.filename or path}:{error.lineno or 1}: {error.msg}", _KEY) from None
     except (Exception, SystemExit) as error:
         raise InputError(f"{authors_line(error) or path}: {cause(error)}", _KEY) from None
-    finally:
-        sys.path.remove(str(path.parent))
-        for name in sys.modules.keys() - known:  # another folder may have a neighbour of the same name
-            if getattr(sys.modules[name], "__file__", None) == str(path.with_name(f"{name}.py")):
-                del sys.modules[name]
-    return module

@@ -58,6 +58,10 @@ class Run(_Record):
     check: dict[str, Any] | None = None
     quantisation: dict[str, Any] | None = None
     warnings: list[str] = Field(default_factory=list)
+    broken_rules: list[str] = Field(default_factory=list)
+    """The rules, among the warnings, that keep the kernel from building or from running safely on the chip."""
+    problem: list[int] = Field(default_factory=list)
+    """The sizes that say what is computed. Times are compared only where these are equal."""
     outputs: dict[str, Any] = Field(default_factory=dict, exclude=True, repr=False)
     """The arrays of a run with data. They are not saved."""
 

@@ -8,7 +8,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from perfmodel import kernels
+from perfmodel.base.errors import KernelFault
 from perfmodel.check import sanitize
+from perfmodel.check.findings import report
 from perfmodel.lang import Launch
 from perfmodel.program.program import Stream
 from perfmodel.sim.simulate import Simulation, simulate
@@ -47,8 +49,11 @@ def run(scenario: ScenarioSource, data: DataMode = "first", *, overrides: Change
 def execute(case: Case, launch: Launch, with_data: bool = False, events: EventLimits | None = None) -> Outcome:
     """Raises KernelFault, and gives no time, if the sanitizer finds a fault."""
     assert launch.program
+    doubts = []
     if with_data or case.kernel_name not in kernels.NAMES:  # the tests vouch for the built-ins, so searches stay fast
-        sanitize(launch.program)
+        doubts = sanitize(launch.program)
+    if doubts and not launch.has_reference:
+        raise KernelFault(report(doubts))
     # A user's data may overflow, and the check says so. BLAS's threads gain little on products the size of a tile,
     # and on a busy machine they spin for minutes.
     with np.errstate(all="ignore"), threadpool_limits(1) if with_data else nullcontext():
@@ -56,8 +61,11 @@ def execute(case: Case, launch: Launch, with_data: bool = False, events: EventLi
         simulation = simulate(launch.program, case.chip, inputs=inputs, warm=case.l2_start == "warm", events=events)
         check = loss = None
         if inputs is not None:
+            launch.look_over(inputs, simulation.outputs)
             check = launch.judge(inputs, simulation.outputs) if launch.judge else None
             loss = launch.measure_loss(inputs, simulation.outputs) if launch.measure_loss else None
+    if doubts and not (check and check["passed"]):
+        launch.warn(report(doubts))
     record = Run(
         name=case.name,
         kernel=case.kernel_name,
@@ -70,6 +78,8 @@ def execute(case: Case, launch: Launch, with_data: bool = False, events: EventLi
         check=check,
         quantisation=loss,
         warnings=launch.warnings,
+        broken_rules=launch.broken_rules,
+        problem=list(launch.problem or ()),
         outputs=simulation.outputs,
     )
     return Outcome(case, launch, simulation, record)

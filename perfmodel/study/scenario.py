@@ -4,19 +4,21 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from perfmodel.base.errors import InputError, KeyPath, choices
+from perfmodel.base.notices import notify
 from perfmodel.base.resources import shipped
 from perfmodel.base.schema import Label, Schema, Size, validate
 from perfmodel.base.text import well_formed
 from perfmodel.base.yaml_file import Document, parse_yaml, read_yaml
 from perfmodel.chip import DEFAULT_CHIP, Chip, load_chip
 from perfmodel.lang import Data, Kernel, Launch, Params
-from perfmodel.study.kernel_files import find_kernel
+from perfmodel.study.kernel_files import find_kernel, reload_kernels
 
 FORMAT_VERSION = 1
 MAX_VARIANTS = 1000
@@ -131,6 +133,8 @@ class Scenario:
             path = _find(os.fspath(source))
             scenario = cls(well_formed(path.stem), path.resolve().parent, read_yaml(path), overrides or {})
         scenario.settings()
+        _remark_on_replaced(scenario.overrides)
+        reload_kernels()
         return scenario
 
     def settings(self, changes: Changes | None = None) -> ScenarioFile:
@@ -185,9 +189,25 @@ def parse_overrides(assignments: list[str]) -> dict[str, Any]:
         path, equals, value = (part.strip() for part in assignment.partition("="))
         if not equals or not path or not value:
             raise InputError(f"--set {assignment}: expected PATH=VALUE, such as params.m=4096")
-        overrides.pop(path, None)  # the last one wins, in its own place in the order
-        overrides[path] = parse_yaml(value, f"--set {path}").value
+        changes = {path: parse_yaml(value, f"--set {path}").value}
+        if path.lower() in map(str.lower, overrides):  # a second group of keys adds to the first
+            changes = {".".join(steps): inner for steps, inner in _spread(changes)}
+        for path, inner in changes.items():
+            if isinstance(overrides.pop(path, None), Mapping):  # the last one wins, in its own place in the order
+                _replaced(path, path)
+            overrides[path] = inner
     return overrides
+
+
+def _replaced(earlier: str, later: str) -> None:
+    notify(f"--set {earlier} has no effect, since a later --set {later} replaces it")
+
+
+def _remark_on_replaced(overrides: Changes) -> None:
+    paths = [".".join(steps).lower() for steps, _ in _spread(overrides)]
+    for earlier, later in combinations(paths, 2):
+        if earlier.startswith(f"{later}."):
+            _replaced(earlier, later)
 
 
 def _find(source: str) -> Path:

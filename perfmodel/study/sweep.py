@@ -69,17 +69,19 @@ def sweep(
     scheduler: str | None = None,
     tune: bool = False,
     state: str | os.PathLike[str] | None = None,
+    fresh: bool = False,
 ) -> "DataFrame":
     """Simulates every point of a scenario's `sweep`, and returns the rows of results.csv.
 
     It uses `jobs` local processes, by default one for each core, or the Dask cluster at `scheduler`. With `tune`,
     each point gets its best tiling. It writes no file, unless `state` names a folder in which to save the points
-    and from which to resume. Raises InputError if the input is refused or no point is legal.
+    and from which to resume; `fresh` resumes nothing.
+    Raises InputError if the input is refused or no point is legal.
     """
     from pandas import DataFrame
 
     plan = Plan(Scenario.load(scenario, overrides), data, tune)
-    rows = plan.run(None if state is None else Path(state), jobs, scheduler).rows()
+    rows = plan.run(None if state is None else Path(state), jobs, scheduler, fresh=fresh).rows()
     return DataFrame(rows)[columns(rows)]
 
 
@@ -114,12 +116,17 @@ class Plan:
             self.jobs.append(job)
 
     def run(
-        self, folder: Path | None, jobs: int | None, scheduler: str | None = None, progress: Progress | None = None
+        self,
+        folder: Path | None,
+        jobs: int | None,
+        scheduler: str | None = None,
+        progress: Progress | None = None,
+        fresh: bool = False,
     ) -> Sweep:
-        """Saves each answer under `folder` as it arrives, and takes from there those that it has."""
+        """Saves each answer under `folder` as it arrives, and takes from there those that it has, unless `fresh`."""
         with workers(jobs, scheduler) as pool, closing(Store(folder and folder / PRIVATE)) as store:
             keys = [self._key(job) for job in self.jobs]
-            answers = {number: saved for number, key in enumerate(keys) if (saved := store.get(key))}
+            answers = {number: saved for number, key in enumerate(keys) if not fresh and (saved := store.get(key))}
             reused = len(answers)
 
             def keep(number: int, answer: Answer) -> None:

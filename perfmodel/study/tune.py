@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import inf, prod
+from typing import Any
 
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.study.results import Run
 from perfmodel.study.scenario import Scenario
 from perfmodel.study.search.grid import Candidate, candidates, tuned_params
 from perfmodel.study.search.jobs import Answer, Job, simulate
+from perfmodel.study.search.ranking import soundest
 from perfmodel.study.search.workers import Task, workers
 
 TOLERANCE = 0.005
@@ -31,6 +33,8 @@ Progress = Callable[[int, int], None]
 class Tuning:
     top: list[Run]
     """The fastest first. The scenario's own tiling may be among them."""
+    changes: dict[str, Any]
+    """The parameters that make the scenario the best. Empty if it is already."""
     own: Answer
     tuned: tuple[str, ...]
     """The parameters that were varied."""
@@ -58,10 +62,10 @@ def in_process(task: Task, jobs: Sequence[Job]) -> Iterable[tuple[int, Answer]]:
 
 
 def search(job: Job, exhaustive: bool = False, mapper: Mapper = in_process, progress: Progress | None = None) -> Tuning:
-    """The scenario's own tiling is the first candidate. It may be illegal, as on a chip with smaller buffers."""
+    """The scenario's own tiling is the first candidate. It may be illegal or unsafe, and then cannot win."""
     tuned = tuned_params(job.case().kernel)
-    left = [Candidate({}, 0, None, ()), *candidates(job)]
-    count, instructions, best, floor = len(left), 0, inf, inf
+    left = untried = [Candidate({}, 0, None, ()), *candidates(job)]
+    count, instructions, best = len(left), 0, inf
     tried: list[tuple[Candidate, Answer]] = []
     while left and (best == inf or len(tried) < BUDGET_SIMULATIONS or instructions < BUDGET_INSTRUCTIONS):
         batch = left if exhaustive else _most_promising(left, tried, max(BATCH, len(tried) // 32 * BATCH))
@@ -73,19 +77,18 @@ def search(job: Job, exhaustive: bool = False, mapper: Mapper = in_process, prog
             if progress:
                 progress(len(tried) + len(answers), len(tried) + len(left))
         tried += [(candidate, answers[number]) for number, candidate in enumerate(batch)]
-        runs = [answer.run for answer in answers.values() if answer.run]
-        instructions += sum(run.instructions + _RECORDING for run in runs)
-        best = min([best, *(run.task_us for run in runs)])
+        instructions += sum(answer.run.instructions + _RECORDING for answer in answers.values() if answer.run)
+        best = min((run.task_us for run in soundest([answer.run for _, answer in tried if answer.run])), default=inf)
         done = set(map(id, batch))
-        left = [candidate for candidate in left if id(candidate) not in done]
-        floor = min([floor, *(c.bound_us for c in left if c.bound_us * (1 + TOLERANCE) >= best)])
-        left = [candidate for candidate in left if candidate.bound_us * (1 + TOLERANCE) < best]
+        untried = [candidate for candidate in untried if id(candidate) not in done]
+        left = [candidate for candidate in untried if candidate.bound_us * (1 + TOLERANCE) < best]
 
     own = tried[0][1]
     if best == inf:
         raise InputError(own.reason, ("params",))
-    floor = min([best, floor, *(candidate.bound_us for candidate in left)])
-    return Tuning(_fastest(tried, tuned), own, tuned, count, len(tried), len(left), floor)
+    floor = min([best, *(candidate.bound_us for candidate in untried)])
+    top, changes = zip(*_fastest(tried, tuned), strict=True)
+    return Tuning(list(top), changes[0], own, tuned, count, len(tried), len(left), floor)
 
 
 def retune(job: Job) -> Answer:
@@ -96,11 +99,7 @@ def retune(job: Job) -> Answer:
         return Answer(status="illegal" if isinstance(error, InputError) else "failed", reason=job.restored(str(error)))
     if not job.with_data:
         return Answer(status="ok", run=tuning.best)
-    return simulate(job.changed({name: tuning.best.params.get(name) for name in _with_depth(tuning)}))
-
-
-def _with_depth(tuning: Tuning) -> list[str]:
-    return [name for name in (*tuning.tuned, "l1_kb") if name in tuning.best.params]
+    return simulate(job.changed(tuning.changes))
 
 
 def _most_promising(left: list[Candidate], tried: list[tuple[Candidate, Answer]], count: int) -> list[Candidate]:
@@ -128,15 +127,15 @@ def _most_promising(left: list[Candidate], tried: list[tuple[Candidate, Answer]]
     return list(batch.values())
 
 
-def _fastest(tried: list[tuple[Candidate, Answer]], tuned: tuple[str, ...]) -> list[Run]:
-    """Among equals the scenario's own tiling stays first, and the rest keep one order in any search."""
-    runs: dict[str, Run] = {}
-    for candidate, answer in tried:
-        if run := answer.run:
+def _fastest(tried: list[tuple[Candidate, Answer]], tuned: tuple[str, ...]) -> list[tuple[Run, dict[str, Any]]]:
+    """Each with its changes. Among equals the scenario's own tiling stays first, and the rest keep one order."""
+    sound = set(map(id, soundest([answer.run for _, answer in tried if answer.run])))
+    runs: dict[str, tuple[Run, dict[str, Any]]] = {}
+    for (changes, *_), answer in tried:
+        if (run := answer.run) and id(run) in sound:
             name = describe(run, tuned)
-            runs.setdefault(name, run.model_copy(update={"name": name}) if candidate.params else run)
-    own = tried[0][1].run
-    return sorted(runs.values(), key=lambda run: (run.task_us, run is not own, run.name))[:TOP]
+            runs.setdefault(name, (run.model_copy(update={"name": name}) if changes else run, changes))
+    return sorted(runs.values(), key=lambda each: (each[0].task_us, bool(each[1]), each[0].name))[:TOP]
 
 
 def choices(run: Run, tuned: Iterable[str]) -> dict[str, str]:

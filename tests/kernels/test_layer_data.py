@@ -53,9 +53,9 @@ def test_a_rank_above_the_matrixs_own_takes_all_of_it():
     np.testing.assert_allclose(u @ v, normal(5, 9), atol=1e-5)
 
 
-def test_smoothing_evens_out_the_ranges_and_leaves_dead_channels_alone():
+def test_smoothing_evens_out_the_ranges_and_shrinks_the_other_side_of_a_dead_channel():
     x, weight = np.array([[-16, 1, 0, 3], [2, 1, 0, 3]], np.float32), np.array([[1], [-4], [5], [0]], np.float32)
-    assert smoothing(x, weight).tolist() == [4, 0.5, 1, 1]
+    assert smoothing(x, weight).tolist() == [4, 0.5, 2**-14, 2**14]
 
 
 def test_the_generated_layer_has_outliers_that_svdquant_absorbs():

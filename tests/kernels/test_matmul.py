@@ -84,9 +84,19 @@ def test_a_resident_panel_is_loaded_once():
     assert run.traffic["gm_to_l1"] == 2 * (64 * 512 + 512 * 256)
 
 
-@pytest.mark.parametrize(("dtype", "cores"), [("mxfp8", 30), ("mxfp4", 1)])
-def test_aswt_splits_its_tail_but_not_for_fp4(dtype, cores):
-    program = record(matmul, m=256, n=256, k=64, dtype=dtype, schedule="aswt").program
+@pytest.mark.parametrize(
+    ("params", "launched", "cores"),
+    [
+        ({"dtype": "float16"}, 32, 30),  # example 46 launches every core
+        ({"dtype": "mxfp8"}, 1, 1),  # examples 53 and 54 launch one for each tile
+        ({"dtype": "mxfp8", "cores": 32}, 32, 30),
+        ({"dtype": "mxfp8", "b_dtype": "mxfp8_e5m2", "cores": 32}, 32, 1),
+        ({"dtype": "mxfp4", "cores": 32}, 32, 1),
+    ],
+)
+def test_aswt_launches_and_splits_its_tail_as_upstream_does(params, launched, cores):
+    program = record(matmul, m=256, n=256, k=64, schedule="aswt", **params).program
+    assert program.blocks == launched
     assert sum(any(isinstance(instruction, Mmad) for instruction, _ in stream) for stream in program.streams) == cores
 
 

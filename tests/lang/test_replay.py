@@ -150,3 +150,70 @@ def test_a_replay_cannot_leave_its_tensor():
     kernel = loads(lambda core, load: lambda part: load(pl.Span(part.offset + 64, 5, part.anchor)))
     with pytest.raises(pl.KernelFault, match="out of range: 352:357"):
         record(kernel)
+
+
+class Counter:
+    number = 0
+
+
+def with_items(make):
+    """`make(core, load)` gives the items, which all have one shape, and the body."""
+
+    @pl.kernel
+    def kernel(launch):
+        x = launch.input("x", (320,), pl.uint8)
+        launch.cores = 1
+
+        @launch.on_vector_cores
+        def program(core):
+            tile = core.buffer(pl.VECCALC, 32, pl.uint8)
+            items, body = make(core, lambda part, size: core.copy(tile, x[part.part(0, int(size))]))
+            core.each(items)(body)
+
+    return kernel
+
+
+def generator_counts(core, load):
+    count = 0.0
+
+    def items():
+        nonlocal count
+        for part in pl.Span(0, 320).tiles(32):
+            count += 1
+            yield part
+
+    return items(), lambda part: load(part, count)
+
+
+def generator_counts_in_a_class(core, load):
+    def items():
+        for Counter.number, part in enumerate(pl.Span(0, 320).tiles(32), 1):
+            yield part
+
+    return items(), lambda part: load(part, Counter.number)
+
+
+def generator_issues(core, load):
+    def items():
+        for part in pl.Span(0, 320).tiles(32):
+            core.phase(f"from {part.start // 160}")
+            core.barrier()
+            yield part
+
+    return items(), lambda part: load(part, 32)
+
+
+def another_item_counts(core, load):
+    counts = [1]
+
+    def body(item):
+        if item[1]:
+            counts[0] += 1
+        load(item[0], counts[0])
+
+    return [(part, part.start == 160) for part in pl.Span(0, 320).tiles(32)], body
+
+
+@pytest.mark.parametrize("make", [generator_counts, generator_counts_in_a_class, generator_issues, another_item_counts])
+def test_what_changes_between_the_items_is_seen(make):
+    assert listing(record(with_items(make))) == listing(with_plain_loops(with_items(make)))

@@ -1,10 +1,11 @@
 import csv
 import io
+import re
 
 import pytest
 
 from perfmodel.report.op_summary import op_summary
-from tests.study.explaining import STREAM, outcome_of
+from tests.study.explaining import STREAM, command, outcome_of
 
 
 def row_of(outcome, name="case"):
@@ -41,3 +42,12 @@ def test_a_mixed_kernel_on_the_950():
     assert (row["Task Type"], int(row["Mix Block Dim"])) == ("MIX_AIC", 2 * int(row["Block Dim"]))
     assert row["Output Data Types"] == "DT_BF16;DT_BF16;DT_FLOAT4_E2M1;DT_FLOAT8_E8M0"
     assert list(row)[list(row).index("aic_mte2_ratio") + 1] == "aic_mte3_time(us)"
+
+
+def test_insight_finds_it_and_a_spreadsheet_reads_its_names(tmp_path):
+    scenario = {"kernel": "cast", "variants": {"\u5c0f\u5757": {"params.tile": 64}}}
+    assert command("run", scenario, tmp_path).exit_code == 0
+    (numbered,) = (path for path in (tmp_path / "out").iterdir() if re.fullmatch(r"op_summary_\d+\.csv", path.name))
+    content = numbered.read_bytes()
+    assert content == (tmp_path / "out/op_summary.csv").read_bytes()
+    assert content.startswith(b"\xef\xbb\xbfDevice_id,") and "\u5c0f\u5757" in content.decode()

@@ -29,6 +29,7 @@ MATMUL = {
     "b_layout": "nz",
     "bias": True,
     "l1_tile": [32, 64, 64],
+    "tiling": ("auto", {"l1_tile": None}),
     "l1_kb": 128,
     "l0_k": 16,
     "stages.l1a": 1,

@@ -50,6 +50,14 @@ def test_it_names_the_limit_and_its_first_suggestion_keeps_its_promise(values, l
     assert f"{best.task_us:,.2f} us" in " ".join(explanation.summary)
 
 
+def test_no_what_if_can_race_on_the_chip(tmp_path):
+    values = scenario("svd_quant", SMALL, m=64, n=256, k=512, l1_tile=[64, 64, 128])
+    document = json.loads(command("explain", values, tmp_path, "--json").stdout)
+    barred = {each["change"]: each["reason"] for each in document["not_tried"]}
+    assert "can race" in barred["Another stage of L1 buffers"]
+    assert not [each for each in document["what_if"] if "L1 buffers" in each["change"]]
+
+
 def test_every_what_if_of_a_warm_svd_quant_can_be_repeated(tmp_path):
     values = scenario("svd_quant", SMALL, m=512, n=768, k=512, unit_flag=False, schedule={"tail": "none"}) | {
         "l2_start": "warm"
@@ -61,17 +69,7 @@ def test_every_what_if_of_a_warm_svd_quant_can_be_repeated(tmp_path):
     for each in document["what_if"]:
         assert perfmodel.run(values, "none", overrides=parse_overrides(each["set"])).runs[0].task_us == each["task_us"]
     changes = " ".join(each["change"] for each in document["what_if"])
-    for words in (
-        "stage",
-        "unit flag",
-        "tail split",
-        "swizzle",
-        "HBM band",
-        "L2 band",
-        "L2 cap",
-        "port",
-        "vector rate",
-    ):
+    for words in ("unit flag", "tail split", "swizzle", "HBM band", "L2 band", "L2 cap", "port", "vector rate"):
         assert words in changes
     for key in ("critical_path", "by_phase", "by_line"):
         assert sum(part["us"] for part in document[key]) == pytest.approx(document["run"]["task_us"])

@@ -15,15 +15,19 @@ from perfmodel.kernels.tiling import k_unit
 def matmul(launch: pl.Launch, p: MatmulParams) -> None:
     """C[m, n] = A[m, k] x B[k, n] + bias, by CATLASS's block matmul or the loops of the Ascend C samples."""
     launch.require(p.dtype)
+    launch.problem = p.m, p.n, p.k
     chosen = p.choices(launch.chip)
+    blocks = p.blocks(chosen["l1_tile"][:2], launch.chip)
     p = p.model_copy(update=chosen)
+    for text, rule in p.cautions(launch.chip):
+        launch.warn(text, breaks=rule)
     assert p.l1_tile and p.l0_k and p.out_dtype and p.b_dtype
     tile = p.l1_tile[:2]
     product = Product(_operand(launch, p, 0), _operand(launch, p, 1), p.l0_k)
     bias = launch.input("bias", (p.n,), pl.accumulator_type(p.dtype)) if p.bias else None
     c = launch.output("c", (p.m, p.n), p.out_dtype)
 
-    work = p.schedule.deal(p.m, p.n, *tile, min(p.cores or launch.chip.cube_cores, pl.MAX_BLOCKS))
+    work = p.schedule.deal(p.m, p.n, *tile, blocks)
     launch.cores = p.cores or (len(work) if p.schedule.tail != "none" else sum(map(bool, work)))
     launch.resolve(**chosen, cores=launch.cores)
     scalar = launch.chip.scalar
@@ -41,14 +45,14 @@ def matmul(launch: pl.Launch, p: MatmulParams) -> None:
     def program(core: pl.Core, *idle: object) -> None:
         block_mmad = BlockMmad(core, tile, [product], c, bias, policy)
 
-        @core.each(_tasks(p, product, work[core.index], core.index), key="tile")
+        @core.each(list(_tasks(p, product, work[core.index], core.index)), key="tile")
         def one_tile(task: Task) -> None:
             block_mmad(task)
             if p.drain_each_tile:
                 core.barrier()
 
     (launch.on_cores if p.mix_1_2 else launch.on_cube_cores)(program)
-    launch.inputs(partial(reference.make_inputs, p))
+    launch.inputs(partial(reference.make_inputs, p, launch.warn))
     launch.check(partial(reference.check, p))
 
 

@@ -1,5 +1,7 @@
 """The parameters of `matmul`, their defaults and their rules."""
 
+from collections.abc import Iterator
+from itertools import product
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -34,8 +36,10 @@ class MatmulParams(pl.Params):
     a_layout: LayoutName = "row"
     b_layout: LayoutName = "row"
     bias: bool = False
+    tiling: Literal["upstream", "auto"] = "upstream"
+    """Upstream's tile for the chip and type, or one that is fitted to the shape, as for the few rows of a decode."""
     l1_tile: pl.TileShape | None = None
-    """[M, N, K]. By default upstream's for the chip and type, with less K if the stages or a bias need the room."""
+    """[M, N, K]. It overrides `tiling`, whose tile has less K if the stages or a bias need the room."""
     l1_kb: pl.Size | None = None
     """The depth of B's strips, where it is not K."""
     l0_k: pl.Size | None = None
@@ -75,10 +79,35 @@ class MatmulParams(pl.Params):
     def implied_by(cls, data: pl.Data) -> dict[str, Any]:
         return sizes_of(data)
 
+    @property
+    def tail(self) -> Literal["fit", "none"]:
+        """ASWT's. Of CATLASS's MX products, only those of one fp8 type split their last round."""
+        one_fp8_type = self.dtype.bits == 8 and self.b_dtype in (None, self.dtype)
+        return "fit" if one_fp8_type or not self.dtype.mx else "none"
+
+    def blocks(self, tile: tuple[int, int], chip: pl.Chip) -> int:
+        """How many share the tiles. CATLASS's MX examples launch no more than there are tiles, even with ASWT."""
+        tiles = pl.ceil_div(self.m, tile[0]) * pl.ceil_div(self.n, tile[1])
+        capped = (
+            self.dtype.mx and self.schedule.order == "aswt" and self.schedule.tail == "auto" and not self.schedule.block
+        )
+        return min(self.cores or (min(tiles, chip.cube_cores) if capped else chip.cube_cores), pl.MAX_BLOCKS)
+
+    def cautions(self, chip: pl.Chip) -> Iterator[tuple[str, str | None]]:
+        """Each warning, and the rule that it is about if CATLASS would not build the kernel."""
+        unit = tiling.side_unit(self.dtype, chip)
+        if self.loop == "pingpong" and self.l1_tile and (self.l1_tile[0] % unit or self.l1_tile[1] % unit):
+            rule = f"on {chip.name} it needs M and N in multiples of {unit} for {self.dtype}"
+            yield f"CATLASS does not build the tile {list(self.l1_tile)}: {rule}", "tile alignment"
+        if self.tiling == "auto" and self.l1_tile and self.l1_tile != self._fitted_tile(chip):
+            yield f"tiling: auto has no effect, since l1_tile is given as {list(self.l1_tile)}", None
+        if self.a_resident and self.stages.l1a > 2:
+            yield f"the {self.stages.l1a} L1 stages of A have no effect, since a_resident keeps one panel", None
+
     def choices(self, chip: pl.Chip) -> dict[str, Any]:
         """A value for each parameter that was left open, but for `cores`. Raises InputError for an illegal one."""
         type_, stages, catlass = self.dtype, self.stages, self.loop == "pingpong"
-        tile = self.l1_tile or self._default_tile(chip)
+        tile = self.l1_tile or (self._fitted_tile(chip) if self.tiling == "auto" else self._default_tile(chip))
         tiling.check_tile("l1_tile", tile, type_)
         depth_b = self.l1_kb or tile[2]
         tiling.require_multiple("l1_kb", f"K for {type_}", depth_b, tiling.k_unit(type_))
@@ -96,13 +125,12 @@ class MatmulParams(pl.Params):
             raise refuse("scale_factor_k", f"{type_} has no scales")
 
         one_pair = depth_b == tile[2] and not self.a_resident and self.loop in ("plain", "refill" * type_.mx)
-        aswt_splits = self.schedule.order == "aswt" and type_.bits > 4
         return self._types() | {
             "l1_tile": tile,
             "l0_k": l0_k,
             "unit_flag": unit_flag,
             "scale_factor_k": self._scale_factor(chip, tile, depth_b) if type_.mx else None,
-            "schedule": self.schedule.with_tail("fit" if aswt_splits else "none"),
+            "schedule": self.schedule.with_tail(self.tail if self.schedule.order == "aswt" else "none"),
             "separate_signals": not one_pair if self.separate_signals is None else self.separate_signals,
             "l2_hint": catlass and chip.architecture == 3510 if self.l2_hint is None else self.l2_hint,
         }
@@ -121,7 +149,28 @@ class MatmulParams(pl.Params):
         type_, large = self.dtype, chip.memories.l0c >= 4 * 256 * 256 * self.stages.l0c
         m, n = 256 if large else 128, 256
         k = 2048 // type_.bits if type_.mx else 128 if large else 4096 // type_.bits
-        while k > max(tiling.k_unit(type_), self.l0_k or 0) and sum(self._l1_bytes((m, n, k), k)) > chip.memories.l1:
+        return self._shrunk(m, n, k, chip)
+
+    def _fitted_tile(self, chip: pl.Chip) -> tuple[int, int, int]:
+        """Of the tiles within upstream's, the one whose busiest core has the least to load or to multiply."""
+        tallest, widest, depth = self._default_tile(chip)
+        unit, rate = tiling.side_unit(self.dtype, chip), chip.cube.rates[self.dtype.name]
+        assert rate
+
+        def cycles_for_each_k(tile: tuple[int, ...]) -> tuple[float, float]:
+            rounds = pl.ceil_div(
+                pl.ceil_div(self.m, tile[0]) * pl.ceil_div(self.n, tile[1]), self.cores or chip.cube_cores
+            )
+            load = (min(self.m, tile[0]) + min(self.n, tile[1])) * self.dtype.bits / 8 / chip.paths.gm_to_l1.rate
+            return rounds * max(load, tile[0] * tile[1] / rate), rounds
+
+        m, n = min(product(range(unit, tallest + 1, unit), range(32, widest + 1, 32)), key=cycles_for_each_k)
+        deeper = 2 if 2 * (m + n) <= tallest + widest else 1  # so that a strip's copies stay large
+        return self._shrunk(m, n, deeper * depth, chip)
+
+    def _shrunk(self, m: int, n: int, k: int, chip: pl.Chip) -> tuple[int, int, int]:
+        least = max(tiling.k_unit(self.dtype), self.l0_k or 0)
+        while k > least and sum(self._l1_bytes((m, n, k), k)) > chip.memories.l1:
             k //= 2
         return m, n, k
 

@@ -3,16 +3,17 @@
 import numpy as np
 
 import perfmodel.lang as pl
-from perfmodel.kernels.layer import given_bias, narrowed
+from perfmodel.kernels.layer import Warn, given_bias, narrowed
 from perfmodel.kernels.svd_quant.params import SvdQuantParams, stored_qmax
 
 OUTLIER_SHARE = 0.01
 OUTLIER_GAIN = (10, 50)
 MIGRATION = 0.5  # SmoothQuant's alpha: how much of the activations' range moves into the weight
 POWER_ITERATIONS = 4
+_LISTED = 8
 
 
-def make_inputs(p: SvdQuantParams, data: pl.Data) -> pl.Arrays:
+def make_inputs(p: SvdQuantParams, warn: Warn, data: pl.Data) -> pl.Arrays:
     """Beside the tensors: `weight` and `smoothing` before any rounding, or upstream's golden files."""
     if data.dir:
         return _golden_files(p, data)
@@ -23,10 +24,11 @@ def make_inputs(p: SvdQuantParams, data: pl.Data) -> pl.Arrays:
         activations = outlier_activations(data.rng("x"), p.m, p.k)
     if weight is None:
         weight = data.rng("weight").standard_normal((p.k, p.n), np.float32) / np.float32(np.sqrt(p.k))
-    x, weight = narrowed(activations, p.dtype, "the activations"), narrowed(weight, pl.float32, "the weight")
+    x = narrowed(activations, p.dtype, "the activations", warn if data.activations else None)
+    weight = narrowed(weight, pl.float32, "the weight", warn if data.weight else None)
     arrays = {"x": x, "weight": weight}
     if p.smooth:
-        arrays["smoothing"] = smoothing(p.dtype.decode(x), weight)
+        arrays["smoothing"] = smoothing(p.dtype.decode(x), weight, warn)
         arrays["smooth_scale"] = narrowed(1 / arrays["smoothing"], p.dtype, "the smoothing factors")
         weight = weight * arrays["smoothing"][:, None]
 
@@ -50,12 +52,21 @@ def outlier_activations(rng: np.random.Generator, m: int, k: int) -> pl.Array:
     return activations
 
 
-def smoothing(x: pl.Array, weight: pl.Array) -> pl.Array:
-    """The factor s of each channel. A channel that is all zero on either side is left alone."""
-    x_range, weight_range = np.maximum(x.max(0), -x.min(0)), np.maximum(weight.max(1), -weight.min(1))
-    live = (x_range > 0) & (weight_range > 0)
-    factors = np.where(live, x_range, 1) ** MIGRATION / np.where(live, weight_range, 1) ** (1 - MIGRATION)
-    return factors.clip(2.0**-14, 2.0**14).astype(np.float32)  # so that 1 / s is a normal float16
+def smoothing(x: pl.Array, weight: pl.Array, warn: Warn | None = None) -> pl.Array:
+    """The factor s of each channel.
+
+    A channel that is all zero on one side adds nothing to the product. It takes the limit of s, which shrinks its
+    other side out of the MX blocks that it shares.
+    """
+    x_range, weight_range = np.maximum(abs(x.max(0)), abs(x.min(0))), np.maximum(abs(weight.max(1)), abs(weight.min(1)))
+    for own, zero, other in ((weight_range, "weight", "activations"), (x_range, "activations", "weights")):
+        if warn and len(dead := np.flatnonzero(own == 0)):
+            listed = ", ".join(map(str, dead[:_LISTED])) + ", ..." * (len(dead) > _LISTED)
+            warn(f"dead channels, all zero in the {zero}: {len(dead):,} ({listed}). Smoothing shrinks their {other}")
+    with np.errstate(divide="ignore", invalid="ignore"):
+        factors = np.nan_to_num(x_range**MIGRATION / weight_range ** (1 - MIGRATION), nan=1)
+    clipped: pl.Array = factors.clip(2.0**-14, 2.0**14).astype(np.float32)  # so that 1 / s is a normal float16
+    return clipped
 
 
 def truncated_svd(matrix: pl.Array, rank: int, rng: np.random.Generator) -> tuple[pl.Array, pl.Array]:

@@ -22,6 +22,9 @@ def svd_quant(launch: pl.Launch, p: SvdQuantParams) -> None:
     most_tiles = max(pl.ceil_div(p.m, tiles.mmad1_tile[0]), pl.ceil_div(p.m, tile_m) * pl.ceil_div(p.n, tile_n))
     launch.cores = p.cores or min(launch.chip.cube_cores, most_tiles)
     schedule = p.schedule.with_tail("even")
+    launch.problem = p.m, p.n, p.k
+    for text, rule in p.cautions():
+        launch.warn(text, breaks=rule)
     launch.resolve(**tiles._asdict(), tiling=p.named_tiling(launch.chip), schedule=schedule, cores=launch.cores)
 
     m, n, k, groups = p.m, p.n, p.k, pl.mx.scale_count(p.k)
@@ -53,8 +56,8 @@ def svd_quant(launch: pl.Launch, p: SvdQuantParams) -> None:
         block_mmad = BlockMmad(cube, (tile_m, tile_n), [mmad2, mmad3], y, bias, policy)
         cube.each(work[cube.index], key="tile")(lambda block: block_mmad(Task(block)))
 
-    launch.inputs(partial(inputs.make_inputs, p))
-    launch.check(partial(reference.check, p))
+    launch.inputs(partial(inputs.make_inputs, p, launch.warn))
+    launch.check(partial(reference.check, p, warn=launch.warn))
     launch.quantisation_error(partial(reference.quantisation_error, p))
 
 

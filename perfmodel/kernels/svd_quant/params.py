@@ -1,5 +1,6 @@
 """The parameters of `svd_quant`, their defaults and their rules."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
@@ -71,7 +72,27 @@ class SvdQuantParams(pl.Params):
             implied["qmax"] = qmax
         return implied
 
+    def cautions(self) -> Iterator[tuple[str, str | None]]:
+        """Each warning, and the rule that it is about if example 61 cannot run safely so."""
+        if (stages := max(self.stages.l1a, self.stages.l1b)) > 2:
+            yield (
+                f"with {stages} L1 stages example 61 can race on the chip: no flag keeps a tile's first load of scales "
+                "from overtaking the last tile's reads of that slot. This model has such a flag. Use 2 L1 stages",
+                f"{stages} L1 stages",
+            )
+        swizzle = pl.Schedule(offset=self.schedule.offset, direction=self.schedule.direction)
+        if self.schedule.with_tail("even") != swizzle.with_tail("even"):
+            yield "example 61 does not build this schedule: it has only swizzles, with an even tail split", "schedule"
+        if self._overridden:
+            yield f"tiling: {self.tiling} has no effect, since l1_tile is given as {list(self.l1_tile or ())}", None
+
+    @property
+    def _overridden(self) -> bool:
+        return self.tiling != "auto" and self.l1_tile not in (None, TILES[self.tiling])
+
     def named_tiling(self, chip: pl.Chip) -> str:
+        if self._overridden:
+            return "auto"
         if self.tiling != "auto" or self.l1_tile:
             return self.tiling
         m, n, _ = TILES["common"]

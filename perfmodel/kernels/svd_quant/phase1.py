@@ -33,7 +33,7 @@ def record(cube: pl.Core, vectors: Sequence[pl.Core], t: Tensors, p: SvdQuantPar
     quantisers = [Quantiser(core, t, p, strips, pl.ceil_div(height, len(vectors)), depth) for core in vectors]
 
     down.open()
-    cube.each(zip(blocks, first_slots, strict=True), key="mmad1")(lambda item: down.block(*item))
+    cube.each(list(zip(blocks, first_slots, strict=True)), key="mmad1")(lambda item: down.block(*item))
     for which, own in enumerate(quantisers):
         # Each AIV's rows of a block, and where they go in the AIC's slot.
         parts = [(rows.split(len(vectors), which), rows, slot) for rows, slot in zip(blocks, first_slots, strict=True)]

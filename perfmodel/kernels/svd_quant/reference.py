@@ -8,6 +8,7 @@ import ml_dtypes
 import numpy as np
 
 import perfmodel.lang as pl
+from perfmodel.kernels.layer import Warn
 from perfmodel.kernels.rounding_check import ROWS_AT_ONCE, out_of_bounds, row_norms, slack_of_norms, summation_slack
 from perfmodel.kernels.svd_quant.params import SvdQuantParams
 
@@ -104,8 +105,8 @@ class _Errors:
         return {name: a / b if b else 0.0 for name, (a, b) in zip(RATIO_LIMITS, pairs, strict=True)}
 
 
-def check(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays) -> dict[str, Any]:
-    """Codes and scales must be exact, and every element of C1 and Y a rounding of the right sum.
+def check(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays, warn: Warn | None = None) -> dict[str, Any]:
+    """Codes and scales must be exact, and every element of C1 and Y a finite rounding of the right sum.
 
     Upstream's ratio test must pass too where its golden files are given. Elsewhere it is only reported:
     it divides two largest errors, so a right result can fail it by chance.
@@ -117,8 +118,10 @@ def check(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays) -> dict[str,
     upstream = "golden/y_cpu" in inputs and "golden/y_golden" in inputs
     inverse = type_.decode(inputs["smooth_scale"]) if p.smooth else np.ones(p.k, np.float32)
     exact_inverse = 1 / inputs["smoothing"].astype(np.float64) if "smoothing" in inputs else inverse.astype(np.float64)
+    matter = inputs["weight"].any(axis=1) if "weight" in inputs and not inputs["weight"].all() else slice(None)
     wrong = dict.fromkeys(("wrong_codes", "wrong_scales", "wrong_c1", "wrong_y"), 0)
     kernel, cpu = _Errors(), _Errors()
+    overflowed = live = kept = 0
 
     for rows in (slice(start, start + ROWS_AT_ONCE) for start in range(0, p.m, ROWS_AT_ONCE)):
         x = type_.decode(inputs["x"][rows])
@@ -138,6 +141,10 @@ def check(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays) -> dict[str,
         carried = np.sqrt(1 + p.k / (p.rank + 1))  # the low-rank sum stays in the accumulator for all of k
         slack += slack_of_norms(row_norms(c1_and_one) * carried, row_norms(v_and_bias.T), p.rank + 1)
         wrong["wrong_y"] += out_of_bounds(y, exact, slack, type_)
+        values = type_.decode(y)
+        overflowed += int(np.count_nonzero(~np.isfinite(values) & np.isfinite(x).all(axis=1, keepdims=True)))
+        live += int(np.count_nonzero(smoothed[:, matter]))
+        kept += int(np.count_nonzero(codes[:, matter] & 7))
 
         if upstream:
             y_cpu, golden = inputs["golden/y_cpu"][rows], inputs["golden/y_golden"][rows].astype(np.float64)
@@ -145,13 +152,17 @@ def check(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays) -> dict[str,
             y_cpu = type_.decode(type_.encode(exact.astype(np.float32)))
             golden = exact + ((exact_c1 if p.bias else x @ (exact_inverse[:, None] * u)) - c1) @ v
         size = np.abs(golden) + 1e-7
-        kernel.add(type_.decode(y), golden, size)
+        kernel.add(values, golden, size)
         cpu.add(y_cpu, golden, size)
 
     ratios = kernel.ratios(cpu)
     ratio_test = all(ratios[name] <= limit for name, limit in RATIO_LIMITS.items())
-    passed = not any(wrong.values()) and (ratio_test or not upstream)
-    figures = {"passed": passed, "ratio_test": ratio_test, **ratios, **wrong, "upstream_golden": upstream}
+    passed = not any(wrong.values()) and not overflowed and (ratio_test or not upstream)
+    figures = {"passed": passed, "ratio_test": ratio_test, **ratios, **wrong, "overflowed": overflowed}
+    figures["upstream_golden"] = upstream
+    if warn and not overflowed:
+        for text in pl.vanished("the activations", pl.mxfp4, live - kept, live):
+            warn(text)
     for name, label, width in (("quant_x", "codes", p.k), ("x_scale", "scales", groups)):
         if f"golden/{name}" in inputs:  # upstream's generator is not its kernel: it rounds a few groups otherwise
             unequal = inputs[f"golden/{name}"][:, :width] != outputs[name][:, :width]

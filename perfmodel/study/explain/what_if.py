@@ -84,8 +84,11 @@ def _first_legal(scenario: Scenario, base: Outcome, idea: Idea) -> tuple[Changes
 
 def _task_us(scenario: Scenario, base: Outcome, changes: Changes) -> float:
     case = scenario.case(scenario.name, changes)
-    program, before = case.record().program, base.simulation.machine.program
+    launch = case.record()
+    program, before = launch.program, base.simulation.machine.program
     assert program
+    if not set(launch.broken_rules) <= set(base.run.broken_rules):
+        raise InputError("; ".join(warning for warning in launch.warnings if warning not in base.run.warnings))
     if _problem(program) != _problem(before):
         raise InputError("it changes the tensors or the work, so it is another problem")
     if _instructions(program) > max(3 * _instructions(before), BUDGET // 30):

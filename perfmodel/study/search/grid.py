@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import perfmodel.lang as pl
 from perfmodel.base.errors import InputError
-from perfmodel.kernels.tiling import FRACTAL, Stages, k_unit
+from perfmodel.kernels.tiling import Stages, k_unit, side_unit
 from perfmodel.lang.schedule import MAX_TILES
 from perfmodel.study.search.bound import CubeBound, Shapes, recorded_bound
 from perfmodel.study.search.jobs import Job
@@ -24,6 +24,7 @@ WIDTHS = (128, 512, 2048)
 FEWEST_ELEMENTS = 32
 
 CUBE_PARAMS = ("l1_tile", "l0_k", "stages", "schedule")
+OVERRIDDEN = ("tiling", "l1_kb")  # a candidate's own tile takes their place
 VECTOR_PARAMS = ("tile", "buffers")
 
 
@@ -57,12 +58,13 @@ def _cube_grid(job: Job, work: Work) -> Iterator[Candidate]:
     if not all(job.chip.cube.rates.get(each.type.name) for each in work.products):
         return
     bound = CubeBound(job, work)
-    own_depth = {"l1_kb": None} if getattr(work.p, "l1_kb", None) else {}
+    fields = type(work.p).model_fields
+    overridden = {name: fields[name].default for name in OVERRIDDEN if name in work.p.model_fields_set}
     for tile, pipelines in islice(_tiles(work, bound), TILE_SHAPES):
         schedules = list(_schedules(work, tile))
         for (place, pipeline), (schedule, cores) in product(pipelines, schedules):
             params = {"l1_tile": (*tile, pipeline.depth), "l0_k": pipeline.l0_k, "stages": pipeline.stages.model_dump()}
-            params |= {"schedule": schedule, **own_depth}
+            params |= {"schedule": schedule, **overridden}
             yield Candidate(params, bound.us(tile, pipeline, cores), tile, (place, tuple(schedule.values())))
 
 
@@ -74,7 +76,8 @@ def _tiles(work: Work, bound: CubeBound) -> Iterator[tuple[tuple[int, int], list
         return max(roofs) + sum(roofs) / 8
 
     p = work.p
-    heights, widths = (sorted({min(side, pl.round_up(size, FRACTAL)) for side in SIDES}) for size in (p.m, p.n))
+    unit = side_unit(work.products[-1].type, work.chip)
+    heights, widths = (sorted({pl.round_up(min(side, size), unit) for side in SIDES}) for size in (p.m, p.n))
     for m, n in sorted(product(heights, widths), key=promise):
         few_enough = pl.ceil_div(p.m, m) * pl.ceil_div(p.n, n) <= MAX_TILES
         if few_enough and (pipelines := list(_pipelines(work, (m, n)))):
@@ -97,7 +100,7 @@ def _pipelines(work: Work, tile: tuple[int, int]) -> Iterator[tuple[Hashable, Pi
             [Pipeline(depth, k, double) for k in depths if k < l0_k],
         )
         for kind, choices in enumerate(options):
-            if pipeline := next((each for each in choices if work.fits(tile, each)), None):
+            if pipeline := next((each for each in choices if work.builds(each.stages) and work.fits(tile, each)), None):
                 yield (number, kind), pipeline
 
 
@@ -105,7 +108,8 @@ def _schedules(work: Work, tile: tuple[int, int]) -> Iterator[tuple[dict[str, An
     """Of those that only renumber the cores, the first."""
     first = int(work.p.m < work.p.n)  # upstream's advice
     swizzles = [{"order": "swizzle", "offset": o, "direction": d} for o in OFFSETS for d in (first, 1 - first)]
-    schedules: list[dict[str, Any]] = [*swizzles, {"order": "aswt"}]
+    # Example 61 has no ASWT, and for plain types only a kernel that stores through UB has.
+    schedules: list[dict[str, Any]] = [*swizzles, *[{"order": "aswt"}] * work.p.dtype.mx]
     seen = set()
     for schedule in schedules:
         dealt = [own for own in work.deal(tile, pl.Schedule.model_validate(schedule)) if own]

@@ -12,15 +12,16 @@ from pydantic import BaseModel
 
 from perfmodel.base.collector import collector_paused
 from perfmodel.base.errors import InputError, KernelFault
+from perfmodel.base.notices import notices_printed
 from perfmodel.base.schema import validate
 from perfmodel.chip import Chip
 from perfmodel.lang import Data
 from perfmodel.study.kernel_files import find_kernel
-from perfmodel.study.launches import require_memory
+from perfmodel.study.launches import remark_if_long, require_memory
 from perfmodel.study.results import Run
 from perfmodel.study.run import execute
 from perfmodel.study.scenario import Case
-from perfmodel.study.search.sources import KernelSource, model_digest
+from perfmodel.study.search.sources import KernelSource, inside, model_digest
 
 # A cluster's worker has threads, and loading a kernel changes sys.path. Pure Python gains nothing from them.
 _ONE_AT_A_TIME = threading.RLock()
@@ -60,17 +61,18 @@ class Job:
         return replace(self, params=kept | dict(params))
 
     def case(self) -> Case:
-        name = self.kernel
-        if self.source and (copy := self._copy()):
-            name = str(copy) + name.removeprefix(str(self.source.folder))
-        kernel = find_kernel(name, Path())[1]
+        file, _, function = self.kernel.rpartition(":")
+        path = inside(copy, Path(file)) if (copy := self._copy()) else Path(file)
+        kernel = find_kernel(f"{path}:{function}" if file else function, Path())[1]
+        if self.source and (changed := self.source.strangers(path)):
+            raise ImportError(f"{changed[0]} is not as it was when the search began")
         params = validate(kernel.params, self.params, ("params",))
         return Case(self.name, self.kernel, kernel, params, self.chip, self.l2_start, self.data, self.params)
 
     def restored(self, message: str) -> str:
         """With the user's own paths in place of the copy's."""
         copy = self._copy()
-        return message.replace(str(copy), str(self.source.folder)) if self.source and copy else message
+        return message.replace(str(copy), "") if copy else message
 
     def _copy(self) -> Path | None:
         """Where the kernel's files are, if the user's own are on another host or have been edited since."""
@@ -80,7 +82,7 @@ class Job:
 def simulate(job: Job) -> Answer:
     """Raises InputError only if this host is unfit for the whole search."""
     _require_same_setup(job)
-    with _ONE_AT_A_TIME, redirect_stdout(sys.stderr), collector_paused():
+    with _ONE_AT_A_TIME, redirect_stdout(sys.stderr), notices_printed(), collector_paused():
         try:
             return _simulate(job)
         except InputError as error:
@@ -99,7 +101,9 @@ def _simulate(job: Job) -> Answer:
             require_memory(launch)
         except InputError as error:
             return Answer(status="failed", reason=str(error), lasting=False)
+    remark_if_long(f"a point of {job.name}", [(case, launch, job.with_data)])
     run = execute(case, launch, job.with_data).run
+    run.warnings = list(map(job.restored, run.warnings))
     run = Run.model_validate_json(run.model_dump_json())  # as it would be read back, and without its arrays
     if run.failed:
         return Answer(status="failed", reason="the output is not the reference's", run=run)

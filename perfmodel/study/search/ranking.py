@@ -10,19 +10,32 @@ T = TypeVar("T")
 
 TIE = 0.04  # repeated calls of one kernel on a real chip spread by about this much
 TIE_NOTE = f"= marks a tie: within {TIE:.0%}, which is how much repeated calls differ on a chip."
-_SIZES = ("m", "n", "k", "count", "b", "s", "d")
 
 
 def contests(entries: Sequence[T], run_of: Callable[[T], Run]) -> list[list[T]]:
-    """The entries for each size of problem, the fastest first. If no two have one size, they are one contest.
+    """The entries for each problem. The soundest come first, and among them the fastest.
 
     Equal times go by name, so that the order in which values are listed does not pick the winner.
     """
-    groups: dict[str, list[T]] = {}
+    groups: dict[tuple[int, ...], list[T]] = {}
     for entry in entries:
-        groups.setdefault(str([run_of(entry).params.get(size) for size in _SIZES]), []).append(entry)
-    found = [list(entries)] if len(groups) == len(entries) else groups.values()
-    return [sorted(group, key=lambda entry: (run_of(entry).task_us, run_of(entry).name)) for group in found]
+        groups.setdefault(tuple(run_of(entry).problem), []).append(entry)
+
+    def place(entry: T) -> tuple[object, ...]:
+        run = run_of(entry)
+        return _faults(run), run.task_us, run.name
+
+    return [sorted(group, key=place) for group in groups.values()]
+
+
+def soundest(runs: Sequence[Run]) -> list[Run]:
+    """Those that may be recommended: no other is right where they are wrong, or breaks fewer of the chip's rules."""
+    fewest = min(map(_faults, runs), default=None)
+    return [run for run in runs if _faults(run) == fewest]
+
+
+def _faults(run: Run) -> tuple[bool, int]:
+    return run.failed, len(run.broken_rules)
 
 
 def ranks(times: Sequence[float]) -> list[str]:

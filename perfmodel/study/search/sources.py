@@ -1,19 +1,17 @@
 """The code and the files that a result depends on: their digests, and how a user's kernel reaches a worker."""
 
-import ast
 import atexit
 import hashlib
 import json
 import shutil
-import sys
 import tempfile
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
 from perfmodel.lang import Data
+from perfmodel.study.kernel_files import kernel_sources
 
 _PACKAGE = Path(__file__).parents[2]
 _unpacked: dict[str, Path] = {}
@@ -49,23 +47,13 @@ def file_digest(path: Path) -> str | None:
 
 @dataclass(frozen=True)
 class KernelSource:
-    """A user's kernel file and the neighbours that it imports, as they were when the search began."""
+    """A user's kernel file and the modules that it imports, as they were when the search began."""
 
-    folder: Path
-    files: dict[str, bytes]
+    files: dict[Path, bytes]
 
     @classmethod
     def read(cls, path: Path) -> "KernelSource":
-        files: dict[str, bytes] = {}
-        pending = [path]
-        for file in pending:
-            name = file.relative_to(path.parent).as_posix()
-            if name not in files:
-                with suppress(OSError, SyntaxError, ValueError):  # importing it reports the fault
-                    files[name] = file.read_bytes()
-                    for module in sorted(set(_imports(files[name])) - {"perfmodel"}):
-                        pending += [*path.parent.glob(f"{module}.py"), *sorted(path.parent.glob(f"{module}/**/*.py"))]
-        return cls(path.parent, files)
+        return cls(kernel_sources(path))
 
     @cached_property
     def digest(self) -> str:
@@ -73,34 +61,25 @@ class KernelSource:
 
     def in_place(self) -> bool:
         try:
-            return all((self.folder / name).read_bytes() == content for name, content in self.files.items())
+            return all(path.read_bytes() == content for path, content in self.files.items())
         except OSError:
             return False
 
     def unpack(self) -> Path:
-        """A folder with a copy of the files."""
+        """A folder with a copy of each file at its whole path, so that each finds the others as it did."""
         if self.digest not in _unpacked:
             folder = Path(tempfile.mkdtemp(prefix="perfmodel-")).resolve()
             atexit.register(shutil.rmtree, folder, ignore_errors=True)
-            for name, content in self.files.items():
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).write_bytes(content)
-            self._forget_modules()
+            for path, content in self.files.items():
+                inside(folder, path).parent.mkdir(parents=True, exist_ok=True)
+                inside(folder, path).write_bytes(content)
             _unpacked[self.digest] = folder
         return _unpacked[self.digest]
 
-    def _forget_modules(self) -> None:
-        """A cluster's worker outlives a sweep, and may hold an earlier neighbour of the same name."""
-        own = {name.partition("/")[0].removesuffix(".py") for name in self.files}
-        for name in [name for name in list(sys.modules) if name.partition(".")[0] in own]:
-            file = Path(getattr(sys.modules[name], "__file__", None) or self.folder)
-            if any(map(file.is_relative_to, (self.folder, *_unpacked.values()))):
-                del sys.modules[name]
+    def strangers(self, loaded: Path) -> list[Path]:
+        """The modules that this copy of the kernel has imported, but which are not the ones that the search read."""
+        return [path for path, content in kernel_sources(loaded).items() if content not in self.files.values()]
 
 
-def _imports(source: bytes) -> Iterator[str]:
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            yield node.module.partition(".")[0]
+def inside(folder: Path, path: Path) -> Path:
+    return folder / path.relative_to(path.anchor)

@@ -76,10 +76,17 @@ class Work:
     def deal(self, tile: tuple[int, int], schedule: pl.Schedule) -> list[list[pl.Block]]:
         p = self.p
         if isinstance(p, SvdQuantParams):
-            schedule = schedule.with_tail("even")
-        else:
-            schedule = schedule.with_tail("fit" if schedule.order == "aswt" and p.dtype.bits > 4 else "none")
-        return schedule.deal(p.m, p.n, *tile, self.blocks(tile))
+            return schedule.with_tail("even").deal(p.m, p.n, *tile, self.blocks(tile))
+        blocks = p.model_copy(update={"schedule": schedule}).blocks(tile, self.chip)
+        return schedule.with_tail(p.tail if schedule.order == "aswt" else "none").deal(p.m, p.n, *tile, blocks)
+
+    def builds(self, stages: Stages) -> bool:
+        """Whether CATLASS builds the kernel with these stages, and they are safe."""
+        p = self.p
+        if isinstance(p, SvdQuantParams):
+            return max(stages.l1a, stages.l1b) <= 2
+        fixed = p.preload_next_tile and self.chip.architecture == 2201
+        return (stages == Stages() or not fixed) and (stages.l1a == 2 or not p.a_resident)
 
     def stays(self, depth: int) -> tuple[bool, bool]:
         """Whether A and B may stay in L1 from one tile to the next."""

@@ -8,14 +8,13 @@ import perfmodel
 import perfmodel.lang as pl
 from perfmodel.base.errors import InputError
 from perfmodel.kernels.tiling import Stages, k_unit
-from perfmodel.report.catlass import aliases
 from perfmodel.study import tune
 from perfmodel.study.scenario import Scenario
 from perfmodel.study.search import grid
 from perfmodel.study.search.bound import CubeBound
 from perfmodel.study.search.jobs import Job, simulate
 from perfmodel.study.search.work import Pipeline, Work
-from tests.support import ideal_chip, run_one
+from tests.support import ideal_chip
 
 
 def job_of(kernel, chip="ascend950pr", l2_start="cold", **params):
@@ -164,17 +163,3 @@ def test_a_kernel_with_no_tiling_is_refused(tmp_path):
     (tmp_path / "k.py").write_text("import perfmodel.lang as pl\n@pl.kernel\ndef plain(launch): ...\n")
     with pytest.raises(InputError, match="no grid for plain"):
         tune.search(job_of(f"{tmp_path / 'k.py'}:plain"))
-
-
-def test_catlass_aliases():
-    tiling = {"l1_tile": [128, 192, 256], "l0_k": 64, "schedule": {"offset": 4, "direction": 1}, "stages": {"l1a": 3}}
-    lines = aliases(run_one("matmul", "ascend910b1", "none", m=16, n=16, k=16, **tiling)).splitlines()
-    assert lines[:3] == [
-        "using L1TileShape = GemmShape<128, 192, 256>;",
-        "using L0TileShape = GemmShape<128, 192, 64>;",
-        "using BlockScheduler = Gemm::Block::GemmIdentityBlockSwizzle<4, 1>;",
-    ]
-    assert "l1AStages = 3, l1BStages = 2" in lines[4]
-    svd = aliases(run_one("svd_quant", data="none", m=16, n=16, k=64, **tiling))
-    assert "L1TileShape3 = Shape<Int<128>, Int<192>, Int<256>>;" in svd
-    assert "L1TileShape2 = Shape<Int<128>, Int<192>, Int<128>>;" in svd

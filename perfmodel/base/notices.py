@@ -1,0 +1,34 @@
+"""What the user should know before any result: input that may not do what was meant, or a long wait."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from perfmodel.base.text import printable
+
+
+class Notice(UserWarning):
+    pass
+
+
+def notify(message: str) -> None:
+    warnings.warn(message, Notice, stacklevel=2)
+
+
+@contextmanager
+def notices_printed() -> Iterator[None]:
+    """Each once, as a plain line on standard error."""
+    others, shown = warnings.showwarning, set()
+
+    def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+        if category is not Notice:
+            others(message, category, *where, **more)
+        elif str(message) not in shown:
+            shown.add(str(message))
+            print(f"note: {printable(message)}", file=sys.stderr, flush=True)
+
+    with warnings.catch_warnings(action="always", category=Notice):
+        warnings.showwarning = show
+        yield

@@ -1,0 +1,18 @@
+"""A use of an instruction that the chip does not take as it is written."""
+
+from typing import NamedTuple
+
+from perfmodel.program.instructions import Work
+
+
+class Breach(NamedTuple):
+    rule: str
+    text: str
+    forbidden: bool = True
+    """False if the kernel builds and runs on the chip all the same."""
+
+
+def split(work: Work, pieces: int, limit: str) -> Breach:
+    """Makes `work` stand for as many instructions as the chip would need."""
+    work.repeats *= pieces
+    return Breach("field limits", f"{limit}. It is counted and timed as {pieces:,} instructions")

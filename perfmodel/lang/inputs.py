@@ -1,0 +1,66 @@
+"""Gathers a launch's input arrays: from the scenario's files, from the kernel's own function, or at random."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from perfmodel.base.errors import InputError, KernelFault, choices
+from perfmodel.lang import authors
+from perfmodel.lang.checks import Arrays, array_for
+from perfmodel.lang.data import Data
+from perfmodel.lang.losses import losses
+from perfmodel.numerics import mx
+from perfmodel.numerics.dtypes import Array, e8m0
+from perfmodel.program.tensors import Tensor
+
+
+def load_inputs(
+    tensors: Mapping[str, Tensor], data: Data, make: Callable[[Data], Arrays] | None, warn: Callable[[str], None]
+) -> dict[str, Array]:
+    wanted = {name: tensor for name, tensor in tensors.items() if tensor.role == "input"}
+    for name in data.inputs.keys() - wanted.keys():
+        raise InputError(f"the kernel has no input {name!r}. {choices(name, wanted)}", ("data", "inputs", name))
+    where = authors.defined_at(make)
+    made = authors.call(where, partial(make, data)) if make else {}
+    if not isinstance(made, Mapping):
+        raise KernelFault(f"{where}: the function must return a dict of arrays by name, not {made!r:.40}")
+
+    arrays = dict(made)
+    quantised = _quantised(wanted, data, warn)
+    for name, tensor in wanted.items():
+        if name in quantised:
+            arrays[name] = quantised[name]
+            continue
+        held, source = data.given(tensor), data.saved(tensor)
+        if held is None and name in arrays:
+            held = source = array_for(tensor, arrays[name], make)
+            if source.dtype != tensor.dtype.numpy:
+                held = tensor.dtype.encode(source)
+        if held is not None and source is not None and source.dtype != tensor.dtype.numpy:
+            elements = mx.element_type(tensor.dtype)
+            for text in losses(f"the input {name}", elements, source, elements.decode(held)):
+                warn(text)
+        arrays[name] = data.random(tensor) if held is None else held
+    return arrays
+
+
+def _quantised(wanted: Mapping[str, Tensor], data: Data, warn: Callable[[str], None]) -> dict[str, Array]:
+    """Real numbers for an MX input, with no file for its NAME_scale, give both its codes and its scales."""
+    arrays = {}
+    for name, tensor in wanted.items():
+        if not tensor.dtype.mx or (values := data.saved(tensor)) is None:
+            continue
+        scale = wanted.get(f"{name}_scale")
+        if not scale or scale.dtype is not e8m0 or scale.name in data.inputs:
+            continue
+        (rows, columns), matrix = tensor.matrix, values.reshape(tensor.matrix)
+        along_rows = scale.matrix == (rows, mx.scale_count(columns))
+        if values.dtype.kind != "f" or not (along_rows or scale.matrix == (mx.scale_count(rows), columns)):
+            warn(f"the input {name} is given without {scale.name}, so its scales are generated")
+            continue
+        matrix = matrix if along_rows else matrix.T
+        codes, scales = mx.quantise(matrix, tensor.dtype)
+        for text in losses(f"the input {name}", tensor.dtype, matrix, mx.dequantise(codes, scales, tensor.dtype)):
+            warn(text)
+        for own, array in ((tensor, codes), (scale, scales)):
+            arrays[own.name] = (array if along_rows else array.T).reshape(own.shape)
+    return arrays
