@@ -135,12 +135,10 @@ def _by_spelling() -> dict[str, str]:
 
 @cache
 def _load_built_in(name: str, fitted: bool) -> _Values:
-    """Its architecture, what was fitted to that, the SKU's own values, and what was fitted to the SKU."""
+    """Its architecture, what was fitted to that, and the SKU's own values."""
     own = _shipped(f"{name}.yaml")
     architecture = str(own["architecture",].value)
-    layers = [_shipped(f"architectures/{architecture}.yaml"), own]
-    if fitted:
-        layers = [layers[0], _shipped(f"fitted/{architecture}.yaml"), own, _shipped(f"fitted/{name}.yaml")]
+    layers = [_shipped(f"architectures/{architecture}.yaml"), *[_shipped(f"fitted/{architecture}.yaml")] * fitted, own]
     values = {path: entry for layer in layers for path, entry in layer.items() if path != ("version",)}
     return _with_rules(values, architecture) | dict.fromkeys([("name",), ("base",)], _Value(name, _BY_USER))
 

@@ -8,6 +8,7 @@ from perfmodel.base.errors import InputError
 from perfmodel.sim.simulate import simulate
 from perfmodel.study.accuracy.tables import Measurement, Setup
 from perfmodel.study.figures import figures
+from perfmodel.study.launches import remark_if_long
 from perfmodel.study.search.workers import Processes
 
 _WITH_INIT = ("aicore_us", "scalar_us", "aiv_us", "aiv_scalar_us")
@@ -66,6 +67,7 @@ def require_legal(rows: Sequence[Measurement]) -> None:
     """Refuses an illegal row, by its line, before any is simulated."""
     for row in rows:
         try:
-            row.setup.case().record()
+            case = row.setup.case()
+            remark_if_long(row.where, [(case, case.record(), False)])
         except InputError as error:
             raise InputError(f"{row.where}: {error}") from None

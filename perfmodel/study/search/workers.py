@@ -138,7 +138,8 @@ class Cluster:
             raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
         self.address = address
         # The client logs tracebacks for a lost worker or scheduler. `map` says what matters, once.
-        self.client.loop.asyncio_loop.set_exception_handler(lambda *_: None)
+        loop: Any = self.client.loop
+        loop.asyncio_loop.set_exception_handler(lambda *_: None)
         for name in _DASK_LOGS:
             logging.getLogger(name).addFilter(self._mute)
 
