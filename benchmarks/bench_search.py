@@ -12,10 +12,10 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from perfmodel.search.jobs import Job
+from perfmodel.search.tune import search
+from perfmodel.search.workers import workers
 from perfmodel.study.scenario import Scenario
-from perfmodel.study.search.jobs import Job
-from perfmodel.study.search.workers import workers
-from perfmodel.study.tune import search
 
 POINTS = {
     "params.l1_tile": [[256, 256, 512], [256, 256, 256], [192, 256, 512], [256, 192, 512], [128, 256, 512]],

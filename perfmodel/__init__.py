@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from perfmodel.base.errors import InputError, KernelFault
     from perfmodel.kernels.antiquant import antiquant_tmp_size
     from perfmodel.lang import swizzle_order
+    from perfmodel.search.sweep import sweep
     from perfmodel.study.results import Result, Run, load_result
     from perfmodel.study.run import run
-    from perfmodel.study.sweep import sweep
 
 __all__ = [
     "InputError",
@@ -32,7 +32,7 @@ _HOMES = {
     "antiquant_tmp_size": "kernels.antiquant",
     "load_result": "study.results",
     "run": "study.run",
-    "sweep": "study.sweep",
+    "sweep": "search.sweep",
     "swizzle_order": "lang",
 }
 

@@ -24,13 +24,12 @@ import pytest
 from markdown_it import MarkdownIt
 from matplotlib.figure import Figure
 
+from perfmodel.accuracy import predict, tables
 from perfmodel.base.yaml_file import parse_yaml
 from perfmodel.chip import load_chip
 from perfmodel.cli import main
-from perfmodel.study import sweep, tune
-from perfmodel.study.accuracy import predict, tables
+from perfmodel.search import grid, sweep, tune
 from perfmodel.study.scenario import Scenario
-from perfmodel.study.search import grid
 from tests.support import ROOT
 
 LARGEST = {"m": 64, "n": 256, "k": 512, "s": 256, "rows": 256, "count": 2**17}

@@ -1,8 +1,8 @@
 """Faults that users have reported in other simulators and toolchains, and what perfmodel does in their place.
 
 Those of memory and synchronisation are in tests/check/test_reports.py. These are elsewhere too:
-- hash seeds and numbers of workers: tests/study/search/test_commands.py;
-- a sweep in which no tile fits: tests/study/search/test_sweep.py;
+- hash seeds and numbers of workers: tests/search/test_commands.py;
+- a sweep in which no tile fits: tests/search/test_sweep.py;
 - every option has an effect: tests/sim/test_options.py;
 - a timing-only run has the cycles of a run with data: tests/sim/test_laws.py;
 - traces are opt-in, and can be cut to some cores, a window or a size: tests/report/test_trace.py;

@@ -12,9 +12,9 @@ from perfmodel.base.text import printable
 from perfmodel.cli import options
 
 if TYPE_CHECKING:
+    from perfmodel.accuracy.tables import Measurement
     from perfmodel.base.table_file import Remark
     from perfmodel.chip import Chip
-    from perfmodel.study.accuracy.tables import Measurement
 
 PLACES_SHOWN = 3
 
@@ -38,11 +38,11 @@ def validate(
     as_json: options.Json = False,
 ) -> None:
     """Predicts measured kernel times, and reports the error."""
+    from perfmodel.accuracy.refit import recorded_refits
+    from perfmodel.accuracy.tables import shipped_tables
+    from perfmodel.accuracy.validate import validate as predict
     from perfmodel.base.outputs import OutputFolder
     from perfmodel.chip import load_chip
-    from perfmodel.study.accuracy.refit import recorded_refits
-    from perfmodel.study.accuracy.tables import shipped_tables
-    from perfmodel.study.accuracy.validate import validate as predict
 
     given = load_chip(chip) if chip else None
     rows, skipped = _read(tables or [*shipped_tables("left_out"), *shipped_tables()], given)
@@ -97,13 +97,13 @@ def calibrate(
     as_json: options.Json = False,
 ) -> None:
     """Fits a chip's unknown values to measured kernel times, and writes a chip file."""
+    from perfmodel.accuracy import chip_file
+    from perfmodel.accuracy.calibrate import calibrate as fit_chip
+    from perfmodel.accuracy.tables import shipped_tables
+    from perfmodel.accuracy.unknowns import unknowns
     from perfmodel.base.outputs import OutputFolder
     from perfmodel.chip import load_chip
     from perfmodel.report import terminal
-    from perfmodel.study.accuracy import chip_file
-    from perfmodel.study.accuracy.calibrate import calibrate as fit_chip
-    from perfmodel.study.accuracy.tables import shipped_tables
-    from perfmodel.study.accuracy.unknowns import unknowns
 
     known = {unknown.path: unknown for unknown in unknowns()}
     for path in (path for path in fit or () if path not in known):
@@ -126,8 +126,8 @@ def calibrate(
     folder = OutputFolder(target.parent)
     folder.claim([target.name])
     if leave_out:
+        from perfmodel.accuracy.refit import refit
         from perfmodel.report.validation import show_validation
-        from perfmodel.study.accuracy.refit import refit
 
         with options.working("Fitting"):
             found = refit(rows, start, only=only, rounds=rounds, jobs=jobs, progress=print) | {"skipped": skipped}
@@ -156,7 +156,7 @@ def calibrate(
 
 def _read(paths: list[Path], chip: "Chip | None", fitted: bool = True) -> tuple[list["Measurement"], list[Any]]:
     """The rows, and for the JSON those that were skipped. Each remark is said once."""
-    from perfmodel.study.accuracy.tables import read_measurements
+    from perfmodel.accuracy.tables import read_measurements
 
     remarks: list[Remark] = []
     rows = read_measurements(paths, chip, fitted, remarks.append)
@@ -171,7 +171,7 @@ def _read(paths: list[Path], chip: "Chip | None", fitted: bool = True) -> tuple[
 
 
 def _rows_for(chip: "Chip", rows: list["Measurement"], siblings: bool = False) -> list["Measurement"]:
-    from perfmodel.study.accuracy.validate import rows_for
+    from perfmodel.accuracy.validate import rows_for
 
     chosen = rows_for(chip, rows, siblings)
     if len(chosen) < len(rows):

@@ -23,7 +23,7 @@ def explain(
     loaded = Scenario.load(scenario, parse_overrides(assignments or []))
     folder = OutputFolder(options.report_folder(out, loaded.name))
     with options.working("Simulating the run and its what-ifs"):
-        from perfmodel.study import explain as study
+        from perfmodel import explanation as study
 
         outcome = study.recorded(loaded)
         folder.claim(FILES)

@@ -26,8 +26,8 @@ def sweep(
     """Simulates every point of a scenario's sweep, and writes results.csv and plots. Run it again to resume."""
     with options.progress_bar("Sweeping", "the same command goes on from the saved points") as progress:
         from perfmodel.base.outputs import OutputFolder
+        from perfmodel.search.sweep import Plan
         from perfmodel.study.scenario import Scenario, parse_overrides
-        from perfmodel.study.sweep import Plan
 
         loaded = Scenario.load(scenario, parse_overrides(assignments or []))
         plan = Plan(loaded, data.value, tune)
@@ -45,7 +45,7 @@ def sweep(
         print(f"Report: {folder.path}")
     if failed := result.having("failed"):
         from perfmodel.base.errors import KernelFault
-        from perfmodel.study.sweep import reasons
+        from perfmodel.search.sweep import reasons
 
         raise KernelFault("\n  ".join((f"{len(failed):,} of {len(result.points):,} points failed:", *reasons(failed))))
 
@@ -62,7 +62,7 @@ def tune(
     """Finds the best tiling and schedule for a scenario."""
     with options.progress_bar("Tuning", "no file is left half written") as progress:
         from perfmodel.base.outputs import OutputFolder
-        from perfmodel.study import tune as study
+        from perfmodel.search import tune as study
         from perfmodel.study.scenario import Scenario, parse_overrides
 
         loaded = Scenario.load(scenario, parse_overrides(assignments or []))

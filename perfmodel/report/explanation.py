@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from perfmodel.base.text import printable
+from perfmodel.explanation import Explanation, Part
+from perfmodel.explanation.critical_path import LAUNCH
+from perfmodel.explanation.what_if import options
 from perfmodel.report import terminal
 from perfmodel.report.html import Block, Section, Table
-from perfmodel.study.explain import Explanation, Part
-from perfmodel.study.explain.critical_path import LAUNCH
-from perfmodel.study.explain.what_if import options
 
 MAX_LINES = 10
 MAX_OPTIONS = 2  # shown for a change to the chip

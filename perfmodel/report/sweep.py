@@ -5,10 +5,10 @@ import json
 from perfmodel.base.text import printable
 from perfmodel.report import html, terminal
 from perfmodel.report.csv_file import csv_bytes
+from perfmodel.search.ranking import TIE, TIE_NOTE, contests, ranks, soundest
+from perfmodel.search.rows import loss
+from perfmodel.search.sweep import Point, Sweep, columns, reasons
 from perfmodel.study.results import SCHEMA_VERSION, Run
-from perfmodel.study.search.ranking import TIE, TIE_NOTE, contests, ranks, soundest
-from perfmodel.study.search.rows import loss
-from perfmodel.study.sweep import Point, Sweep, columns, reasons
 
 PARETO = "pareto.png"
 # `run` has a roofline.png of its own, and may share the folder.

@@ -10,9 +10,9 @@ from matplotlib.colors import LogNorm
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator, PercentFormatter
 
 from perfmodel.report.plotting import COLOURS, GREY, figure, label, png
-from perfmodel.study.search.ranking import TIE, contests, pareto_front
-from perfmodel.study.search.rows import loss
-from perfmodel.study.sweep import Point, Sweep
+from perfmodel.search.ranking import TIE, contests, pareto_front
+from perfmodel.search.rows import loss
+from perfmodel.search.sweep import Point, Sweep
 
 MAX_TICKS = 40
 MAX_COLUMNS = 20

@@ -7,10 +7,10 @@ from perfmodel.base.text import printable
 from perfmodel.report import html, terminal
 from perfmodel.report.catlass import aliases
 from perfmodel.report.roofline import roofline
+from perfmodel.search.axes import label
+from perfmodel.search.ranking import TIE_NOTE, ranks
+from perfmodel.search.tune import TOLERANCE, Tuning, choices, describe
 from perfmodel.study.results import SCHEMA_VERSION, Run
-from perfmodel.study.search.axes import label
-from perfmodel.study.search.ranking import TIE_NOTE, ranks
-from perfmodel.study.tune import TOLERANCE, Tuning, choices, describe
 
 FILES = ("tune.json", "report.html")
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from perfmodel.search.ranking import TIE, contests, soundest
 from perfmodel.study.results import Run
-from perfmodel.study.search.ranking import TIE, contests, soundest
 
 UNSEEN = 0.0005  # a gain that would print as 0.0%
 SAME_TRAFFIC = 0.01

@@ -1,1 +1,1 @@
-"""Scenarios, and the studies that are made of them."""
+"""Scenario files, one run, and its result."""

@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import perfmodel
+from perfmodel.accuracy.tables import read_measurements
 from perfmodel.chip import load_chip
-from perfmodel.study.accuracy.tables import read_measurements
+from perfmodel.search.sweep import Plan
 from perfmodel.study.launches import record_all
 from perfmodel.study.scenario import Scenario
-from perfmodel.study.sweep import Plan
 from tests.support import ROOT
 
 EXAMPLES = 80

@@ -9,10 +9,9 @@ from perfmodel.base.yaml_file import parse_yaml
 from perfmodel.kernels.tiling import Stages
 from perfmodel.report import tune as report
 from perfmodel.report.catlass import aliases
-from perfmodel.study import tune
+from perfmodel.search import grid, tune
+from perfmodel.search.jobs import Job
 from perfmodel.study.scenario import Scenario
-from perfmodel.study.search import grid
-from perfmodel.study.search.jobs import Job
 from tests.support import run_one
 
 STAGES = "l0c resident l1a l1b l0a l0b"

@@ -3,7 +3,7 @@
 import pytest
 
 from perfmodel.report.terminal import check_summary
-from tests.study.explaining import STREAM, command, scenario
+from tests.explanation.explaining import STREAM, command, scenario
 
 
 @pytest.mark.parametrize(

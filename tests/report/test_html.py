@@ -4,7 +4,7 @@ import re
 from perfmodel.report import charts
 from perfmodel.report.html import MAX_BYTES, Chart, Image, Preformatted, Section, Table, page
 from perfmodel.study.run import execute
-from tests.study.explaining import STREAM, outcome_of
+from tests.explanation.explaining import STREAM, outcome_of
 
 MARKUP = '</script><b a="&">'
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from perfmodel.report.op_summary import op_summary
-from tests.study.explaining import STREAM, command, outcome_of
+from tests.explanation.explaining import STREAM, command, outcome_of
 
 
 def row_of(outcome, name="case"):

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.study.explaining import STREAM, command, line_of, scenario
+from tests.explanation.explaining import STREAM, command, line_of, scenario
 
 NAMES = (os.environ.get("PERFMODEL_BROWSER", ""), "chromium", "chromium-browser", "google-chrome")
 BROWSER = next(filter(None, map(shutil.which, NAMES)), None)

@@ -7,7 +7,7 @@ import pytest
 from perfmodel.base.errors import InputError
 from perfmodel.report.trace import Selection, trace
 from perfmodel.study.run import execute
-from tests.study.explaining import STREAM, command, line_of, outcome_of, scenario
+from tests.explanation.explaining import STREAM, command, line_of, outcome_of, scenario
 
 
 @pytest.fixture(scope="module")

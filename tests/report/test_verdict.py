@@ -6,9 +6,9 @@ import perfmodel
 from perfmodel.report import sweep as report
 from perfmodel.report.terminal import cautions
 from perfmodel.report.verdict import comparisons
+from perfmodel.search.sweep import Plan
 from perfmodel.study.scenario import Scenario
-from perfmodel.study.sweep import Plan
-from tests.study.explaining import command
+from tests.explanation.explaining import command
 from tests.support import ideal_chip, run_one
 
 

@@ -10,10 +10,10 @@ import pytest
 import perfmodel
 from perfmodel.base.notices import Notice
 from perfmodel.chip import load_chip
+from perfmodel.search.sweep import Plan
 from perfmodel.study.launches import record_all
 from perfmodel.study.scenario import Scenario, parse_overrides
-from perfmodel.study.sweep import Plan
-from tests.study.explaining import command
+from tests.explanation.explaining import command
 from tests.support import run_one
 
 KERNEL = """\

@@ -1,0 +1,196 @@
+"""Tables of measured kernel times. A prediction sees a row's `Setup`, and never its labels or its times."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cache, partial
+from math import isfinite
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from perfmodel import kernels
+from perfmodel.accuracy import mstuner, notation
+from perfmodel.base.errors import InputError
+from perfmodel.base.resources import shipped
+from perfmodel.base.schema import validate
+from perfmodel.base.table_file import Line, Remark, read_table
+from perfmodel.chip import DEFAULT_CHIP, Chip, load_chip
+from perfmodel.lang import Data
+from perfmodel.program.program import Program
+from perfmodel.study.scenario import Case
+
+Subset = Literal["left_out", "fitted", "own"]
+"""Shipped rows that the shipped fit never saw, those that it was made from, or a user's."""
+
+_FOLDERS: dict[Subset, Path] = {
+    "left_out": shipped("configs") / "measurements" / "left_out",
+    "fitted": shipped("configs") / "measurements",
+}
+_TASK = "task_us"
+_CUBE_TIMES = {name: name for name in ("aicore_us", "mac_us", "scalar_us", "mte1_us", "mte2_us", "fixpipe_us")}
+_VECTOR_TIMES = {name: name for name in ("aiv_us", "vec_us")} | {
+    name: f"aiv_{name}" for name in ("scalar_us", "mte2_us", "mte3_us")
+}
+_TIMES = {_TASK, mstuner.TIME, "core_us", *_CUBE_TIMES, *_VECTOR_TIMES}
+_COMMON = {*_TIMES, "kernel", "chip", "l2_start", "id", "family", "group", "source", "notes", "l2_hit_rate"}
+_PROFILER_COLUMNS = {"op_name", "op_type", "task_type", "type", "accelerator_core", "input_shapes"}
+
+
+class Setup(NamedTuple):
+    kernel: str
+    params: dict[str, Any]
+    chip: Chip
+    l2_start: Literal["cold", "warm"]
+    steps: int | None = None
+    """In a scale model: how many templates each core runs."""
+    scale: float = 1
+    """How many times more work it stands for."""
+
+    def case(self) -> Case:
+        kernel = kernels.built_in(self.kernel)
+        params = validate(kernel.params, self.params)
+        return Case(self.kernel, self.kernel, kernel, params, self.chip, self.l2_start, Data())
+
+    def program(self) -> Program:
+        program = self.case().record().program
+        assert program
+        return replace(program, streams=[replace(each, steps=each.steps[: self.steps]) for each in program.streams])
+
+
+@dataclass(frozen=True)
+class Measurement:
+    setup: Setup
+    where: str
+    id: str
+    family: str
+    group: str | None
+    """Rows of one group do the same work in different ways."""
+    task_us: float
+    profile: dict[str, float]
+    """The pipe times that are given, under the keys of a run's profile."""
+    subset: Subset = "own"
+
+    def on(self, chip: Chip) -> "Measurement":
+        return replace(self, setup=self.setup._replace(chip=chip))
+
+
+def shipped_tables(subset: Subset = "fitted") -> list[Path]:
+    return sorted(_FOLDERS[subset].glob("*.csv"))
+
+
+def read_measurements(
+    paths: Sequence[Path],
+    chip: Chip | None = None,
+    fitted: bool = True,
+    remark: Callable[[Remark], None] = lambda _: None,
+) -> list[Measurement]:
+    """`chip` is for rows that name none, or one that is unknown. Each row that is not returned gets a `remark`."""
+    rows, reasons = [], []
+    for path in paths:
+        find = cache(partial(_named_chip, folder=path.parent, fitted=fitted))
+        lines = read_table(path, (_TASK, mstuner.TIME), _TIMES, remark, partial(_refuse_profile, path))
+        _refuse_misspelt(path, lines)
+        ignored: dict[str, str] = {}
+        for line in lines:
+            try:
+                rows.append(_measurement(line, path, _chip(line, chip, find, remark), find))
+            except mstuner.UnusableRow as reason:
+                remark(Remark(line.where, str(reason), _name(line, path)))
+                reasons.append(f"{line.where}: {reason}")
+            else:
+                ignored |= _ignored(line, rows[-1].setup.kernel)
+        for text in ignored.values():
+            remark(Remark(str(path), text))
+    if not rows:
+        raise InputError(f"no row can be used. The first is {reasons[0]}")
+    return rows
+
+
+def _refuse_profile(path: Path, names: list[str]) -> None:
+    has = set(names).intersection
+    if has({mstuner.TIME, "duration(us)"}) and has(_PROFILER_COLUMNS) and not has({_TASK, "description"}):
+        raise InputError(
+            f"{path} is a profiler's list of launches (op_summary or kernel_details), which records no tiling. "
+            "validate and calibrate need each kernel's tiling beside its time: a table with the columns kernel, "
+            "task_us and the kernel's parameters, or msTuner's results"
+        )
+
+
+def _refuse_misspelt(path: Path, lines: list[Line]) -> None:
+    """A user's own columns are welcome, unless one looks like a slip for a column of the shipped tables."""
+    columns = {column for line in lines for column in line.cells}
+    usual = _COMMON.union(notation.MATMUL_NOTATION, notation.columns("copy"), notation.columns("elementwise"))
+    for column in sorted(columns - usual - notation.columns("matmul").keys()) if _TASK in columns else ():
+        for meant in get_close_matches(column, usual - columns, n=1, cutoff=0.85):
+            raise InputError(f"{path}: unknown column {column!r}. Did you mean {meant!r}?")
+
+
+def _ignored(line: Line, kernel: str) -> dict[str, str]:
+    known = {*_COMMON, "config_certainty", *notation.columns(kernel), *(mstuner.COLUMNS if _from_mstuner(line) else ())}
+    return {
+        f"{kernel} {column}": f"the column {column!r} means nothing in a {kernel} row, and is ignored"
+        for column in line.cells
+        if column not in known
+    }
+
+
+def _from_mstuner(line: Line) -> bool:
+    return mstuner.TIME in line.texts and _TASK not in line.cells
+
+
+def _name(line: Line, path: Path) -> str:
+    row = line.where.rpartition(":")[2]
+    return line.cells.get("case_id", row) if _from_mstuner(line) else line.cells.get("id", f"{path.stem}:{row}")
+
+
+def _subset(path: Path) -> Subset:
+    subsets = {folder: name for name, folder in _FOLDERS.items()}
+    return subsets.get(path.resolve().parent, "own")
+
+
+def _named_chip(name: str, folder: Path, fitted: bool) -> Chip:
+    """Beside the built-in chips and the user's files, a row may name one of the shipped rows' boards."""
+    boards = {path.stem: str(path) for path in (_FOLDERS["fitted"] / "boards").glob("*.yaml")}
+    return load_chip(boards.get(name, name), folder, fitted=fitted)
+
+
+def _chip(line: Line, given: Chip | None, find: Callable[[str], Chip], remark: Callable[[Remark], None]) -> Chip | None:
+    try:
+        return find(line.cells["chip"]) if "chip" in line.cells else given
+    except InputError as error:
+        if given is None:
+            raise line.error("chip", str(error)) from None
+        remark(Remark(line.where, f"{given.name} stands for {line.cells['chip']!r:.60}, which is no usable chip"))
+        return given
+
+
+def _measurement(line: Line, path: Path, chip: Chip | None, find: Callable[[str], Chip]) -> Measurement:
+    cells, group = line.cells, line.cells.get("group")
+    if _from_mstuner(line):
+        family, settled = mstuner.described(line)
+        kernel, params, task = "matmul", notation.parameters(line, "matmul", settled), mstuner.TIME
+        group = "/".join(str(params[name]) for name in ("m", "n", "k", "dtype", "a_layout", "b_layout"))
+        if chip is None and "950" not in family:
+            raise InputError(f"{path}: msTuner does not record the chip; name it with --chip")
+        chip = chip or find(DEFAULT_CHIP)
+    else:
+        kernel, family, task = notation.kernel_of(line), cells.get("family", path.stem), _TASK
+        params = notation.parameters(line, kernel)
+        if chip is None:
+            raise line.error("chip", "name it here or with --chip")
+    start = cells.get("l2_start", "cold").lower()
+    if start not in ("cold", "warm"):
+        raise line.error("l2_start", f"expected cold, warm or nothing, got {start!r:.40}")
+    on_cube = kernel == "matmul" or str(params.get("dst")).lower() == "l1"
+    keys = (_CUBE_TIMES if on_cube else _VECTOR_TIMES) | {"core_us": "aicore_us" if on_cube else "aiv_us"}
+    profile = {key: _time(line, column) for column, key in keys.items() if line.number(column)}
+    setup = Setup(kernel, params, chip, "warm" if start == "warm" else "cold")
+    labels = _name(line, path), family, group
+    return Measurement(setup, line.where, *labels, _time(line, task), profile, _subset(path))
+
+
+def _time(line: Line, column: str) -> float:
+    time = line.number(column)
+    if time is None or not isfinite(time) or not 1e-6 < time < 1e12:
+        raise line.error(column, f"expected a time above zero, got {line.cells.get(column, 'nothing')}")
+    return time

@@ -1,0 +1,1 @@
+"""Searches of the design space: `sweep` and `tune`."""

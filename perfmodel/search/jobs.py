@@ -1,0 +1,118 @@
+"""One simulation as plain values that any process can run, and its answer."""
+
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from perfmodel.base.collector import collector_paused
+from perfmodel.base.errors import InputError, KernelFault
+from perfmodel.base.notices import notices_printed
+from perfmodel.base.schema import validate
+from perfmodel.chip import Chip
+from perfmodel.lang import Data
+from perfmodel.search.sources import KernelSource, inside, model_digest
+from perfmodel.study.kernel_files import find_kernel
+from perfmodel.study.launches import remark_if_long, require_memory
+from perfmodel.study.results import Run
+from perfmodel.study.run import execute
+from perfmodel.study.scenario import Case
+
+# A cluster's worker has threads, and loading a kernel changes sys.path. Pure Python gains nothing from them.
+_ONE_AT_A_TIME = threading.RLock()
+
+
+class Answer(BaseModel):
+    status: Literal["ok", "illegal", "failed"]
+    reason: str = ""
+    run: Run | None = None
+    lasting: bool = True
+    """False if the host is the cause, so that another try may succeed."""
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    kernel: str
+    params: Mapping[Any, Any]
+    chip: Chip
+    l2_start: Literal["cold", "warm"]
+    data: Data
+    source: KernelSource | None
+    with_data: bool = False
+    model: str | None = None
+    """For a cluster: the digest of the model that the worker must have."""
+    data_files: tuple[Path, ...] = ()
+    """For a cluster: the files that the worker must find."""
+
+    @classmethod
+    def of(cls, case: Case, read: Callable[[Path], KernelSource] = KernelSource.read) -> "Job":
+        file = case.kernel_name.rpartition(":")[0]
+        source = read(Path(file)) if file else None
+        return cls(case.name, case.kernel_name, case.given, case.chip, case.l2_start, case.data, source)
+
+    def changed(self, params: Mapping[str, Any]) -> "Job":
+        kept = {key: value for key, value in self.params.items() if str(key).lower() not in params}
+        return replace(self, params=kept | dict(params))
+
+    def case(self) -> Case:
+        file, _, function = self.kernel.rpartition(":")
+        path = inside(copy, Path(file)) if (copy := self._copy()) else Path(file)
+        kernel = find_kernel(f"{path}:{function}" if file else function, Path())[1]
+        if self.source and (changed := self.source.strangers(path)):
+            raise ImportError(f"{changed[0]} is not as it was when the search began")
+        params = validate(kernel.params, self.params, ("params",))
+        return Case(self.name, self.kernel, kernel, params, self.chip, self.l2_start, self.data, self.params)
+
+    def restored(self, message: str) -> str:
+        """With the user's own paths in place of the copy's."""
+        copy = self._copy()
+        return message.replace(str(copy), "") if copy else message
+
+    def _copy(self) -> Path | None:
+        """Where the kernel's files are, if the user's own are on another host or have been edited since."""
+        return self.source.unpack() if self.source and (self.model or not self.source.in_place()) else None
+
+
+def simulate(job: Job) -> Answer:
+    """Raises InputError only if this host is unfit for the whole search."""
+    _require_same_setup(job)
+    with _ONE_AT_A_TIME, redirect_stdout(sys.stderr), notices_printed(), collector_paused():
+        try:
+            return _simulate(job)
+        except InputError as error:
+            return Answer(status="illegal", reason=job.restored(str(error)))
+        except KernelFault as error:
+            return Answer(status="failed", reason=job.restored(str(error)))
+        except (Exception, SystemExit) as error:  # one point must not end a night's sweep
+            return Answer(status="failed", reason=job.restored(f"{type(error).__name__}: {error}"), lasting=False)
+
+
+def _simulate(job: Job) -> Answer:
+    case = job.case()
+    launch = case.record()
+    if job.with_data:
+        try:
+            require_memory(launch)
+        except InputError as error:
+            return Answer(status="failed", reason=str(error), lasting=False)
+    remark_if_long(f"a point of {job.name}", [(case, launch, job.with_data)])
+    run = execute(case, launch, job.with_data).run
+    run.warnings = list(map(job.restored, run.warnings))
+    run = Run.model_validate_json(run.model_dump_json())  # as it would be read back, and without its arrays
+    if run.failed:
+        return Answer(status="failed", reason="the output is not the reference's", run=run)
+    return Answer(status="ok", run=run)
+
+
+def _require_same_setup(job: Job) -> None:
+    if job.model and job.model != model_digest():
+        raise InputError("a worker of the cluster has another version of perfmodel; install this one and restart it")
+    for path in job.data_files:
+        if not path.is_file():
+            raise InputError(f"a worker of the cluster cannot find {path}; data files must be on a shared disk")

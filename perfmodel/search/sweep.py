@@ -1,0 +1,218 @@
+"""Simulates every point of a scenario's cross product."""
+
+import os
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from perfmodel.base.errors import InputError, KernelFault
+from perfmodel.base.outputs import PRIVATE
+from perfmodel.search.axes import Axis, Label, covers, cross, read_axes
+from perfmodel.search.grid import tuned_params
+from perfmodel.search.jobs import Answer, Job, simulate
+from perfmodel.search.rows import FIGURES, row
+from perfmodel.search.sources import KernelSource, data_files, digest, file_digest, model_digest
+from perfmodel.search.store import Store
+from perfmodel.search.tune import Progress, describe, retune
+from perfmodel.search.workers import workers
+from perfmodel.study.launches import DataMode, require_data_mode
+from perfmodel.study.results import Run
+from perfmodel.study.scenario import Changes, PathError, Scenario, ScenarioSource
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+MAX_REASONS = 8
+
+
+class Point(NamedTuple):
+    values: dict[str, Label]
+    answer: Answer
+    tuned: str = ""
+    """The tiling that was found for it."""
+
+    @property
+    def name(self) -> str:
+        return ", ".join(map(str, self.values.values()))
+
+    @property
+    def run(self) -> Run:
+        assert self.answer.run
+        return self.answer.run
+
+
+@dataclass(frozen=True)
+class Sweep:
+    axes: list[Axis]
+    points: list[Point]
+    """In the order of the cross product."""
+    reused: int
+
+    def having(self, status: str) -> list[Point]:
+        return [point for point in self.points if point.answer.status == status]
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [row(*point) for point in self.points]
+
+
+def sweep(
+    scenario: ScenarioSource,
+    data: DataMode = "none",
+    *,
+    overrides: Changes | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    tune: bool = False,
+    state: str | os.PathLike[str] | None = None,
+    fresh: bool = False,
+) -> "DataFrame":
+    """Simulates every point of a scenario's `sweep`, and returns the rows of results.csv.
+
+    It uses `jobs` local processes, by default one for each core, or the Dask cluster at `scheduler`. With `tune`,
+    each point gets its best tiling. It writes no file, unless `state` names a folder in which to save the points
+    and from which to resume; `fresh` resumes nothing.
+    Raises InputError if the input is refused or no point is legal.
+    """
+    from pandas import DataFrame
+
+    plan = Plan(Scenario.load(scenario, overrides), data, tune)
+    rows = plan.run(None if state is None else Path(state), jobs, scheduler, fresh=fresh).rows()
+    return DataFrame(rows)[columns(rows)]
+
+
+def columns(rows: list[dict[str, Any]]) -> list[str]:
+    """The fullest row has them all, in order."""
+    return list(dict.fromkeys([*max(rows, key=len), *(column for each in rows for column in each)]))
+
+
+class Plan:
+    """The points, resolved. Making it refuses a malformed sweep before any work."""
+
+    def __init__(self, scenario: Scenario, data: DataMode = "none", tune: bool = False) -> None:
+        require_data_mode(data)
+        self.scenario, self.tune = scenario, tune
+        self._read_source, self._file_digest = cache(KernelSource.read), cache(file_digest)
+        self._chips: dict[int, dict[str, Any]] = {}
+        self._tuned: dict[str, tuple[str, ...]] = {}
+        entries = scenario.settings().sweep
+        with scenario.located():
+            self.axes = read_axes(entries, scenario.overrides)
+            for axis in (axis for axis in self.axes if axis.name in FIGURES):
+                raise InputError(f"sweep.{axis.name}: results.csv has a column of that name", ("sweep", axis.name))
+        self.values: list[dict[str, Label]] = []
+        self.jobs: list[Job | Answer] = []
+        """A point that is illegal on paper has its answer already."""
+        wanted = data != "none"
+        for values, changes in cross(self.axes):
+            job = self._job(changes)
+            if wanted and isinstance(job, Job):
+                job, wanted = replace(job, with_data=True), data == "all"
+            self.values.append(values)
+            self.jobs.append(job)
+
+    def run(
+        self,
+        folder: Path | None,
+        jobs: int | None,
+        scheduler: str | None = None,
+        progress: Progress | None = None,
+        fresh: bool = False,
+    ) -> Sweep:
+        """Saves each answer under `folder` as it arrives, and takes from there those that it has, unless `fresh`."""
+        with workers(jobs, scheduler) as pool, closing(Store(folder and folder / PRIVATE)) as store:
+            keys = [self._key(job) for job in self.jobs]
+            answers = {number: saved for number, key in enumerate(keys) if not fresh and (saved := store.get(key))}
+            reused = len(answers)
+
+            def keep(number: int, answer: Answer) -> None:
+                answers[number] = _with_run(answer, chip={}, core_us={})  # they are most of its size
+                store.put(keys[number], answers[number])
+                if progress:
+                    progress(len(answers), len(keys))
+
+            if progress:
+                progress(reused, len(keys))
+            waiting: dict[int, Job] = {}
+            for number, job in enumerate(self.jobs):
+                if number in answers:
+                    continue
+                if isinstance(job, Answer):
+                    keep(number, job)
+                else:
+                    waiting[number] = job if scheduler is None else self._for_cluster(job)
+            numbers = list(waiting)
+            for place, answer in pool.map(retune if self.tune else simulate, list(waiting.values())):
+                keep(numbers[place], answer)
+        result = Sweep(self.axes, [self._point(number, answers[number]) for number in range(len(keys))], reused)
+        if len(result.having("illegal")) == len(keys):
+            with self.scenario.located():
+                message = "\n  ".join(("no point of the sweep is legal:", *reasons(result.points)))
+                raise InputError(message, ("sweep",))
+        return result
+
+    def _job(self, changes: Changes) -> Job | Answer:
+        try:
+            case = self.scenario.case(self.scenario.name, changes)
+        except KernelFault as error:
+            return Answer(status="failed", reason=str(error))
+        except InputError as error:
+            key = ".".join(map(str, error.key))
+            blamed = [axis for axis in self.axes if any(covers(path, key) or covers(key, path) for path in axis.paths)]
+            misspelt = isinstance(error, PathError) or str(error).startswith(f"{key}: unknown key")
+            if misspelt or (error.key[:1] == ("kernel",) and not blamed):
+                with self.scenario.located(("sweep", blamed[-1].name) if blamed else ()):
+                    raise
+            return Answer(status="illegal", reason=str(error))
+        if self.tune and case.kernel_name not in self._tuned:
+            with self.scenario.located():
+                self._tuned[case.kernel_name] = tuned_params(case.kernel)
+                self._refuse_swept(self._tuned[case.kernel_name])
+        if id(case.chip) not in self._chips:
+            self._chips[id(case.chip)] = case.chip.settings()
+        return Job.of(case, self._read_source)
+
+    def _refuse_swept(self, tuned: tuple[str, ...]) -> None:
+        for axis in self.axes:
+            for path in sorted(axis.paths):
+                if any(covers(f"params.{name}", path) for name in tuned):
+                    raise InputError(f"--tune chooses {path}, so it cannot also be swept", ("sweep", axis.name))
+
+    def _key(self, job: Job | Answer) -> str:
+        """All that the answer depends on."""
+        common = model_digest(), np.__version__, self.scenario.name, self.tune
+        if isinstance(job, Answer):
+            return digest(common, job.reason)
+        kernel = job.kernel, job.source and job.source.digest, sorted(job.params.items(), key=lambda p: str(p[0]))
+        data = job.data.model_dump(mode="json"), [(path, self._file_digest(path)) for path in data_files(job.data)]
+        return digest(common, kernel, self._chips[id(job.chip)], job.l2_start, data, job.with_data)
+
+    def _for_cluster(self, job: Job) -> Job:
+        needed = [path for path in data_files(job.data) if job.with_data and self._file_digest(path)]
+        return replace(job, model=model_digest(), data_files=tuple(needed))
+
+    def _point(self, number: int, answer: Answer) -> Point:
+        point, job = Point(self.values[number], answer), self.jobs[number]
+        if isinstance(job, Answer) or not answer.run:
+            return point
+        tuned = describe(answer.run, self._tuned[job.kernel]) if self.tune else ""
+        return Point(point.values, _with_run(answer, name=point.name, chip=self._chips[id(job.chip)]), tuned)
+
+
+def reasons(points: list[Point]) -> list[str]:
+    """Each distinct one, with the first point that has it. The commonest come first."""
+    counts = Counter(point.answer.reason for point in points)
+    first = {point.answer.reason: point.name for point in reversed(points)}
+    lines = [
+        f"{first[reason]}{f' and {count - 1:,} more' * (count > 1)}: {reason}"
+        for reason, count in counts.most_common(MAX_REASONS)
+    ]
+    return lines + [f"and {len(counts) - MAX_REASONS:,} other reasons"] * (len(counts) > MAX_REASONS)
+
+
+def _with_run(answer: Answer, **fields: Any) -> Answer:
+    return answer.model_copy(update={"run": answer.run.model_copy(update=fields)}) if answer.run else answer

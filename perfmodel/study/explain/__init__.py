@@ -1,5 +1,0 @@
-"""`explain`: the critical path, the waste beside it, and the changes that are worth trying."""
-
-from perfmodel.study.explain.diagnosis import Explanation, Part, explain, recorded
-
-__all__ = ["Explanation", "Part", "explain", "recorded"]
