@@ -35,15 +35,13 @@ def cpu_seconds(work: Callable[[], object]) -> float:
 
 
 def page_cost() -> float:
-    """For the events that every variant keeps, the maps and the page."""
+    """For the trace of the first run, the maps and the page."""
     scenario = Scenario.load("svd_quant")
     cases = [scenario.case(name, changes) for name, changes in {"first": {}, **scenario.settings().variants}.items()]
     launches = [(case, case.record()) for case in cases]
 
     def with_page() -> None:
-        done = [
-            execute(*pair, events=charts.map_events if n else charts.page_events) for n, pair in enumerate(launches)
-        ]
+        done = [execute(*pair, tracing=None if n else charts.PAGE_TRACING) for n, pair in enumerate(launches)]
         maps = [own for outcome in done if (own := charts.tile_map(outcome))]
         run_page(done[0], [outcome.run for outcome in done], b"", maps)
 

@@ -17,6 +17,8 @@ FIELDS = {
     "nd2nz_pitch": "ND2NZ: srcDValue",
     "mmad_size": "Mmad: m, n and k",
     "fixpipe_columns": "FixPipe: nSize",
+    "repeat_times": "A vector call with a mask: repeatTime",
+    "repeat_stride": "A vector call with a mask: a repeat stride",
 }
 SHORT = (("bfloat", "bf"), ("hifloat", "hif"), (r"float[48]_|fnu?\b", ""), ("float", "f"), ("uint", "u"), ("int", "i"))
 WARNING, SPLIT, REFUSED = "Warning", "Split, and a warning", "Refused"
@@ -27,12 +29,18 @@ def rules_of(chip):
     rules = chip.rules
     for key, name in FIELDS.items():
         yield name, f"fields.{key}", f"at most {getattr(rules.fields, key):,}", SPLIT
-    yield "DataCopyPad packs rows in UB that are not whole blocks", "packed_rows", rules.packed_rows, WARNING
+    yield (
+        "DataCopyPad packs rows in UB that are not whole blocks, and takes strides of any sign",
+        "packed_rows",
+        rules.packed_rows,
+        WARNING,
+    )
     yield "A column-major tensor, to or from UB or from L0C", "transposing_copies", rules.transposing_copies, WARNING
     order = "NZ: a part takes all rows" if rules.l0a_packs_rows else "ZZ: a part takes all of k"
     yield "Mmad on part of a tile in L0A (in L0B, a part takes all of n)", "l0a_packs_rows", order, WARNING
     yield "Mmad: types that may differ between A and B", "mmad_mixes", rules.mmad_mixes, WARNING
     yield "Mmad: types that take no bias", "mmad_without_bias", rules.mmad_without_bias, WARNING
+    yield "Atomic stores", "atomic_types", rules.atomic_types, WARNING
     for path, pairs in rules.fixpipe.items():
         for src, dsts in pairs.items():
             yield f"FixPipe to {path.rpartition('_')[2].upper()}, from {_text((src,))}", "fixpipe", dsts, WARNING

@@ -8,7 +8,7 @@ import perfmodel
 from perfmodel.base.schema import validate
 from perfmodel.chip import load_chip
 from perfmodel.sim.costs import TICKS_PER_CYCLE
-from perfmodel.sim.simulate import simulate
+from perfmodel.sim.device import simulate
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"

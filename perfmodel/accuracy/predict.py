@@ -7,7 +7,7 @@ from typing import NamedTuple
 from perfmodel.accuracy.tables import Measurement, Setup
 from perfmodel.base.errors import InputError
 from perfmodel.search.workers import Processes
-from perfmodel.sim.simulate import simulate
+from perfmodel.sim.device import simulate
 from perfmodel.study.figures import figures
 from perfmodel.study.launches import remark_if_long
 

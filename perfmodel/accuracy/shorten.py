@@ -6,7 +6,7 @@ first work items of each core run.
 
 from perfmodel.accuracy.tables import Setup
 from perfmodel.accuracy.unknowns import with_value
-from perfmodel.program.instructions import Work
+from perfmodel.program.work import Work
 
 ENOUGH_INSTRUCTIONS = 12_000
 FEWEST_STRIPS = 8

@@ -4,7 +4,7 @@ from perfmodel.base.collector import collector_paused
 from perfmodel.base.errors import KernelFault
 from perfmodel.check.alignment import find_misaligned
 from perfmodel.check.deadlock import find_deadlock
-from perfmodel.check.findings import Finding, Findings, Kind, report
+from perfmodel.check.findings import DOUBTS, Finding, Findings, report
 from perfmodel.check.gm import find_gm_races
 from perfmodel.check.order import Order
 from perfmodel.check.overlap import find_overlaps
@@ -16,10 +16,10 @@ from perfmodel.program.program import Program
 def sanitize(program: Program) -> list[Finding]:
     """Raises one KernelFault that lists the distinct findings, if there are any.
 
-    A stale accumulator may be a running sum, which only a reference can tell. If that is all, it is returned.
+    If all are doubts, they are returned.
     """
     found = find_faults(program)
-    if any(finding.kind is not Kind.STALE for finding in found):
+    if any(finding.kind not in DOUBTS for finding in found):
         raise KernelFault(report(found))
     return found
 
@@ -33,9 +33,7 @@ def find_faults(program: Program) -> list[Finding]:
     if not find_deadlock(order, findings):
         order.find_left_set()
     holes = find_gm_races(order, findings)
-    if all(
-        finding.kind is Kind.STALE for finding in findings.values()
-    ):  # after a race, what an instruction reads is undefined anyway
+    if all(finding.kind in DOUBTS for finding in findings.values()):  # after a race, all is undefined anyway
         find_unwritten(order, holes, findings)
     find_misaligned(clusters, findings)
     find_overlaps(program, findings)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from perfmodel.check.findings import Findings, Kind, cite, core_names
 from perfmodel.check.order import Order
-from perfmodel.check.scripts import Link, Op, Outgoing, Signal
+from perfmodel.check.scripts import Action, Line, Link, Outgoing
 from perfmodel.check.signals import Lane
-from perfmodel.program.instructions import CrossFlag, Flag, Instruction
+from perfmodel.program.instructions import CrossFlag, Flag, Instruction, SlotFlag
 from perfmodel.program.program import Stream
 
 MOST_WAITS = 12
@@ -20,9 +20,9 @@ def find_deadlock(order: Order, findings: Findings) -> bool:
     coming = _coming_sets(order)
     waits: dict[object, tuple[Instruction, str, str, bool]] = {}
     cores: dict[object, list[Stream]] = defaultdict(list)
-    for lane, op in held:
-        flag = op.waits
-        if isinstance(flag, Flag):
+    for lane, action in held:
+        flag = action.waits
+        if isinstance(flag, Flag | SlotFlag):
             setter = coming.get((lane.stream, flag))
             does, hopeless = f"waits for {flag}", setter is None
             why = f"{flag.source} is held up before its set at {setter.source}" if setter else "no set of it is left"
@@ -33,18 +33,18 @@ def find_deadlock(order: Order, findings: Findings) -> bool:
             does, why, hopeless = "waits at a barrier", f"{flag[1]} never drains", False
         else:  # the scalar unit never issues its next instruction, and has an entry of its own
             continue
-        key = op.instruction.source, lane.pipe, does, hopeless
-        waits.setdefault(key, (op.instruction, does, why, hopeless))
+        key = action.instruction.source, lane.pipe, does, hopeless
+        waits.setdefault(key, (action.instruction, does, why, hopeless))
         cores[key] += lane.cores
     causes_first = sorted(waits.items(), key=lambda item: not item[1][3])
     lines = [f"{cite(core_names(cores[key]), wait, does)}\n  but {why}" for key, (wait, does, why, _) in causes_first]
-    rest = [f"... and {len(lines) - MOST_WAITS} more waits"] * (len(lines) > MOST_WAITS)
+    rest = [f"... and {len(lines) - MOST_WAITS} more waits"] if len(lines) > MOST_WAITS else []
     findings.add(Kind.DEADLOCK, (), (), "the kernel never ends", *lines[:MOST_WAITS], *rest)
     return True
 
 
 def _missing_senders(
-    order: Order, lane: Lane, flag: CrossFlag, coming: dict[tuple[Stream, Signal], Instruction]
+    order: Order, lane: Lane, flag: CrossFlag, coming: dict[tuple[Stream, Line], Instruction]
 ) -> tuple[str, bool]:
     """Who has signalled and who has not, and whether one of them never would."""
     relay = next((relay for relay in order.relays if (lane.stream, flag) in relay.receivers), None)
@@ -76,20 +76,20 @@ def _missing_senders(
     return "; ".join(parts), hopeless
 
 
-def _coming_sets(order: Order) -> dict[tuple[Stream, Signal], Instruction]:
+def _coming_sets(order: Order) -> dict[tuple[Stream, Line], Instruction]:
     """The next set of each flag that a waiting pipe has not reached."""
-    coming: dict[tuple[Stream, Signal], Instruction] = {}
+    coming: dict[tuple[Stream, Line], Instruction] = {}
     for lane in order.lanes:
-        for op in _rest(lane):
-            if op.sets:
-                coming.setdefault((lane.stream, op.sets), op.instruction)
+        for action in _rest(lane):
+            if action.sets:
+                coming.setdefault((lane.stream, action.sets), action.instruction)
     return coming
 
 
-def _rest(lane: Lane) -> Iterator[Op]:
+def _rest(lane: Lane) -> Iterator[Action]:
     if lane.held:
-        step, op = lane.held
+        step, action = lane.held
         current, *later = lane.cluster.scripts[lane.place][step:]
-        yield from current[lane.pipe][current[lane.pipe].index(op) :]
+        yield from current[lane.pipe][current[lane.pipe].index(action) :]
         for script in dict.fromkeys(later):
             yield from script.get(lane.pipe, ())

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import groupby
 
-from perfmodel.program.instructions import Instruction, Work
+from perfmodel.program.instructions import Instruction
 from perfmodel.program.program import Stream
+from perfmodel.program.work import Work
 
 MOST_FINDINGS = 12
 MOST_RUNS = 4  # of core numbers, in a list of cores
@@ -26,7 +27,12 @@ class Kind(StrEnum):
     L0C_LAYOUT = "L0C layout"
     UNWRITTEN = "unwritten memory"
     STALE = "stale accumulator"
+    DUMMY = "dummy padding"
     MISALIGNED = "misaligned"
+
+
+DOUBTS = Kind.STALE, Kind.DUMMY
+"""The one may be a running sum. The other is in the manual, but CATLASS counts on those bytes being 0."""
 
 
 @dataclass
@@ -58,7 +64,7 @@ class Findings(dict[Hashable, Finding]):
 def report(found: list[Finding]) -> str:
     if len(found) == 1:
         return str(found[0])
-    rest = [f"... and {len(found) - MOST_FINDINGS} more"] * (len(found) > MOST_FINDINGS)
+    rest = [f"... and {len(found) - MOST_FINDINGS} more"] if len(found) > MOST_FINDINGS else []
     return "\n\n".join((f"the kernel has {len(found)} faults", *map(str, found[:MOST_FINDINGS]), *rest))
 
 
@@ -69,7 +75,7 @@ def cite(who: Stream | str, instruction: Instruction, does: str) -> str:
     source = instruction.source
     linecache.checkcache(source.file)  # the author may have edited the file since the last report
     code = linecache.getline(source.file, source.line).strip()
-    return f"{name} {instruction.pipe} {does}{work} at {source}" + f"\n    {code}" * bool(code)
+    return f"{name} {instruction.pipe} {does}{work} at {source}\n    {code}".rstrip()
 
 
 def core_names(cores: Iterable[Stream]) -> str:
@@ -77,6 +83,6 @@ def core_names(cores: Iterable[Stream]) -> str:
     ordered = sorted(set(cores), key=lambda core: (core.kind, core.index))
     by_run = groupby(enumerate(ordered), lambda item: (item[1].kind, item[1].index - item[0]))
     runs = [[core for _, core in run] for _, run in by_run]
-    names = ", ".join(run[0].name + f"-{run[-1].name}" * (len(run) > 1) for run in runs[:MOST_RUNS])
+    names = ", ".join(f"{run[0].name}-{run[-1].name}" if len(run) > 1 else run[0].name for run in runs[:MOST_RUNS])
     rest = sum(map(len, runs[MOST_RUNS:]))
     return f"{names} and {rest} more" if rest else names

@@ -1,21 +1,27 @@
-"""Races on the outputs in GM, within a core and between cores.
+"""Races on what a launch writes in GM, within a core and between cores.
 
-The edges of all copies cut a tensor into a grid. If each cell's writes are in order, a read need only be compared
-with the write before it and the write after it. So a sweep in each direction keeps one writer for each cell.
+The edges of all accesses cut an allocation into a grid. If each cell's writes are in order, a read need only be
+compared with the write before it and the write after it. So a sweep in each direction keeps one writer for each cell.
+Atomics of one kind commute, so to those sweeps they are reads, and a third compares them with the true reads.
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from perfmodel.check.findings import Findings, Kind, cite
 from perfmodel.check.on_chip import one_pipe_hint
-from perfmodel.check.order import Order, Transfer
-from perfmodel.numerics.dtypes import Array
-from perfmodel.program.instructions import Copy
+from perfmodel.check.order import Order, Visit
+from perfmodel.numerics.dtypes import Array, uint8
+from perfmodel.program.footprints import Footprint
+from perfmodel.program.patterns import Pattern, line
 from perfmodel.program.program import Stream
-from perfmodel.program.tensors import Region, Tensor
+from perfmodel.program.spans import Origin
+from perfmodel.program.tensors import Allocation, Region
+from perfmodel.program.work import ScalarAccess, Work
 
 Holes = dict[Stream, dict[tuple[int, int], Array]]
 """By step and place in the template: which elements of a read nothing has written."""
@@ -24,96 +30,124 @@ _NOBODY = -1
 
 
 class _Access(NamedTuple):
-    transfer: Transfer
+    visit: Visit
     stream: Stream
-    copy: Copy
+    work: Work
+    region: Region
+    origin: Origin
     writes: bool
-    rows: slice
-    columns: slice
+    """Plainly, and not by an atomic."""
+
+    @property
+    def claim(self) -> Footprint:
+        """A scalar store writes its whole cache line back."""
+        footprint = self.region.footprint(self.origin)
+        if not (self.writes and isinstance(self.work, ScalarAccess)):
+            return footprint
+        size = self.work.line
+        return Footprint(footprint.bounds[0] // size * size, uint8, Pattern(line(1), line(size)))
 
     def cite(self) -> str:
-        assert self.copy.region
-        tensor = self.copy.region.tensor
-        spans = (self.rows, self.columns)[len(tensor.shape) == 1 :]
-        where = f"{tensor.name}[{', '.join(f'{span.start}:{span.stop}' for span in spans)}]"
-        return cite(self.stream, self.copy, f"{'writes' if self.writes else 'reads'} {where}")
+        region, (row, column) = self.region, self.region.corner(self.origin)
+        spans = [f"{row}:{row + region.rows}", f"{column}:{column + region.columns}"]
+        if region.pattern:
+            spans = [str(row), f"{column} and on, by strides"]
+        where = ", ".join(spans[1:] if len(region.tensor.shape) == 1 else spans)
+        does = "writes" if self.writes else "updates" if self.work.atomic else "reads"
+        return cite(self.stream, self.work, f"{does} {region.name}[{where}]")
 
 
 def find_gm_races(order: Order, findings: Findings) -> Holes:
-    tensors: dict[Tensor, list[_Access]] = defaultdict(list)
-    for transfer in order.transfers:  # cores that are alike can run in step, so this order is a possible one
-        for stream in transfer.lane.cores:
-            template, origin = stream.steps[transfer.step]
-            copy = template.instructions[transfer.op.index]
-            assert isinstance(copy, Copy)
-            region = copy.dst if isinstance(copy.dst, Region) else copy.src
-            assert isinstance(region, Region)
-            tensors[region.tensor].append(_Access(transfer, stream, copy, region is copy.dst, *region.slices(origin)))
+    by_allocation: dict[Allocation, list[_Access]] = defaultdict(list)
+    for visit in order.visits:  # cores that are alike can run in step, so this order is a possible one
+        for stream in visit.lane.cores:
+            template, origin = stream.steps[visit.step]
+            work = template.instructions[visit.action.index]
+            assert isinstance(work, Work) and work.region
+            region = work.region
+            access = _Access(visit, stream, work, region, origin, region not in work.reads)
+            by_allocation[region.tensor.allocation].append(access)
     holes: Holes = defaultdict(dict)
-    for tensor, accesses in tensors.items():
-        _Sweeps(order, findings, tensor, accesses).run(holes)
+    defined = {t.allocation for t in order.program.tensors.values() if t.given or t.fill is not None}
+    for allocation, accesses in by_allocation.items():
+        _Sweeps(order, findings, allocation.pitch, accesses).run(None if allocation in defined else holes)
     return holes
 
 
 class _Sweeps:
-    def __init__(self, order: Order, findings: Findings, tensor: Tensor, accesses: list[_Access]) -> None:
-        self.order, self.findings, self.tensor, self.accesses = order, findings, tensor, accesses
-        ends = np.array([(a.rows.start, a.rows.stop, a.columns.start, a.columns.stop) for a in accesses])
-        axes = [ends[:, :2], ends[:, 2:]]
-        if tensor.dtype.bits == 4:  # a copy touches whole bytes
-            packed = axes[tensor.layout.transposed == (tensor.layout.fold > 1)]
-            packed += packed % 2 * (-1, 1)
-        self.edges = [np.unique(axis) for axis in axes]
-        self.boxes = np.hstack(
-            [edges.searchsorted(axis) for edges, axis in zip(self.edges, axes, strict=True)]
-        ).tolist()
+    def __init__(self, order: Order, findings: Findings, pitch: int, accesses: list[_Access]) -> None:
+        self.order, self.findings, self.pitch, self.accesses = order, findings, pitch, accesses
+        rectangles = [access.claim.rectangles(pitch) for access in accesses]
+        ends = np.array([rectangle for own in rectangles for rectangle in own])
+        self.edges = np.unique(ends[:, :2]), np.unique(ends[:, 2:])
+        boxes = iter(
+            np.hstack([self.edges[0].searchsorted(ends[:, :2]), self.edges[1].searchsorted(ends[:, 2:])]).tolist()
+        )
+        self.boxes = [[next(boxes) for _ in own] for own in rectangles]
         self.reported: set[object] = set()
 
-    def run(self, holes: Holes) -> None:
+    def run(self, holes: Holes | None) -> None:
         numbers = range(len(self.accesses))
         self._sweep(numbers, holes)
         if not all(access.writes for access in self.accesses):
             self._sweep(numbers[::-1], None)
+        if len({access.work.atomic for access in self.accesses if not access.writes}) > 1:
+            self._sweep_atomics()
 
     def _sweep(self, numbers: range, holes: Holes | None) -> None:
         writers = np.full([len(edges) - 1 for edges in self.edges], _NOBODY, np.int32)
         for number in numbers:
             access = self.accesses[number]
-            top, bottom, left, right = self.boxes[number]
-            cells = writers[top:bottom, left:right]
-            for other in set(cells.ravel().tolist()):
-                if other != _NOBODY:
-                    self._compare(self.accesses[min(other, number)], self.accesses[max(other, number)])
-                elif holes is not None and not access.writes:
-                    place = access.transfer.step, access.transfer.op.index
-                    holes[access.stream][place] = self._elements(writers, access) == _NOBODY
-            if access.writes:
-                cells[...] = number
+            for top, bottom, left, right in self.boxes[number]:
+                cells = writers[top:bottom, left:right]
+                for other in set(cells.ravel().tolist()) - {number}:
+                    if other != _NOBODY:
+                        self._compare(self.accesses[min(other, number)], self.accesses[max(other, number)])
+                    elif holes is not None and not access.writes:
+                        self._find_holes(writers, access, holes[access.stream])
+                if access.writes:
+                    cells[...] = number
 
-    def _elements(self, grid: Array, access: _Access) -> Array:
-        rows, columns = (
-            edges.searchsorted(np.arange(span.start, span.stop), "right") - 1
-            for edges, span in zip(self.edges, (access.rows, access.columns), strict=True)
-        )
-        return grid[np.ix_(rows, columns)]
+    def _find_holes(self, writers: Array, access: _Access, holes: dict[tuple[int, int], Array]) -> None:
+        if (place := (access.visit.step, access.visit.action.index)) not in holes:
+            at = np.divmod(access.claim.offsets() * access.region.dtype.bits // 8, self.pitch)
+            rows, columns = (edges.searchsorted(own, "right") - 1 for edges, own in zip(self.edges, at, strict=True))
+            holes[place] = writers[rows, columns] == _NOBODY
+
+    def _sweep_atomics(self) -> None:
+        """Each pipe's latest access of a kind stands for its earlier ones."""
+        latest: dict[tuple[int, int], dict[str | None, dict[object, _Access]]] = defaultdict(lambda: defaultdict(dict))
+        for access, boxes in zip(self.accesses, self.boxes, strict=True):
+            for cell in () if access.writes else _cells(boxes):
+                for kind, earlier in latest[cell].items():
+                    for other in earlier.values() if kind != access.work.atomic else ():
+                        self._compare(other, access)
+                latest[cell][access.work.atomic][access.stream, access.work.pipe] = access
 
     def _compare(self, first: _Access, second: _Access) -> None:
-        lane, clock = first.transfer.lane, second.transfer.clock
+        lane, clock = first.visit.lane, second.visit.clock
         if first.stream.cluster != second.stream.cluster:
             clock = self.order.seen_from_afar(lane.cluster, clock)
-        if clock[lane.writing] >= first.transfer.number:
-            return
-        key = first.transfer.op, second.transfer.op, first.stream, second.stream
-        if key in self.reported:
+        key = first.visit.action, second.visit.action, first.stream, second.stream
+        if clock[lane.writing] >= first.visit.number or key in self.reported:
             return
         self.reported.add(key)
-        what = "two writes" if first.writes and second.writes else "a read and a write"
+        both = all(access.writes or access.work.atomic for access in (first, second))
+        what = "two writes" if both else "a read and a write"
+        hints = one_pipe_hint(lane, second.visit.lane) if first.stream is second.stream else []
+        if any(access.writes and isinstance(access.work, ScalarAccess) for access in (first, second)):
+            hints.append("set_value writes a whole line of the data cache back, so no other core may use that line.")
         self.findings.add(
             Kind.RACE,
-            (first.copy, second.copy),
+            (first.work, second.work),
             (first.stream, second.stream),
-            f"nothing orders {what} of the same bytes of {self.tensor.name}, in GM",
+            f"nothing orders {what} of the same bytes of {first.region.name}, in GM",
             first.cite(),
             second.cite(),
-            *(one_pipe_hint(lane, second.transfer.lane) if first.stream is second.stream else ()),
+            *hints,
         )
+
+
+def _cells(boxes: list[list[int]]) -> Iterator[tuple[int, int]]:
+    for top, bottom, left, right in boxes:
+        yield from product(range(top, bottom), range(left, right))

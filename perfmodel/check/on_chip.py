@@ -4,8 +4,9 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from perfmodel.check.findings import Findings, Kind, cite
-from perfmodel.check.scripts import Arena, Op, Touch
+from perfmodel.check.scripts import Action, Touch
 from perfmodel.check.signals import Clock, Lane
+from perfmodel.program.storage import Arena
 from perfmodel.program.units import Pipe
 
 
@@ -14,15 +15,15 @@ class Access(NamedTuple):
     """In a clock."""
     number: int
     lane: Lane
-    op: Op
+    action: Action
     touch: Touch
 
     def cite(self) -> str:
         does = f"{'writes' if self.touch.writes else 'reads'} {self.touch.tile.name}"
-        return cite(self.lane.stream, self.op.instruction, does)
+        return cite(self.lane.stream, self.action.instruction, does)
 
 
-class _Cell:
+class _Uses:
     """Only the accesses that can still race: a pipe's latest stands for its earlier ones."""
 
     __slots__ = ("clash", "reads", "writes")
@@ -37,9 +38,9 @@ class _Cell:
 class OnChip:
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
-        self.arenas: dict[Arena, dict[int, _Cell]] = defaultdict(lambda: defaultdict(_Cell))
-        self.reported: set[tuple[Op, Op]] = set()
-        self.racing: set[Op] = set()
+        self.arenas: dict[Arena, dict[int, _Uses]] = defaultdict(lambda: defaultdict(_Uses))
+        self.reported: set[tuple[Action, Action]] = set()
+        self.racing: set[Action] = set()
 
     def read(self, access: Access, clock: Clock) -> None:
         cells, entry = self.arenas[access.touch.arena], access.entry
@@ -48,7 +49,7 @@ class OnChip:
             for write in cell.writes:
                 if clock[write.entry] < write.number:
                     self._race(byte, write, access)
-            if cell.clash and cell.clash[1].op not in self.racing:  # else it only follows from that race
+            if cell.clash and cell.clash[1].action not in self.racing:  # else it only follows from that race
                 self._race(byte, *cell.clash, reader=access)
             cell.reads[entry] = access
 
@@ -67,16 +68,16 @@ class OnChip:
                         cell.writes.append(write)
 
     def _race(self, byte: int, first: Access, second: Access, reader: Access | None = None) -> None:
-        if (first.op, second.op) in self.reported:
+        if (first.action, second.action) in self.reported:
             return
-        self.reported.add((first.op, second.op))
-        self.racing.update((first.op, second.op))
+        self.reported.add((first.action, second.action))
+        self.racing.update((first.action, second.action))
         tile = second.touch.tile
         names = " and ".join(dict.fromkeys((first.touch.tile.name, tile.name)))
         what = "two writes" if reader else "a read and a write"
         self.findings.add(
             Kind.RACE,
-            (first.op.instruction, second.op.instruction),
+            (first.action.instruction, second.action.instruction),
             first.lane.cores + second.lane.cores,
             f"nothing orders {what} of {names}, at byte {byte:,} of {tile.memory}",
             first.cite(),

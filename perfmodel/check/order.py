@@ -12,18 +12,18 @@ from typing import NamedTuple
 from perfmodel.check.accumulators import Accumulators
 from perfmodel.check.findings import Findings
 from perfmodel.check.on_chip import Access, OnChip
-from perfmodel.check.scripts import Cluster, Op, Outgoing, Signal
+from perfmodel.check.scripts import Action, Cluster, Line, Outgoing
 from perfmodel.check.signals import Channel, Clock, Lane, Moment, Task, join
 from perfmodel.program.program import Program, Relay, Stream
 from perfmodel.program.units import PIPES, Pipe
 
 
-class Transfer(NamedTuple):
-    """A copy to or from an output, which every member of the lane's cluster makes."""
+class Visit(NamedTuple):
+    """An access to what the launch writes in GM, which every member of the lane's cluster makes."""
 
     lane: Lane
     step: int
-    op: Op
+    action: Action
     number: int
     clock: Clock
 
@@ -34,7 +34,7 @@ class Order:
         self.lanes = [lane for cluster in clusters for lane in _lanes(cluster)]
         self.seats = {lane.stream: lane for lane in self.lanes}
         """The streams that are run, each with one of its lanes."""
-        self.channels: dict[Stream, dict[Signal, Channel]] = {stream: {} for stream in self.seats}
+        self.channels: dict[Stream, dict[Line, Channel]] = {stream: {} for stream in self.seats}
         self.ready: list[Task] = []
         self.relays = [relay for relay in map(self._among_seats, program.relays) if relay.senders]
         self.waves = any(stream.blocks > 1 for stream in program.streams)
@@ -43,9 +43,9 @@ class Order:
         """By its entry in a clock: for each time that a barrier opened, what each cluster had done."""
         self.entries = [next(entries) if relay.senders[0][1].mode == 0 else None for relay in self.relays]
         self.zero = [0] * next(entries)
-        self.transfers: list[Transfer] = []
+        self.visits: list[Visit] = []
         """In an order that the flags allow."""
-        self.work: dict[Cluster, list[tuple[int, int, Op]]] = {cluster: [] for cluster in clusters}
+        self.work: dict[Cluster, list[tuple[int, int, Action]]] = {cluster: [] for cluster in clusters}
         """Likewise, each with its stream's place and its step."""
 
     def run(self) -> None:
@@ -63,7 +63,7 @@ class Order:
         while self.ready:
             next(self.ready.pop(), None)
 
-    def channel(self, stream: Stream, signal: Signal) -> Channel:
+    def channel(self, stream: Stream, signal: Line) -> Channel:
         own = self.channels[stream]
         if signal not in own:
             own[signal] = Channel(signal, self.seats[stream].cores, self.findings, self.ready)
@@ -84,37 +84,37 @@ class Order:
         channels = self.channels[stream]
         clock, number, last_work = self.zero, 0, 0
         for step, script in enumerate(lane.cluster.scripts[lane.place]):
-            for op in script.get(lane.pipe, ()):
+            for action in script.get(lane.pipe, ()):
                 number += 1
-                if op.waits:
-                    channel = channels.get(op.waits) or self.channel(stream, op.waits)
+                if action.waits:
+                    channel = channels.get(action.waits) or self.channel(stream, action.waits)
                     while not channel.sets:
-                        lane.held = step, op
+                        lane.held = step, action
                         channel.waiting += own
                         yield
-                    clock = channel.take(lane, op, number, clock)
-                if op.effect:
+                    clock = channel.take(lane, action, number, clock)
+                if action.effect:
                     last_work = number
-                    work.append((lane.place, step, op))
-                    for touch in op.effect.touches:
+                    work.append((lane.place, step, action))
+                    for touch in action.effect.touches:
                         if touch.writes:
-                            memory.write(Access(writing, number, lane, op, touch), clock)
+                            memory.write(Access(writing, number, lane, action, touch), clock)
                         else:
-                            memory.read(Access(reading, number, lane, op, touch), clock)
+                            memory.read(Access(reading, number, lane, action, touch), clock)
                     if lane.pipe is Pipe.M or lane.pipe is Pipe.FIX:
-                        accumulators.use(lane, op)
-                    if op.effect.shared:
-                        self.transfers.append(Transfer(lane, step, op, number, clock))
-                if op.drains:
+                        accumulators.use(lane, action)
+                    if action.effect.shared:
+                        self.visits.append(Visit(lane, step, action, number, clock))
+                if action.drains:
                     clock = clock.copy()
                     clock[reading] = clock[writing] = number
-                if op.sets:
-                    moment = Moment(lane, op, number, clock.copy())
+                if action.sets:
+                    moment = Moment(lane, action, number, clock.copy())
                     moment.clock[reading] = number
-                    if not op.effect:  # else it is the unit flag
+                    if not action.effect:  # else it is the unit flag
                         moment.clock[writing] = number
-                    channel = channels.get(op.sets) or self.channel(stream, op.sets)
-                    if isinstance(op.sets, Outgoing):
+                    channel = channels.get(action.sets) or self.channel(stream, action.sets)
+                    if isinstance(action.sets, Outgoing):
                         channel.send(moment, last_work)
                     else:
                         channel.post(moment)

@@ -9,13 +9,11 @@ from perfmodel.base.arith import round_up
 from perfmodel.check.cells import overlap
 from perfmodel.check.findings import Findings, Kind, cite
 from perfmodel.numerics.dtypes import Array
-from perfmodel.numerics.layouts import BLOCK_BYTES
-from perfmodel.program.instructions import Copy, VectorFunction, Work
+from perfmodel.numerics.layouts import REPEAT_BYTES
 from perfmodel.program.program import Program, Template
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import Pipe
-
-REPEAT_BYTES = 8 * BLOCK_BYTES
+from perfmodel.program.work import Copy, IndexedFunction, VectorFunction, Work
 
 
 def find_overlaps(program: Program, findings: Findings) -> None:
@@ -41,20 +39,34 @@ def _clashes(template: Template) -> list[tuple[Work, Tile, Tile]]:
         and (isinstance(work, Copy) or (isinstance(work, VectorFunction) and work.calls is not None))
         for dst in work.writes
         for src in work.reads
-        if isinstance(dst, Tile) and isinstance(src, Tile) and overlap(dst, src) and _overwrites(dst, src)
+        if isinstance(dst, Tile) and isinstance(src, Tile) and overlap(dst, src)
+        if _clash(work, dst, src)
     ]
+
+
+def _clash(work: Work, dst: Tile, src: Tile) -> bool:
+    if isinstance(work, IndexedFunction):  # a scatter's destination stands first among its sources
+        return work.label == "gather" or any(src is each for each in work.reads[1:])
+    return _overwrites(dst, src)
 
 
 def _overwrites(dst: Tile, src: Tile) -> bool:
     """Whether some of the source is written no later than the repeat that last reads it."""
     same_rows = dst.rows == src.rows and (dst.rows == 1 or dst.pitch * dst.dtype.bits == src.pitch * src.dtype.bits)
     same_start = dst.address == src.address
-    if same_start and same_rows and dst.columns * dst.dtype.bits <= src.columns * src.dtype.bits:
+    if dst.pattern or src.pattern:
+        if dst.footprint() == src.footprint():
+            return False
+    elif same_start and same_rows and dst.columns * dst.dtype.bits <= src.columns * src.dtype.bits:
         return False
     whole = max(dst, src, key=lambda tile: tile.size)
     lanes = 8 * REPEAT_BYTES // max(dst.dtype.bits, src.dtype.bits)
     (written, written_in), (read, read_in) = (_nibbles(tile, whole, lanes) for tile in (dst, src))
-    _, of_dst, of_src = np.intersect1d(written, read, assume_unique=True, return_indices=True)
+    read, read_in = (
+        read[::-1],
+        read_in[::-1],
+    )  # strides may repeat an element: the first write counts, and the last read
+    _, of_dst, of_src = np.intersect1d(written, read, return_indices=True)
     # A reduction or a narrowing cast has read a whole repeat before it writes less.
     shrinks = dst.size < src.size or (same_start and dst.dtype.bits < src.dtype.bits)
     return bool((written_in[of_dst] + shrinks <= read_in[of_src]).any())
@@ -64,11 +76,11 @@ def _nibbles(tile: Tile, whole: Tile, lanes: int) -> tuple[Array, Array]:
     """The address of each half byte of a tile, and the last repeat of a sweep over `whole` that uses it."""
     each = tile.dtype.bits // 4
     row, column = np.divmod(np.arange(tile.size), tile.columns)
-    first = 2 * tile.buffer.address + (tile.start + row * tile.pitch + column) * each
+    first = tile.footprint().offsets().ravel() * each
     if tile.flat and tile.size == whole.rows != whole.columns:  # one value for each row, packed
         row, column = column, np.full(tile.size, whole.columns - 1)
     else:
         row = (row + 1) * whole.rows // tile.rows - 1
         column = (column + 1) * whole.columns // tile.columns - 1
-    pitch = whole.columns if whole.pitch == whole.columns else round_up(whole.columns, lanes)
+    pitch = whole.columns if whole.pitch == whole.columns and not whole.pattern else round_up(whole.columns, lanes)
     return (first[:, None] + np.arange(each)).ravel(), ((row * pitch + column) // lanes).repeat(each)

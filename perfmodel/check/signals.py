@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from perfmodel.check.findings import Findings, Kind, cite
-from perfmodel.check.scripts import Cluster, Op, Outgoing, Signal
+from perfmodel.check.scripts import Action, Cluster, Line, Outgoing
 from perfmodel.program.instructions import CrossFlag, Flag, SlotFlag
 from perfmodel.program.program import Stream
 from perfmodel.program.units import Pipe
@@ -35,7 +35,7 @@ class Lane:
     """Its entry in a clock, for reads and waits."""
     writing: int
     """The same, but on FixPipe: the unit flag says that it has read L0C, and nothing of its destination."""
-    held: tuple[int, Op] | None = None
+    held: tuple[int, Action] | None = None
     """The step and the operation at which it waits."""
 
     @property
@@ -51,20 +51,20 @@ class Moment(NamedTuple):
     """An operation as it ran."""
 
     lane: Lane
-    op: Op
+    action: Action
     number: int
     clock: Clock
     """What it knows. For a set, that includes its own pipe's earlier work."""
 
     def cite(self, does: str) -> str:
-        return cite(self.lane.stream, self.op.instruction, does)
+        return cite(self.lane.stream, self.action.instruction, does)
 
 
 @dataclass(eq=False)
 class Channel:
     """One core's flag or counter. The n-th wait takes the n-th set."""
 
-    signal: Signal
+    signal: Line
     cores: list[Stream]
     findings: Findings
     ready: list[Task]
@@ -74,11 +74,10 @@ class Channel:
 
     def __post_init__(self) -> None:
         signal = self.signal
-        self.initial = int(isinstance(signal, Flag) and signal.raised)
+        self.initial = int(isinstance(signal, Flag | SlotFlag) and signal.raised)
         self.sets.extend([None] * self.initial)
         self.counter = isinstance(signal, CrossFlag)
-        one_bit = isinstance(signal, Flag) and not isinstance(signal, SlotFlag)
-        self.bounded = one_bit or self.counter
+        self.bounded = isinstance(signal, Flag) or self.counter
         self.room = (COUNTER_LIMIT if self.counter else 1) - self.initial
         self.waits: deque[Moment] = deque()
         """Those that have made room which no set has used yet."""
@@ -106,12 +105,12 @@ class Channel:
         self.last_work = last_work
         self.post(moment)
 
-    def take(self, lane: Lane, op: Op, number: int, clock: Clock) -> Clock:
+    def take(self, lane: Lane, action: Action, number: int, clock: Clock) -> Clock:
         """What the waiting pipe knows afterwards."""
         taken = self.sets.popleft()
         after = join(clock, taken.clock) if taken else clock
         if self.bounded:
-            wait, before = Moment(lane, op, number, clock), self.last_wait
+            wait, before = Moment(lane, action, number, clock), self.last_wait
             if self.counter and before and before.lane is not lane and after[before.lane.reading] < before.number:
                 self._shared(f"two pipes wait for {self.signal}, and either can take a signal", "waits", before, wait)
             self.last_wait = wait
@@ -122,11 +121,12 @@ class Channel:
         if len(self.sets) > self.initial and (last := self.last_set):
             flag = self.signal.flag if isinstance(self.signal, Outgoing) else self.signal
             extra = len(self.sets) - self.initial
+            waits = f"{extra:,} more waits" if extra > 1 else "1 more wait"
             self.findings.add(
                 Kind.LEFT_SET,
-                [last.op.instruction],
+                [last.action.instruction],
                 self.cores,
-                f"{flag} is still set when {self.cores[0].name} ends: it needs {extra:,} more wait{'s' * (extra > 1)}",
+                f"{flag} is still set when {self.cores[0].name} ends: it needs {waits}",
                 last.cite("sets it last"),
             )
 
@@ -148,8 +148,8 @@ class Channel:
                 self.last_set.cite("sets it") if self.last_set else "It starts set.",
                 moment.cite("sets it again"),
             ]
-        self.findings.add(kind, [moment.op.instruction], self.cores, headline, *details)
+        self.findings.add(kind, [moment.action.instruction], self.cores, headline, *details)
 
     def _shared(self, headline: str, does: str, *moments: Moment) -> None:
-        culprits, details = [moment.op.instruction for moment in moments], [moment.cite(does) for moment in moments]
+        culprits, details = [moment.action.instruction for moment in moments], [moment.cite(does) for moment in moments]
         self.findings.add(Kind.SHARED_COUNTER, culprits, self.cores, headline, *details, "Give each its own id.")

@@ -14,22 +14,22 @@ from perfmodel.base.errors import KernelFault
 from perfmodel.check.findings import Findings, Kind, cite
 from perfmodel.check.gm import Holes
 from perfmodel.check.order import Order
-from perfmodel.check.scripts import Arena, Op, arena
+from perfmodel.check.scripts import Action
 from perfmodel.numerics.dtypes import Array
-from perfmodel.program.instructions import Copy, LeftPaddedCopy, Mmad, VectorFunction, View, Work
+from perfmodel.numerics.layouts import c0
 from perfmodel.program.program import Stream
-from perfmodel.program.storage import Storage
+from perfmodel.program.storage import Arena, Arenas, Storage, View, arena
 from perfmodel.program.tensors import Region
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import Memory
+from perfmodel.program.work import Copy, IndexedFunction, Mmad, ScalarAccess, VectorFunction, Work
 
-UNDEFINED = 0xFF
 TRIAL_BYTES = (0x00, 0xFF, 0x7B, 0xFB, 0x3C)  # in floats: zero, NaN, huge, hugely negative, and of modest size
 _NO_ORIGIN = (0,)
 
 
 class _Read(NamedTuple):
-    """The first instruction to read some unwritten memory."""
+    """The first instruction to read some unwritten memory, or the copy that left dummy data."""
 
     place: int
     work: Work
@@ -39,54 +39,79 @@ class _Read(NamedTuple):
 class _Leak(NamedTuple):
     read: _Read
     place: int
-    store: Copy
+    store: Work
 
 
 def find_unwritten(order: Order, holes: Holes, findings: Findings) -> None:
+    """If no unwritten memory gets out, it looks again, and counts DataCopyPad's dummy data as unwritten too."""
+    leaks = list(_leaks(order, holes, dummies=False))
+    for leak, streams in leaks:
+        (place, work, view), store = leak.read, leak.store
+        headline = (
+            f"{view.name} in {view.memory} is read where nothing has written it, and that reaches {_target(store)}"
+        )
+        details = [cite(streams[place], work, f"reads {view.name}")]
+        if store is not work:
+            details.append(cite(streams[leak.place], store, f"writes {_target(store)}" if store.writes else "reads it"))
+        findings.add(Kind.UNWRITTEN, (work, store), [streams[place]], headline, *details)
+    if leaks or not any(_dummy_part(work) for work, _ in order.program.work()):
+        return
+    for ((place, work, view), _, store), streams in _leaks(order, holes, dummies=True):
+        findings.add(
+            Kind.DUMMY,
+            [work],
+            [streams[place]],
+            f"{work.source}: DataCopyPad fills the rest of a row's last 32 B block in {view.name} with dummy data, "
+            f"and here those bytes reach {_target(store)}. The model keeps what they held; give the copy a `fill`",
+        )
+
+
+def _target(store: Work) -> str:
+    return store.writes[0].name if store.writes else "the kernel's control flow"
+
+
+def _leaks(order: Order, holes: Holes, dummies: bool) -> Iterator[tuple[_Leak, list[Stream]]]:
     for cluster, work in order.work.items():
         common = None
         for streams in cluster.members:
             own_holes = any(stream in holes for stream in streams)
             leaks = common
             if leaks is None or own_holes:
-                shadow = _Shadow(order.program.occupancy, streams)
+                shadow = _Shadow(order.program.occupancy, streams, dummies)
                 leaks = list(shadow.follow(work, holes))
                 if not own_holes and not shadow.trials:  # each core may have its own vector functions
                     common = leaks
-            for read, place, store in leaks:
-                findings.add(
-                    Kind.UNWRITTEN,
-                    (read.work, store),
-                    [streams[read.place]],
-                    f"{read.view.name} in {read.view.memory} is read where nothing has written it, "
-                    f"and that reaches {store.dst.name}",
-                    cite(streams[read.place], read.work, f"reads {read.view.name}"),
-                    *([cite(streams[place], store, f"writes {store.dst.name}")] if store is not read.work else []),
-                )
+            yield from ((leak, streams) for leak in leaks)
+
+
+def _dummy_part(copy: Work) -> Tile | None:
+    """A copy into UB writes whole 32 B blocks. This is what it leaves of them, if it has no `fill` for that."""
+    if not isinstance(copy, Copy) or copy.path != "gm_to_ub" or copy.fill is not None:
+        return None
+    dst, block = copy.dst, c0(copy.dst.dtype)
+    assert isinstance(dst, Tile)
+    rows, used = (1, dst.size) if dst.pitch % block else (dst.rows, dst.columns)
+    if dst.pattern or used % block == 0:
+        return None
+    return Tile(dst.buffer, dst.dtype, dst.start + used, rows, -used % block, dst.pitch)
 
 
 class _Shadow:
-    def __init__(self, occupancy: dict[Memory, int], streams: list[Stream]) -> None:
-        self.streams = streams
-        owners = {stream.vector_core or 0 for stream in streams}
-        self.arenas = {
-            (memory, owner): np.full(size, UNDEFINED, np.uint8)
-            for memory, size in occupancy.items()
-            for owner in (owners if memory is Memory.UB else [0])
-        }
+    def __init__(self, occupancy: dict[Memory, int], streams: list[Stream], dummies: bool) -> None:
+        self.streams, self.dummies, self.arenas = streams, dummies, Arenas(occupancy)  # poison is all ones
         self.storages = [Storage({}, self.arenas, stream.vector_core) for stream in streams]
         self.blame: dict[tuple[Arena, int], _Read] = {}
         """By buffer: how undefined values got there, if an instruction put them there."""
         self.trials: dict[Hashable, list[Array]] = {}
 
-    def follow(self, ops: list[tuple[int, int, Op]], holes: Holes) -> Iterator[_Leak]:
+    def follow(self, actions: list[tuple[int, int, Action]], holes: Holes) -> Iterator[_Leak]:
         settled: set[object] = set()  # would change nothing if run again. In a steady loop that is every one
         own_holes = [holes.get(stream, {}) for stream in self.streams]
-        for place, step, op in ops:
-            hole = own_holes[place].get((step, op.index))
-            if op.effect in settled and hole is None:
+        for place, step, action in actions:
+            hole = own_holes[place].get((step, action.index))
+            if action.effect in settled and hole is None:
                 continue
-            work = self.streams[place].steps[step][0].instructions[op.index]
+            work = self.streams[place].steps[step][0].instructions[action.index]
             assert isinstance(work, Work)
             if (work, place) in settled and hole is None:
                 continue
@@ -97,12 +122,16 @@ class _Shadow:
             for view, result in zip(work.writes, results, strict=True):
                 if isinstance(view, Tile):
                     changed |= self._mark(place, view, result, cause)
-                elif cause and isinstance(work, Copy):
+                elif cause:
                     yield _Leak(cause, place, work)
+            if self.dummies and (part := _dummy_part(work)):
+                changed |= self._mark(place, part, np.ones((part.rows, part.columns), bool), _Read(place, work, part))
+            if cause and isinstance(work, ScalarAccess):
+                yield _Leak(cause, place, work)
             if changed:
                 settled.clear()
             elif hole is None:
-                settled.add((work, place) if cause else op.effect)
+                settled.add((work, place) if cause else action.effect)
 
     def _undefined(self, place: int, tile: Tile) -> Array | None:
         bits = _bits(self.storages[place].read(tile, _NO_ORIGIN))
@@ -135,6 +164,15 @@ class _Shadow:
 
     def _results(self, place: int, work: Work, sources: list[Array | None]) -> list[Array | None]:
         """Which elements of each destination are undefined."""
+        if isinstance(work, IndexedFunction):  # only the data know which elements it takes, so the rest are trusted
+            offsets, table = sources[-1], sources[0]
+            if work.label == "gather":
+                return [
+                    np.ones((work.dsts[0].rows, work.dsts[0].columns), bool)
+                    if table is not None and table.all()
+                    else offsets
+                ]
+            return [None if sources[1] is None and offsets is None else np.ones((1, work.dsts[0].size), bool)]
         if isinstance(work, VectorFunction):
             key = work, *(None if source is None else np.packbits(source).tobytes() for source in sources)
             if key not in self.trials:
@@ -144,9 +182,12 @@ class _Shadow:
         for number, (view, source) in enumerate(zip(work.reads, sources, strict=True)):
             if source is None:
                 continue
-            if not isinstance(work, Mmad):
-                left = work.left if isinstance(work, LeftPaddedCopy) else 0
-                results[number][: view.rows, left : left + view.columns] = source
+            if isinstance(work, Copy) and number == 0:
+                results[0] = work.placed(source, False)
+            elif isinstance(work, Copy) and work.scales:
+                results[1] = source
+            elif not isinstance(work, Mmad):  # it is stored in GM, or steers the kernel
+                continue
             elif view.memory in (Memory.L0A, Memory.L0A_MX):
                 results[0] |= source.any(axis=1, keepdims=True)
             elif view.memory in (Memory.L0B, Memory.L0B_MX):

@@ -27,7 +27,7 @@ LineBytes = Annotated[Bytes, Field(le=2**16)]
 CUBE_TYPES = "float32 float16 bfloat16 int8 int4 float8_e4m3fn float8_e5m2 hifloat8 mxfp8 mxfp8_e5m2 mxfp4 mxfp4_e1m2"
 VECTOR_OPS = (
     "load store add adds mul muls mul_add abs logic compare integer exp exp_16 div div_16 reduce_max reduce_sum "
-    "cast cast_slow broadcast interleave gather transpose"
+    "cast cast_slow broadcast interleave gather ub_gather ub_gather_16 transpose"
 )
 
 
@@ -161,6 +161,10 @@ class Scalar(Schema):
     """To prepare and issue one copy, Mmad or vector function."""
     flag: Cycles
     """To issue one set, wait or barrier."""
+    access: Cycles
+    """To read or write one element in UB, or in its data cache."""
+    cache_line: LineBytes
+    """Of that cache, through which it reaches GM."""
     library_step: Cycles
     """What Ascend C's high-level Matmul adds to each step, with its tiling compiled in."""
     runtime_tiling: Cycles

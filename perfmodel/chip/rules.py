@@ -15,7 +15,7 @@ TYPES = (
 )
 VECTOR_CALLS = (
     "add sub mul div max min adds subs muls divs maxs mins exp ln sqrt rsqrt reciprocal abs relu and or xor not "
-    "compare compare_eq select duplicate brcb reduce_sum reduce_max reduce_min"
+    "compare compare_eq select duplicate brcb reduce_sum reduce_max reduce_min gather scatter tanh erf"
 )
 _MODES = "none rint floor ceil round trunc odd hybrid"
 _EVENTS = " ".join(map("_".join, product(("S", "MTE2", "MTE1", "M", "FIX", "V", "MTE3"), repeat=2)))
@@ -25,7 +25,7 @@ def keys_among(names: str) -> AfterValidator:
     """A misspelt key in a table would otherwise be ignored."""
 
     def check(table: dict[str, Any]) -> dict[str, Any]:
-        for key in (key for key in table if key not in names.split()):
+        if (key := next((key for key in table if key not in names.split()), None)) is not None:
             raise InputError(f"unknown key. {choices(key, names.split())}", (key,))
         return table
 
@@ -67,12 +67,15 @@ class Fields(Schema):
     mmad_size: Size
     """Each of m, n and k."""
     fixpipe_columns: Size
+    repeat_times: Size
+    """Of a vector call with a mask."""
+    repeat_stride: Size
 
 
 class Rules(Schema):
     fields: Fields
     packed_rows: bool
-    """Whether DataCopyPad can pack rows in UB that are not whole 32 B blocks."""
+    """Whether DataCopyPad can pack rows in UB that are not whole 32 B blocks, and take strides of any sign."""
     transposing_copies: bool
     """Whether a copy between GM and UB, or FixPipe, can transpose."""
     l0a_packs_rows: bool
@@ -80,6 +83,7 @@ class Rules(Schema):
     mmad_mixes: Types
     """The types that the cube multiplies by another type among them."""
     mmad_without_bias: Types
+    atomic_types: Types
     fixpipe: Annotated[dict[str, TypePairs], keys_among("l0c_to_gm l0c_to_l1 l0c_to_ub")]
     """By path, and by the type in L0C: the types that it stores."""
     vector_types: Annotated[dict[str, Types], keys_among(VECTOR_CALLS)]

@@ -47,12 +47,13 @@ def run(
         selection, limits = None, (trace_cores, trace_window, trace_limit)
         if trace or any(limit is not None for limit in limits):
             with loaded.located():
-                chip = loaded.case(loaded.name, {}).chip
+                chip = loaded.cases(loaded.name, {})[0].chip
             selection = Selection.parse(*limits, chip)
         recorded = record_all(loaded, data.value)
-        dumped = {f"{t.name}.bin": t for t in recorded[0].launch.tensors.values() if t.role == "output"}
+        last = [each for each in recorded if not each.entry][-1]
+        dumped = {f"{t.name}.bin": t for t in last.launch.tensors.values() if t.written}
         if dump and not dumped:
-            raise InputError(f"--dump has nothing to write: {recorded[0].case.kernel_name} has no output")
+            raise InputError(f"--dump has nothing to write: {last.case.kernel_name} has no output")
         if dump:
             OutputFolder(dump).claim(dumped)
         from perfmodel.report import run_files
@@ -61,8 +62,7 @@ def run(
         report = run_files.make(loaded, recorded, selection)
         folder.write(report.files)
         if dump:
-            outputs = report.first.run.outputs
-            OutputFolder(dump).write({file: t.to_bytes(outputs[t.name]) for file, t in dumped.items()}, "*.bin")
+            OutputFolder(dump).write({file: t.to_bytes(report.outputs[t.name]) for file, t in dumped.items()}, "*.bin")
     if report.trace_cut_us is not None:
         print(
             f"warning: trace.json reaches its size limit at {report.trace_cut_us:,.1f} us of "

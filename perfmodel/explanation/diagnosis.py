@@ -12,9 +12,10 @@ from perfmodel.explanation import waste
 from perfmodel.explanation.critical_path import BARRIER, BUFFER, HBM, L2, LATENCY, LAUNCH, Segment, critical_path
 from perfmodel.explanation.ideas import IMBALANCE, chip_ideas, kernel_ideas
 from perfmodel.explanation.what_if import Untried, WhatIf, what_ifs
-from perfmodel.program.instructions import Instruction, WaitFlag, Work
+from perfmodel.program.instructions import Instruction, WaitFlag
+from perfmodel.program.work import Work
 from perfmodel.search.ranking import TIE
-from perfmodel.study.dependencies import MAX_EVENTS, operations
+from perfmodel.sim.records import Tracing
 from perfmodel.study.results import Run
 from perfmodel.study.run import Outcome, execute
 from perfmodel.study.scenario import Scenario
@@ -23,6 +24,7 @@ from perfmodel.study.timeline import short_source
 SCHEMA_VERSION = 1
 AVOIDABLE = 0.15  # of the task: a wait or an imbalance this large is the limit, before the work itself
 NO_GAIN = 0.005
+MAX_OPERATIONS = 3_000_000  # their trace takes about 3 GB
 
 _PHRASES = {
     HBM: "HBM bandwidth",
@@ -86,7 +88,7 @@ def explain(scenario: Scenario, outcome: Outcome) -> Explanation:
     shares = {part.cause: part.share for part in parts["critical_path"]}
     # Idle cores would not help with the time that goes to what all cores share.
     shares[IMBALANCE] = balance.idle_share * (1 - sum(shares.get(cause, 0) for cause in (HBM, L2, LAUNCH)))
-    ideas = [*kernel_ideas(run, balance), *chip_ideas(run, simulation.machine.program)]
+    ideas = [*kernel_ideas(run, balance), *chip_ideas(run, simulation.program)]
     ranked, untried = what_ifs(scenario, outcome, ideas, shares)
     limit = _limit(shares, balance)
     return Explanation(
@@ -105,22 +107,21 @@ def explain(scenario: Scenario, outcome: Outcome) -> Explanation:
 
 
 def recorded(scenario: Scenario) -> Outcome:
-    """Simulates the scenario itself, with no data, and keeps every event."""
+    """Simulates the scenario itself, with no data, and traces all of it."""
     with scenario.located():
         case = scenario.case(scenario.name, {})
         launch = case.record()
         assert launch.program
-        counts = operations(launch.program, case.chip)
-        if (total := sum(counts.values())) > MAX_EVENTS:
+        if (total := sum(uses for _, uses in launch.program.work())) > MAX_OPERATIONS:
             raise InputError(
-                f"explain keeps every operation in memory, up to {MAX_EVENTS:,}, and this run has {total:,}. "
+                f"explain keeps every operation in memory, up to {MAX_OPERATIONS:,}, and this run has {total:,}. "
                 "Explain a smaller problem with the same tiles; `run` has no such limit"
             )
-        return execute(case, launch, events=counts.__getitem__)
+        return execute(case, launch, tracing=Tracing())
 
 
 def _sums(path: Sequence[Segment], outcome: Outcome) -> dict[str, Any]:
-    to_us, whole = outcome.simulation.machine.costs.to_us, outcome.simulation.duration
+    to_us, whole = outcome.simulation.costs.to_us, outcome.simulation.duration
     by_instruction: Counter[tuple[Instruction | None, str]] = Counter()
     for start, end, cause, instruction in path:
         by_instruction[instruction, cause] += end - start

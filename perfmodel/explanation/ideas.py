@@ -9,8 +9,8 @@ from perfmodel.base.arith import ceil_div, round_up
 from perfmodel.explanation.critical_path import BARRIER, BUFFER, COPIES, HBM, L2, LATENCY, SCALAR
 from perfmodel.explanation.waste import Balance
 from perfmodel.kernels.tiling import FRACTAL
-from perfmodel.program.instructions import VectorFunction
 from perfmodel.program.program import Program
+from perfmodel.program.work import VectorFunction
 from perfmodel.study.results import Run
 from perfmodel.study.scenario import Changes
 

@@ -6,10 +6,9 @@ from math import inf
 from pydantic import BaseModel
 
 from perfmodel.chip import Chip
-from perfmodel.program.instructions import Copy, Mmad
 from perfmodel.program.units import CoreKind
-from perfmodel.sim.costs import padded_macs
-from perfmodel.sim.simulate import Simulation
+from perfmodel.program.work import Work
+from perfmodel.sim.records import Simulation
 from perfmodel.study.output_tiles import tile_counts
 from perfmodel.study.results import Run
 
@@ -58,18 +57,17 @@ def roofs(run: Run, chip: Chip) -> dict[str, float]:
 
 
 def balance(simulation: Simulation) -> Balance:
-    machine = simulation.machine
-    chip, lowered = machine.costs.chip, machine.lowering.lowered
-    on_cubes = any(stream.kind is CoreKind.AIC for stream in machine.cores)
-    first = min(core.start for core in machine.cores.values())
+    chip = simulation.costs.chip
+    on_cubes = any(stream.kind is CoreKind.AIC for stream in simulation.cores)
+    first = min(core.start for core in simulation.cores.values())
     ends: dict[int, int] = {}
-    for stream, core in machine.cores.items():
-        if any(op.work for template in stream.uses for op in lowered[template].ops):
+    for stream, core in simulation.cores.items():
+        if any(isinstance(each, Work) for template in stream.uses for each in template.instructions):
             unit = stream.cluster if on_cubes else stream.index
             ends[unit] = max(ends.get(unit, 0), core.end - first)
     cores = chip.cube_cores if on_cubes else chip.vector_cores
     longest = max(ends.values(), default=0)
-    counts = list(tile_counts(machine.program).values())
+    counts = list(tile_counts(simulation.program).values())
     rounds = max(counts, default=0)
     return Balance(
         cores=cores,
@@ -83,25 +81,17 @@ def balance(simulation: Simulation) -> Balance:
 
 def padding(simulation: Simulation) -> int:
     """The MACs that the cube spends on filling fractals."""
-    uses = simulation.machine.program.uses
-    return sum(
-        count * (padded_macs(work) - work.macs)
-        for template, count in uses.items()
-        for work in template.instructions
-        if isinstance(work, Mmad)
-    )
+    return sum(uses * (work.demand.padded_macs - work.demand.macs) for work, uses in simulation.program.work())
 
 
 def tensor_traffic(simulation: Simulation) -> list[TensorTraffic]:
-    machine = simulation.machine
     moved: Counter[tuple[str, bool]] = Counter()
-    for template, uses in machine.program.uses.items():
-        for work in template.instructions:
-            if isinstance(work, Copy) and (region := work.region):
-                moved[region.name, region is work.dst] += uses * work.nbytes
+    for work, uses in simulation.program.work():
+        if region := work.region:
+            moved[region.name, region in work.writes] += uses * work.demand.nbytes
     rows = []
-    for name, tensor in machine.program.tensors.items():
-        accounts = [account for (_, owner), account in machine.memory.accounts.items() if owner == name]
+    for name, tensor in simulation.program.tensors.items():
+        accounts = [account for (_, owner), account in simulation.traffic.accounts.items() if owner == name]
         rows.append(
             TensorTraffic(
                 tensor=name,
@@ -117,10 +107,9 @@ def tensor_traffic(simulation: Simulation) -> list[TensorTraffic]:
 
 
 def occupancy(simulation: Simulation) -> list[Occupancy]:
-    machine = simulation.machine
-    capacities = dict(machine.costs.chip.memories)
+    capacities = dict(simulation.costs.chip.memories)
     return [
         Occupancy(memory=str(memory), used=used, capacity=capacities[memory.name.lower()])
-        for memory, used in machine.program.occupancy.items()
+        for memory, used in simulation.program.occupancy.items()
         if memory.name.lower() in capacities
     ]

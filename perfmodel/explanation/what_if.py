@@ -11,9 +11,9 @@ from perfmodel import kernels
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.check import sanitize
 from perfmodel.explanation.ideas import Idea
-from perfmodel.program.instructions import Mmad
 from perfmodel.program.program import Program
-from perfmodel.sim.simulate import simulate
+from perfmodel.program.work import Mmad
+from perfmodel.sim.device import simulate
 from perfmodel.study.output_tiles import main_output, stored_region
 from perfmodel.study.run import Outcome
 from perfmodel.study.scenario import Changes, Scenario
@@ -49,7 +49,7 @@ def what_ifs(
     """The fastest first. `shares` weighs the causes: in a large run, only the likeliest ideas are simulated."""
     best: dict[str, WhatIf] = {}
     untried: dict[str, Untried] = {}
-    cost = _instructions(base.simulation.machine.program)
+    cost = base.simulation.program.length
     for kind, budget in (("kernel", BUDGET * 2 // 3), ("chip", BUDGET // 3)):
         own = sorted((i for i in ideas if i.kind == kind), key=lambda i: -sum(shares.get(c, 0) for c in i.against))
         tried, seen = 0, []
@@ -85,23 +85,18 @@ def _first_legal(scenario: Scenario, base: Outcome, idea: Idea) -> tuple[Changes
 def _task_us(scenario: Scenario, base: Outcome, changes: Changes) -> float:
     case = scenario.case(scenario.name, changes)
     launch = case.record()
-    program, before = launch.program, base.simulation.machine.program
+    program, before = launch.program, base.simulation.program
     assert program
     if not set(launch.broken_rules) <= set(base.run.broken_rules):
         raise InputError("; ".join(warning for warning in launch.warnings if warning not in base.run.warnings))
     if _problem(program) != _problem(before):
         raise InputError("it changes the tensors or the work, so it is another problem")
-    if _instructions(program) > max(3 * _instructions(before), BUDGET // 30):
+    if program.length > max(3 * before.length, BUDGET // 30):
         raise InputError("it takes too many instructions to try")
     if case.kernel_name not in kernels.NAMES:  # a built-in refuses the parameters that would make it race
         sanitize(program)
     simulation = simulate(program, case.chip, warm=case.l2_start == "warm")
-    return simulation.machine.costs.to_us(simulation.duration)
-
-
-def _instructions(program: Program) -> int:
-    """With the flags. The time to simulate a program goes with it."""
-    return sum(uses * len(template.instructions) for template, uses in program.uses.items())
+    return simulation.costs.to_us(simulation.duration)
 
 
 def _problem(program: Program) -> object:

@@ -8,11 +8,13 @@ from perfmodel.lang.casts import cast_mode
 from perfmodel.lang.checks import Arrays
 from perfmodel.lang.core import Core, accumulator_type
 from perfmodel.lang.data import Data
+from perfmodel.lang.expression import erf
 from perfmodel.lang.kernel import Kernel, kernel
 from perfmodel.lang.launch import MAX_BLOCKS, Launch
 from perfmodel.lang.losses import losses, vanished
 from perfmodel.lang.params import Params, TypeName, one_of
 from perfmodel.lang.queues import A1, A2, B1, B2, C1, C2, CO1, VECCALC, VECIN, VECIN_TO_VECOUT, VECOUT, Queue
+from perfmodel.lang.repeat import Repeat
 from perfmodel.lang.schedule import Block, Schedule, swizzle_order
 from perfmodel.numerics import mx
 from perfmodel.numerics.dtypes import (
@@ -45,11 +47,11 @@ from perfmodel.numerics.dtypes import (
 )
 from perfmodel.numerics.layouts import COLUMN_MAJOR, ROW_MAJOR, Layout, nz
 from perfmodel.numerics.rounding import Round, convert
-from perfmodel.program.instructions import Loop
 from perfmodel.program.spans import Span
 from perfmodel.program.tensors import Region, Tensor
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import Pipe
+from perfmodel.program.work import Loop
 
 __all__ = [
     "A1",
@@ -85,6 +87,7 @@ __all__ = [
     "Queue",
     "Real",
     "Region",
+    "Repeat",
     "Round",
     "Schedule",
     "Size",
@@ -100,6 +103,7 @@ __all__ = [
     "convert",
     "dtype",
     "e8m0",
+    "erf",
     "float4_e1m2fn",
     "float4_e2m1fn",
     "float8_e4m3fn",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from perfmodel.base.arith import round_up
 from perfmodel.base.errors import InputError
 from perfmodel.chip import Chip
-from perfmodel.program.tiles import MX_SHRINK, Buffer
+from perfmodel.program.tiles import MX_OF, MX_SHRINK, Buffer
 from perfmodel.program.units import Memory
 
 _ALIGNMENT = {Memory.UB: 32, Memory.L1: 32, Memory.L0A: 512, Memory.L0B: 512, Memory.L0C: 64, Memory.BIAS_TABLE: 64}
@@ -58,7 +58,7 @@ class Allocator:
             raise InputError(" ".join([*overflows, "Use a smaller tile or fewer buffers."]))
         for memory, end in ends.items():
             self.occupancy[memory] = max(self.occupancy.get(memory, 0), end)
-        for memory, side in ((Memory.L0A, Memory.L0A_MX), (Memory.L0B, Memory.L0B_MX)):
+        for memory, side in MX_OF.items():
             if memory in self.occupancy and self.chip.paths.l1_to_mx:
                 self.occupancy[side] = self.occupancy[memory] // MX_SHRINK
         self._find_contention()

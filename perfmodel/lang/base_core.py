@@ -11,12 +11,22 @@ from perfmodel.lang.allocator import Allocator
 from perfmodel.lang.queues import Position, Queue
 from perfmodel.lang.recorder import Recorder, caller
 from perfmodel.lang.sync_budget import MAX_SLOTS, SyncBudget
-from perfmodel.numerics.dtypes import DType, dtype
-from perfmodel.program.instructions import Barrier, CrossFlag, Flag, Instruction, ScalarWork, SetFlag, WaitFlag
-from perfmodel.program.program import AIV_ID_STRIDE
-from perfmodel.program.spans import Span
-from perfmodel.program.tiles import Buffer, Shape, Tile, footprint
-from perfmodel.program.units import PIPES, CoreKind, Pipe
+from perfmodel.numerics.dtypes import Array, DType, dtype
+from perfmodel.program.instructions import (
+    AIV_ID_STRIDE,
+    Barrier,
+    CrossFlag,
+    Flag,
+    Instruction,
+    ScalarWork,
+    SetFlag,
+    WaitFlag,
+)
+from perfmodel.program.spans import Origin, Span
+from perfmodel.program.storage import View
+from perfmodel.program.tensors import Region
+from perfmodel.program.tiles import Buffer, Shape, Tile, bytes_for
+from perfmodel.program.units import PIPES, CoreKind, Memory, Pipe
 
 Item = TypeVar("Item")
 
@@ -33,8 +43,17 @@ def naming(cores: str) -> Iterator[None]:
 
 
 class BaseCore:
-    def __init__(self, chip: Chip, recorder: Recorder, allocator: Allocator, index: int, count: int) -> None:
+    def __init__(
+        self,
+        chip: Chip,
+        recorder: Recorder,
+        allocator: Allocator,
+        index: int,
+        count: int,
+        peek: Callable[[View, Origin], Array],
+    ) -> None:
         self.chip = chip
+        self._peek = peek
         self.kind = recorder.stream.kind
         self.count = count
         """How many blocks of this kind are launched."""
@@ -177,8 +196,13 @@ class BaseCore:
             raise InputError(f"buffer {name} must be a vector or a matrix with no empty side, not {list(sizes)}")
         model = _model_tile(position, tuple(sizes), type_)
         owner = self._recorder.stream.vector_core or 0
-        buffer = Buffer(name, position.memory, 0, model.buffer.size, position.transposed, owner)
-        return Tile(buffer, type_, 0, model.rows, model.columns, model.pitch, model.flat)
+        zz = position.memory is Memory.L0A and not self.chip.rules.l0a_packs_rows
+        buffer = Buffer(name, position.memory, 0, model.buffer.size, position.transposed, owner, zz)
+        return Tile(buffer, type_, 0, model.rows, model.columns, model.pitch, model.flat, 0, model.height)
+
+    def _require_writable(self, view: View) -> None:
+        if isinstance(view, Region) and not view.tensor.written:
+            raise KernelFault(f"{view.name} is an input; declare it as an output, or with launch.inout, to write to it")
 
     def _own(self, pipe: Pipe) -> Pipe:
         if pipe is not Pipe.S and pipe not in PIPES[self.kind]:
@@ -210,5 +234,5 @@ class BaseCore:
 @lru_cache(maxsize=256)
 def _model_tile(position: Position, shape: Shape, type_: DType) -> Tile:
     """Every core declares the same slots, so their geometry is worked out once."""
-    size = footprint(position.memory, shape, type_, position.transposed)
+    size = bytes_for(position.memory, shape, type_, position.transposed)
     return Tile.whole(Buffer("", position.memory, 0, size, position.transposed), shape, type_)

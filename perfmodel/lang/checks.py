@@ -11,12 +11,11 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from perfmodel.base.errors import KernelFault, choices
 from perfmodel.lang import authors
-from perfmodel.lang.losses import losses
+from perfmodel.lang.losses import losses, underflowed
 from perfmodel.numerics.dtypes import Array, DType
-from perfmodel.program.instructions import Copy
 from perfmodel.program.program import Program
-from perfmodel.program.storage import POISON
-from perfmodel.program.tensors import Region, Tensor
+from perfmodel.program.tensors import POISON, Region, Tensor
+from perfmodel.program.work import Work
 
 Arrays = Mapping[str, Array]
 Figures = dict[str, Any]
@@ -41,8 +40,12 @@ class Reference:
         expected = self._by_name(returned, [name for name in outputs if name not in self.workspaces])
         for name, values in expected.items():
             got, wanted = outputs[name].reshape(-1), values.reshape(-1)
-            if (type_ := self.tensors[name].dtype).table is not None:  # it saturates, on both sides of the comparison
+            type_ = self.tensors[name].dtype
+            if type_.table is not None:  # it saturates, on both sides of the comparison
                 for text in losses(f"the output {name}", type_, wanted, type_.decode(type_.encode(wanted))):
+                    self.warn(text)
+            elif not type_.is_integer:
+                for text in underflowed(f"the output {name}", type_, wanted):
                     self.warn(text)
             for start in range(0, got.size, _CHUNK):
                 part = slice(start, start + _CHUNK)
@@ -102,21 +105,20 @@ class Reference:
 def check_written(program: Program, workspaces: Collection[str], _: Arrays, outputs: Arrays) -> Figures:
     """With no reference, every output element must at least be stored, and not from unwritten memory."""
     tensors = [program.tensors[name] for name in outputs if name not in workspaces]
-    stored = {tensor.name: np.zeros(tensor.matrix, bool) for tensor in tensors}
+    stored = {tensor.allocation: np.zeros(tensor.nbytes, np.uint8) for tensor in tensors}
     stores = {
-        template: [
-            work.dst
-            for work in template.instructions
-            if isinstance(work, Copy) and isinstance(work.dst, Region) and work.dst.name in stored
-        ]
+        template: [view for work in template.instructions if isinstance(work, Work) for view in work.writes]
         for template in program.uses
     }
     for template, origin in (step for stream in program.streams for step in stream.steps):
         for region in stores[template]:
-            stored[region.name][region.slices(origin)] = True
+            if isinstance(region, Region) and region.tensor.allocation in stored:
+                ones = np.full((region.rows, region.columns * region.dtype.numpy.itemsize), 0xFF, np.uint8)
+                region.footprint(origin).write(stored[region.tensor.allocation], ones.view(region.dtype.numpy))
     wrong, first = 0, None
     for tensor in tensors:
-        right, held = stored[tensor.name].reshape(-1), outputs[tensor.name].reshape(-1)
+        held, marks = outputs[tensor.name].reshape(-1), tensor.read(stored[tensor.allocation]).reshape(-1)
+        right = (marks.view(f"u{marks.itemsize}") != 0) | (tensor.given or tensor.fill is not None)
         if not tensor.dtype.is_integer and tensor.dtype.table is None:  # a NaN that no arithmetic makes
             right &= held.view(f"u{held.itemsize}") != int.from_bytes(bytes([POISON] * held.itemsize))
         wrong += right.size - int(np.count_nonzero(right))

@@ -1,20 +1,25 @@
 """A core as a kernel sees it. This file adds the copies, the cube and SyncAll."""
 
 from perfmodel.base.arith import ceil_div, round_up
-from perfmodel.base.errors import InputError, KernelFault
+from perfmodel.base.errors import InputError, KernelFault, choices
 from perfmodel.chip import Chip, chip_names, load_chip
 from perfmodel.lang.expression import constant
+from perfmodel.lang.scalar import ScalarOps
 from perfmodel.lang.vector import not_a_tile
 from perfmodel.lang.vector_math import VectorOps
 from perfmodel.numerics import mx
 from perfmodel.numerics.dtypes import DType, e8m0, float32, int32
 from perfmodel.numerics.layouts import BLOCK_BYTES, c0
-from perfmodel.program.instructions import Copy, Flag, LeftPaddedCopy, Mmad, View
+from perfmodel.program.instructions import Flag
+from perfmodel.program.patterns import count
+from perfmodel.program.storage import View
 from perfmodel.program.tensors import Region, Tensor
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import ROUTES, CoreKind, Memory, Pipe
+from perfmodel.program.work import Copy, Mmad
 
 _SYNC_CUBES, _SYNC_UP, _SYNC_DOWN, _SYNC_VECTORS = range(11, 15)  # the cross-core ids that SyncAll takes
+_ATOMICS = ("add", "max", "min")
 
 
 def require_cube_type(chip: Chip, type_: DType) -> None:
@@ -36,7 +41,7 @@ def accumulator_type(type_: DType) -> DType:
     return int32 if type_.is_integer else float32
 
 
-class Core(VectorOps):
+class Core(VectorOps, ScalarOps):
     def copy(
         self,
         dst: View | Tensor,
@@ -49,6 +54,7 @@ class Core(VectorOps):
         scales: Tile | None = None,
         transpose: bool = False,
         unit_flag: bool = False,
+        atomic: str | None = None,
     ) -> None:
         """Any copy; the two memories choose the pipe. Out of L0C it is FixPipe, which converts to `dst`'s type.
 
@@ -56,6 +62,7 @@ class Core(VectorOps):
         `fill`, the rest of `dst` takes that value, and so do `left` elements before each row. `aligned` is
         DataCopy, which moves whole 32 B blocks only; the default is DataCopyPad. `scales` are the MX scales of
         an L0 load, in L1. `transpose` marks an L0 load as LoadDataWithTranspose; it changes only the time.
+        `atomic` is `add`, `max` or `min`: a store to GM then combines with what is there.
         """
         dst, src = (view[:] if isinstance(view, Tensor) else view for view in (dst, src))
         path, pipe = self._route(dst, src)
@@ -65,8 +72,10 @@ class Core(VectorOps):
             return
         if isinstance(src, Tile):
             src = _corner(src, rows, columns)
-        if (fill is not None or left) and (aligned or isinstance(dst, Region)):
-            raise KernelFault("only a padded copy into a tile takes `fill` and `left`")
+        if (fill is not None or left) and (aligned or isinstance(dst, Region) or dst.pattern):
+            raise KernelFault("only a padded copy into a tile without strides takes `fill` and `left`")
+        if atomic is not None:
+            _check_atomic(atomic, dst, bypass_l2)
         if fill is not None:
             constant(fill, dst.dtype)
         if left and (fill is None or path != "gm_to_ub" or not 0 < left <= c0(dst.dtype)):
@@ -89,21 +98,26 @@ class Core(VectorOps):
         trails, leads = _unit_flags(src) if unit_flag and isinstance(src, Tile) else (None, None)
         # UB to L1 reorders ND to NZ by strided copies of 32 B bursts, along whichever side needs fewer.
         repeats = min(rows, ceil_div(columns, c0(src.dtype))) if path == "ub_to_l1" else 1
+        if dst.pattern or src.pattern:
+            repeats = max(map(_instructions_for, (dst, src)))
+        if isinstance(extent, Region):
+            extent.vote_for_pitch()
         self._emit(
-            LeftPaddedCopy if left else Copy,
+            Copy,
             pipe,
             path,
             dst,
             src,
-            0 if fill is None else fill,
+            fill,
             bypass_l2,
             _mx_scales(dst, scales),
             transpose,
             aligned,
+            left,
             trails=trails,
             leads=leads,
             repeats=repeats,
-            **({"left": left} if left else {}),
+            atomic=atomic,
         )
 
     def mmad(
@@ -127,6 +141,8 @@ class Core(VectorOps):
         memories = (a.memory, b.memory, c.memory, bias.memory if bias else Memory.BIAS_TABLE)
         if memories != (Memory.L0A, Memory.L0B, Memory.L0C, Memory.BIAS_TABLE):
             raise KernelFault("Mmad takes a from L0A, b from L0B and a bias from the bias table, into L0C")
+        if any(tile and tile.pattern for tile in (a, b, c, bias)):
+            raise KernelFault("an Mmad's operands have no strides; view them as matrices")
         if a.columns != b.rows or (a.dtype.mx and a.columns % mx.PAIR):
             rule = f", and k must be a multiple of {mx.PAIR}" * a.dtype.mx
             raise KernelFault(f"Mmad cannot multiply {list(a.shape)} by {list(b.shape)}: k must agree{rule}")
@@ -180,19 +196,41 @@ class Core(VectorOps):
             raise KernelFault(f"an {self.kind} cannot copy from {src.memory} to {dst.memory}")
         if getattr(self.chip.paths, path) is None:
             raise InputError(f"{self.chip.name} has no path from {src.memory} to {dst.memory}")
-        if isinstance(dst, Region) and dst.tensor.role == "input":
-            raise KernelFault(f"{dst.name} is an input; declare it as an output to write to it")
+        self._require_writable(dst)
         return path, pipe
 
 
 def _corner(tile: Tile, rows: int, columns: int) -> Tile:
+    if tile.pattern:
+        if tile.size != rows * columns:
+            raise KernelFault(f"the strides of {tile.name} cover {tile.size:,} elements, not {rows * columns:,}")
+        return tile
     if tile.flat and rows > 1:
         return tile.view((rows, columns))
     return tile if (tile.rows, tile.columns) == (rows, columns) else tile[:rows, :columns]
 
 
+def _instructions_for(view: View) -> int:
+    """One copy has one count and stride. Any further pair is a loop of copies."""
+    if view.pattern is None:
+        return 1
+    rows, columns = view.pattern if isinstance(view, Tile) else view.stored_pattern
+    return count(rows) if columns[0].stride != 1 else count(rows) // rows[0].length
+
+
+def _check_atomic(atomic: str, dst: View, bypass_l2: bool) -> None:
+    if atomic not in _ATOMICS:
+        raise KernelFault(f"there is no atomic {atomic!r}. {choices(atomic, _ATOMICS)}")
+    if not isinstance(dst, Region) or bypass_l2:
+        raise KernelFault("only a store to GM can be atomic, and L2 does the arithmetic, so it cannot be bypassed")
+    if dst.dtype.table is not None or dst.dtype.bits < 8:
+        raise KernelFault(f"there is no atomic {atomic} of {dst.dtype}")
+
+
 def _check_alignment(dst: View, src: View, whole_blocks: bool) -> None:
     for view in (dst, src):
+        if isinstance(view, Tile) and view.pattern and view.pattern.scattered:
+            raise KernelFault(f"a copy cannot skip single elements of {view.name} in UB; a vector call can")
         if isinstance(view, Tile) and view.memory is Memory.UB and view.address % BLOCK_BYTES:
             raise KernelFault(f"misaligned: a copy uses {view.name} from a byte that is no multiple of 32")
     length = src.dtype.bytes(src.columns)

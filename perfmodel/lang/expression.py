@@ -1,8 +1,7 @@
 """What a fused vector function computes with: values that note each operation instead of doing it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial, reduce
+from functools import reduce
 from itertools import count
 from numbers import Real
 from typing import Any, NoReturn
@@ -15,50 +14,39 @@ from perfmodel.chip import Chip
 from perfmodel.lang.casts import cast_mode, cast_ops, check_options
 from perfmodel.numerics import dtypes
 from perfmodel.numerics.dtypes import Array, DType, float16, int32
-from perfmodel.numerics.rounding import Round, convert
+from perfmodel.numerics.rounding import Round
+from perfmodel.program import formulas
+from perfmodel.program.formulas import OPERATIONS, Operation
 
-COMPARISONS = {
-    "lt": np.less,
-    "le": np.less_equal,
-    "gt": np.greater,
-    "ge": np.greater_equal,
-    "eq": np.equal,
-    "ne": np.not_equal,
-}
+COMPARISONS = {name: OPERATIONS[name] for name in ("lt", "le", "gt", "ge", "eq", "ne")}
 
-# Each operation's name in a chip's `vector.ops`: on floats, on floats with a constant, and on integers.
-_COSTS: dict[np.ufunc, tuple[str, str, str | None]] = {
-    np.add: ("add", "adds", "integer"),
-    np.subtract: ("add", "adds", "integer"),
-    np.multiply: ("mul", "muls", "integer"),
-    np.negative: ("muls", "muls", "integer"),
-    np.absolute: ("abs", "abs", "integer"),
-    np.maximum: ("logic", "abs", "logic"),
-    np.minimum: ("logic", "abs", "logic"),
-    np.divide: ("div", "div", None),
-    np.exp: ("exp", "exp", None),
-    np.log: ("exp", "exp", None),
-    np.sqrt: ("exp", "exp", None),
-    **dict.fromkeys(COMPARISONS.values(), ("compare", "compare", "compare")),
+# By NumPy's name: the operation, and its cost in a chip's `vector.ops` on floats, on floats with a constant, and on
+# integers.
+_UFUNCS: dict[str, tuple[str, str | None, str | None, str | None]] = {
+    "add": ("add", "add", "adds", "integer"),
+    "subtract": ("sub", "add", "adds", "integer"),
+    "multiply": ("mul", "mul", "muls", "integer"),
+    "negative": ("neg", "muls", "muls", "integer"),
+    "absolute": ("abs", "abs", "abs", "integer"),
+    "maximum": ("max", "logic", "abs", "logic"),
+    "minimum": ("min", "logic", "abs", "logic"),
+    "divide": ("div", "div", "div", None),
+    "exp": ("exp", "exp", "exp", None),
+    "log": ("ln", "exp", "exp", None),
+    "sqrt": ("sqrt", "exp", "exp", None),
+    **{function.__name__: (name, "compare", "compare", "compare") for name, function in COMPARISONS.items()},
+    **{OPERATIONS[name].__name__: (name, None, None, "logic") for name in ("and", "or", "xor", "not")},
 }
-_LOGIC = (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert)
-# Their names in a chip's `rules.vector_types`, where those are not NumPy's.
-_CALLS = {
-    np.subtract: "sub",
-    np.multiply: "mul",
-    np.negative: "mul",
-    np.absolute: "abs",
-    np.maximum: "max",
-    np.minimum: "min",
-    np.divide: "div",
-    np.log: "ln",
-    **dict.fromkeys(COMPARISONS.values(), "compare"),
-    np.equal: "compare_eq",
-    **dict(zip(_LOGIC, ("and", "or", "xor", "not"), strict=True)),
+# Their names in a chip's `rules.vector_types`, where those are others.
+_CALLS = {"neg": "mul", **dict.fromkeys(COMPARISONS, "compare"), "eq": "compare_eq"}
+# Library functions, which work in float32: a clip, and then (e^2x - 1) / (e^2x + 1), or a ratio of polynomials.
+LIBRARY = {
+    "tanh": ("abs", "abs", "muls", "exp", "adds", "adds", "div"),
+    "erf": ("abs", "abs", "mul", *("mul", "adds") * 10, "div"),
 }
 _OFFERED = (
-    "It has + - * / **, comparisons, & | ^ ~, abs, np.exp, np.log, np.sqrt, np.maximum, np.minimum, np.where, "
-    "and the methods astype, sum, max and min"
+    "It has + - * / **, comparisons, & | ^ ~, abs, np.exp, np.log, np.sqrt, np.tanh, pl.erf, np.maximum, np.minimum, "
+    "np.where, and the methods astype, sum, max and min"
 )
 _MAX_POWER = 64
 
@@ -71,12 +59,12 @@ class Value(NDArrayOperatorsMixin):
     dtype: DType | None
     """None for a mask."""
     shape: tuple[int, int]
-    compute: Callable[..., Array] | None = None
-    """From its operands' arrays. A value without one is loaded from a tile."""
+    operation: Operation | None = None
+    """Without its operands' places. A value that has none is loaded from a tile."""
     operands: tuple["Value", ...] = ()
     ops: tuple[str, ...] = ()
     fold: str | None = None
-    """For a row reduction, the operation that folds a row's registers into one."""
+    """For a reduction, the operation that folds registers into one."""
     call: tuple[str, DType] | None = None
     """The Ascend C call that makes it, and its operands' type."""
     number: int = field(default_factory=_numbers.__next__)
@@ -86,7 +74,7 @@ class Value(NDArrayOperatorsMixin):
 
     @property
     def constant(self) -> bool:
-        return self.compute is not None and not self.operands
+        return self.operation is not None and not self.operands
 
     def astype(
         self, type_: Any, mode: Round | str | None = None, *, saturate: bool | None = None, scale: float | None = None
@@ -103,47 +91,60 @@ class Value(NDArrayOperatorsMixin):
         check_options(src, dst, saturate, scale)
         if scale is None and (src, dst) == (int32, float16):
             scale = 1
-        compute = partial(convert, src=src, dst=dst, mode=mode, saturate=saturate, scale=scale)
-        return Value(self.chip, dst, self.shape, compute, (self,), cast_ops(self.chip, src, dst))
+        operation = Operation("cast", options=(src, dst, mode, saturate, scale))
+        return Value(self.chip, dst, self.shape, operation, (self,), cast_ops(self.chip, src, dst))
 
     def sum(self, axis: int | None = None, keepdims: bool = False) -> "Value":
-        type_ = _arithmetic_type("sum", self)
-        compute = partial(_tree_sum, lanes=8 * self.chip.vector.register_size // type_.bits)
-        return self._reduced(compute, "sum", "integer" if type_.is_integer else "add", axis, keepdims)
+        return self._reduced("sum", "integer" if _arithmetic_type("sum", self).is_integer else "add", axis, keepdims)
 
     def max(self, axis: int | None = None, keepdims: bool = False) -> "Value":
-        return self._reduced(partial(np.max, axis=1, keepdims=True), "max", "logic", axis, keepdims)
+        return self._reduced("max", "logic", axis, keepdims)
 
     def min(self, axis: int | None = None, keepdims: bool = False) -> "Value":
-        return self._reduced(partial(np.min, axis=1, keepdims=True), "min", "logic", axis, keepdims)
+        return self._reduced("min", "logic", axis, keepdims)
 
-    def _reduced(self, compute: Callable[..., Array], to: str, fold: str, axis: int | None, keepdims: bool) -> "Value":
-        if axis not in (None, -1, 1) or (self.shape[0] > 1 and (axis is None or not keepdims)):
-            raise KernelFault("a reduction gives one value for each row: write (axis=-1, keepdims=True)")
-        type_ = _arithmetic_type("a reduction", self)
-        op = "reduce_sum" if to == "sum" else "reduce_max"
-        return Value(self.chip, type_, (self.shape[0], 1), compute, (self,), (op,), fold, (f"reduce_{to}", type_))
+    def _reduced(self, to: str, fold: str, axis: int | None, keepdims: bool) -> "Value":
+        type_, (rows, columns) = _arithmetic_type("a reduction", self), self.shape
+        if axis in (0, -2):  # down the columns it is only the operation itself, on one row after another
+            call = "add" if to == "sum" else to, type_
+            return Value(self.chip, type_, (1, columns), Operation(f"column_{to}"), (self,), (), fold, call)
+        if axis not in (None, -1, 1) or (rows > 1 and (axis is None or not keepdims)):
+            raise KernelFault(
+                "a reduction runs along rows, with (axis=-1, keepdims=True), or down columns, with axis=0"
+            )
+        name, lanes = f"reduce_{to}", 8 * self.chip.vector.register_size // type_.bits
+        operation, op = (Operation(name, options=(lanes,)), name) if to == "sum" else (Operation(name), "reduce_max")
+        return Value(self.chip, type_, (rows, 1), operation, (self,), (op,), fold, (name, type_))
+
+    def library(self, name: str) -> "Value":
+        type_ = _arithmetic_type(name, self)
+        if type_.is_integer:
+            raise KernelFault(f"the vector unit has no {name} for {type_}; cast first")
+        casts = ("cast",) if type_.bits == 16 else ()
+        ops = *casts, *LIBRARY[name], *(LIBRARY[name] if casts else ()), *casts  # a register of halves makes two
+        return Value(self.chip, type_, self.shape, Operation(name), (self,), ops, call=(name, type_))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> "Value":
         if options.get("out", (None,))[0] is self:  # x += y
             del options["out"]
-        if method != "__call__" or options or ufunc not in (*_COSTS, *_LOGIC, np.power):
-            raise KernelFault(f"a fused function has no such use of np.{ufunc.__name__}. {_OFFERED}")
-        if ufunc is np.power:
+        known = ufunc.__name__
+        if method != "__call__" or options or known not in (*_UFUNCS, *LIBRARY, "power"):
+            raise KernelFault(f"a fused function has no such use of np.{known}. {_OFFERED}")
+        if known == "power":
             return _power(*inputs)
-        if ufunc in _LOGIC and all(isinstance(each, Value) and each.dtype is None for each in inputs):
-            return _derived(None, ufunc, inputs, "logic")
-        type_ = _arithmetic_type(ufunc.__name__, *inputs)
+        if known in LIBRARY:
+            return self.library(known)
+        name, plain, with_constant, on_integers = _UFUNCS[known]
+        if plain is None and all(isinstance(each, Value) and each.dtype is None for each in inputs):
+            return _derived(None, name, inputs, "logic")
+        type_ = _arithmetic_type(known, *inputs)
         operands = [as_value(each, self.chip, type_) for each in inputs]
-        plain, with_constant, on_integers = _COSTS.get(ufunc, (None, None, "logic"))
         op = on_integers if type_.is_integer else with_constant if any(o.constant for o in operands) else plain
         if op is None:
-            raise KernelFault(f"the vector unit has no {ufunc.__name__} for {type_}; cast first")
+            raise KernelFault(f"the vector unit has no {known} for {type_}; cast first")
         if op in ("exp", "div") and type_.bits == 16:
             op += "_16"
-        compute = partial(_rounded_once, ufunc) if ufunc in (np.exp, np.log) else ufunc
-        call = _CALLS.get(ufunc, ufunc.__name__), type_
-        return _derived(None if op == "compare" else type_, compute, operands, op, call)
+        return _derived(None if op == "compare" else type_, name, operands, op, (_CALLS.get(name, name), type_))
 
     def __array_function__(self, function: Any, _: Any, arguments: Any, options: Any) -> "Value":
         if function is np.where and len(arguments) == 3:
@@ -163,8 +164,12 @@ def as_value(operand: Any, chip: Chip, type_: DType) -> Value:
     """A number becomes a constant, rounded to `type_`."""
     if isinstance(operand, Value):
         return operand
-    held = constant(operand, type_).reshape(1, 1)
-    return Value(chip, type_, (1, 1), lambda: held)
+    return Value(chip, type_, (1, 1), Operation("constant", options=(constant(operand, type_).tobytes(), type_)))
+
+
+def erf(x: Any) -> Any:
+    """The error function, in a fused function or on an array."""
+    return x.library("erf") if isinstance(x, Value) else formulas.erf(x)
 
 
 def constant(number: Any, type_: DType) -> Array:
@@ -188,7 +193,7 @@ def select(mask: Any, chosen: Any, other: Any, type_: DType | None = None) -> Va
         compared = compared.operands[0]
         type_ = compared.dtype
     operands = [mask, *(as_value(each, mask.chip, type_) for each in (chosen, other))]
-    return _derived(type_, np.where, operands, "logic", ("select", type_))
+    return _derived(type_, "select", operands, "logic", ("select", type_))
 
 
 def _power(base: Any, exponent: Any) -> Value:
@@ -198,16 +203,14 @@ def _power(base: Any, exponent: Any) -> Value:
     return result
 
 
-def _derived(
-    type_: DType | None, compute: Callable[..., Array], operands: Any, op: str, call: tuple[str, DType] | None = None
-) -> Value:
+def _derived(type_: DType | None, name: str, operands: Any, op: str, call: tuple[str, DType] | None = None) -> Value:
     shapes = [operand.shape for operand in operands]
     try:
         rows, columns = np.broadcast_shapes(*shapes)
     except ValueError:
         listed = " and ".join(str(list(shape)) for shape in shapes if shape != (1, 1))
         raise KernelFault(f"operands of {listed} do not match; one value a row has the shape [rows, 1]") from None
-    return Value(operands[0].chip, type_, (rows, columns), compute, tuple(operands), (op,), call=call)
+    return Value(operands[0].chip, type_, (rows, columns), Operation(name), tuple(operands), (op,), call=call)
 
 
 def _arithmetic_type(name: str, *operands: Any) -> DType:
@@ -221,19 +224,3 @@ def _arithmetic_type(name: str, *operands: Any) -> DType:
     if type_ is None or type_.table is not None or type_ in (dtypes.int4, dtypes.float64):
         raise KernelFault(f"the vector unit has no {name} for {type_ or 'a mask'}")
     return type_
-
-
-def _rounded_once(function: np.ufunc, values: Array) -> Array:
-    """Through float64, since NumPy's narrower versions differ from one host to the next."""
-    return np.asarray(function(values.astype(np.float64)), values.dtype)
-
-
-def _tree_sum(values: Array, lanes: int) -> Array:
-    """Adds a row's registers in turn and then neighbouring lanes in pairs, each time rounding to the type."""
-    total = np.zeros((len(values), 1 << (lanes - 1).bit_length()), values.dtype)
-    for start in range(0, values.shape[1], lanes):
-        register = values[:, start : start + lanes]
-        total[:, : register.shape[1]] += register
-    while total.shape[1] > 1:
-        total = total[:, 0::2] + total[:, 1::2]
-    return total

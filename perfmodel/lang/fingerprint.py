@@ -3,46 +3,60 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from enum import Enum
 from functools import lru_cache, partial
 from types import CodeType, FunctionType, MethodType, ModuleType
+from zlib import crc32
 
 import numpy as np
 
-DEPTH = 4
-WIDTH = 64  # of a longer collection, only the members' identities count
+MOST_OBJECTS = 2000  # the nearest. Of the rest, only which objects they are counts
 # The recorder tracks the language's own objects itself.
 _OURS = ("perfmodel.lang", "perfmodel.program", "perfmodel.chip", "perfmodel.numerics")
+_PLAIN = int | float | str | Enum | None
 
 
 class _Same:
-    """Equal for one object. It keeps the object alive, or a new one could take its id."""
+    """Equal for the same objects. It keeps them alive, or new ones could take their ids."""
 
-    __slots__ = ("value",)
+    __slots__ = ("objects",)
 
-    def __init__(self, value: object) -> None:
-        self.value = value
+    def __init__(self, objects: list[object]) -> None:
+        self.objects = objects
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other.value is self.value
+        return isinstance(other, _Same) and list(map(id, self.objects)) == list(map(id, other.objects))
 
 
-def fingerprint(value: object, depth: int = DEPTH) -> object:
-    """Equal before and after, if nothing within `depth` references of the value has changed."""
-    if isinstance(value, int | float | str):
-        return value
-    if isinstance(value, Iterator | np.random.Generator):  # its place cannot be seen
-        return object()
-    if isinstance(value, np.ndarray) and value.size <= WIDTH**2:
-        return value.tobytes()
-    members = _members(value) if depth else []
-    if len(members) > WIDTH:
-        return list(map(id, members))
-    return [fingerprint(member, depth - 1) for member in members] or _Same(value)
+def fingerprint(body: object) -> object:
+    """Equal before and after, if nothing that can be reached from the body has changed."""
+    marks: list[object] = []
+    opaque: list[object] = []
+    pending, seen = [body], set()
+    for number, value in enumerate(pending):
+        if number == MOST_OBJECTS:
+            opaque += pending[number:]
+            break
+        if isinstance(value, _PLAIN):
+            marks.append(value)
+        elif isinstance(value, Iterator | np.random.Generator):  # its place cannot be seen
+            return object()
+        elif isinstance(value, bytearray) or (isinstance(value, np.ndarray) and not value.dtype.hasobject):
+            marks.append(crc32(value if isinstance(value, bytearray) else value.tobytes()))
+        elif id(value) not in seen and (members := _members(value)):
+            seen.add(id(value))
+            marks.append(len(members))
+            pending += members
+        else:
+            opaque.append(value)
+    return marks, _Same(opaque)
 
 
 def _members(value: object) -> list[object]:
+    if type(value).__module__.startswith(_OURS) or isinstance(value, ModuleType | type):
+        return []
     if isinstance(value, dict):
-        return list(value.values())
+        return [*value, *value.values()]
     if isinstance(value, list | tuple | set | deque):
         return list(value)
     if isinstance(value, MethodType):
@@ -51,14 +65,13 @@ def _members(value: object) -> list[object]:
         return [value.func, *value.args, *value.keywords.values()]
     if isinstance(value, FunctionType):
         return _named_by(value)
-    if isinstance(value, ModuleType | type) or type(value).__module__.startswith(_OURS):
-        return []
     slots = getattr(type(value), "__slots__", ())
-    return [*getattr(value, "__dict__", {}).values(), *(getattr(value, name, None) for name in slots)]
+    shared = (each for name, each in vars(type(value)).items() if name[0] != "_" and not hasattr(each, "__get__"))
+    return [*getattr(value, "__dict__", {}).values(), *(getattr(value, name, None) for name in slots), *shared]
 
 
 def _named_by(function: FunctionType) -> list[object]:
-    """Its globals, closure and defaults, and those attributes of classes and modules that it names."""
+    """Its globals, closure, defaults and attributes, and those attributes of classes and modules that it names."""
     names = _names(function.__code__)
     found = [function.__globals__[name] for name in names if name in function.__globals__]
     for cell in function.__closure__ or ():
@@ -66,7 +79,7 @@ def _named_by(function: FunctionType) -> list[object]:
             found.append(cell.cell_contents)
     spaces = [vars(each) for each in found if isinstance(each, ModuleType | type)]
     found += [space[name] for space in spaces for name in names if name in space and not callable(space[name])]
-    return [*found, *(function.__defaults__ or ())]
+    return [*found, *(function.__defaults__ or ()), *vars(function).values()]
 
 
 @lru_cache(maxsize=1024)

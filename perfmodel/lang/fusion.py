@@ -1,18 +1,16 @@
 """Turns a traced expression into one vector function: its effect, and the loops from which its time follows."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
-
-import numpy as np
 
 from perfmodel.base.arith import ceil_div
 from perfmodel.base.errors import KernelFault
 from perfmodel.chip import Chip
 from perfmodel.lang.expression import Value
-from perfmodel.numerics.dtypes import Array, uint8
-from perfmodel.numerics.layouts import BLOCK_BYTES
-from perfmodel.program.instructions import Loop
+from perfmodel.numerics.dtypes import DType, uint8
+from perfmodel.numerics.layouts import BLOCK_BYTES, c0
+from perfmodel.program.formulas import Formula, Operation
 from perfmodel.program.tiles import Tile
+from perfmodel.program.work import Loop
 
 
 def require_mask(tile: Tile, shape: tuple[int, int]) -> None:
@@ -30,27 +28,28 @@ class Fusion:
         self.chip = chip
         self.results = results
         self.values = _reached(value for value, _ in results)
-        if any(value.compute is None and value not in sources for value in self.values):
+        if any(value.operation is None and value not in sources for value in self.values):
             raise KernelFault("a fused function uses a value of another one; pass it through a tile")
         self.sources = {value: sources[value] for value in self.values if value in sources}
         self._stored = [(value, tile, _stored_shape(value, tile)) for value, tile in results]
 
-    def compute(self, *arrays: Array) -> Any:
-        known = {}
-        for (value, tile), array in zip(self.sources.items(), arrays, strict=True):
-            held = array.reshape(tile.rows, tile.columns)
-            if value.dtype is None:
-                held = np.unpackbits(held, axis=1, count=value.shape[1], bitorder="little").view(bool)
-            known[value] = held.copy() if len(self.results) > 1 else held  # one result may overwrite the other's
-        with np.errstate(all="ignore"):
-            for value in self.values:
-                if value.compute:
-                    known[value] = value.compute(*(known[operand] for operand in value.operands))
+    def formula(self) -> Formula:
+        places = {value: place for place, value in enumerate(self.sources)}
+        operations: list[Operation] = []
+
+        def add(operation: Operation, *operands: int) -> int:
+            operations.append(operation._replace(operands=operands))
+            return len(self.sources) + len(operations) - 1
+
+        for value in self.values:
+            if value.operation:
+                places[value] = add(value.operation, *(places[operand] for operand in value.operands))
+            elif value.dtype is None:
+                places[value] = add(Operation("load_mask", options=(value.shape[1],)), places[value])
         results = [
-            known[value] if value.dtype else np.packbits(known[value], axis=1, bitorder="little")
-            for value, _ in self.results
+            places[value] if value.dtype else add(Operation("store_mask"), places[value]) for value, _ in self.results
         ]
-        return results if len(results) > 1 else results[0]
+        return Formula(tuple(operations), tuple(results))
 
     def loops(self) -> Iterator[Loop]:
         """A sweep along the rows for each reduction and each shape of result, and one loop for what a row has once.
@@ -70,7 +69,7 @@ class Fusion:
         for shape in dict.fromkeys(shape for _, _, shape in swept):
             values, tiles = zip(*((value, tile) for value, tile, own in swept if own == shape), strict=True)
             yield self._sweep(values, tiles, shape, once_a_row)
-        single = [value for value in self.values if once_a_row(value) and not value.constant]
+        single = [value for value in self.values if once_a_row(value) and (value.ops or not value.operation)]
         stores = len(self._stored) - len(swept)
         if single or stores:
             rows = max((value.shape[0] for value in single), default=1)
@@ -92,17 +91,22 @@ class Fusion:
         # 64-bit elements take a pair of registers.
         lanes = max(1, 8 * vector.register_size // (min(bits, 32) if vector.style == "register" else bits))
         same = all(value.shape == shape or value.constant for value in reached)
-        if not fold and same and all(tile.rows == 1 or tile.pitch == tile.columns for tile in (*srcs, *dsts)):
+        if not fold and same and all(map(_dense, (*srcs, *dsts))):
             iterations = ceil_div(rows * columns, lanes)
         else:
             iterations = rows * ceil_div(columns, lanes)
             for tile in (*srcs, *dsts):
-                if min(tile.rows, tile.columns) > 1 and tile.dtype.bytes(tile.pitch) % BLOCK_BYTES:
+                if (
+                    min(tile.rows, tile.columns) > 1
+                    and not _scattered(tile)
+                    and tile.dtype.bytes(tile.pitch) % BLOCK_BYTES
+                ):
                     raise KernelFault(f"misaligned: the rows of {tile.name} must start on multiples of 32 B")
         loads, stores = (
             sum(ceil_div(tile.dtype.bytes(lanes), vector.register_size) for tile in tiles) for tiles in (srcs, dsts)
         )
-        return self._loop(iterations, values, loads, stores, fold)
+        loop = self._loop(iterations, values, loads, stores, fold)
+        return loop._replace(ops=loop.ops + access_ops(self.chip, [*srcs, *dsts]))
 
     def _loop(self, iterations: int, values: list[Value], loads: int, stores: int, last: tuple[str, ...] = ()) -> Loop:
         known = self.chip.vector.ops
@@ -113,6 +117,29 @@ class Fusion:
             chains[value] = latency + sum(known[op].latency for op in value.ops if op in known), len(chain), chain
         longest = max(chains.values(), default=(0, 0, ()))[2]
         return Loop(iterations, loads, stores, (*(op for value in values for op in value.ops), *last), longest + last)
+
+
+def access_ops(chip: Chip, tiles: Sequence[Tile]) -> tuple[str, ...]:
+    """Elements that lie apart are gathered or scattered. So are a register's blocks; a pass over UB strides freely."""
+    apart = _scattered if chip.vector.style == "memory" else _blocks_apart
+    return tuple(gather_op(tile.dtype) for tile in tiles if apart(tile))
+
+
+def gather_op(type_: DType) -> str:
+    return "ub_gather" if type_.bits > 16 else "ub_gather_16"
+
+
+def _dense(tile: Tile) -> bool:
+    return not tile.pattern and (tile.rows == 1 or tile.pitch == tile.columns)
+
+
+def _scattered(tile: Tile) -> bool:
+    return bool(tile.pattern and tile.pattern.scattered)
+
+
+def _blocks_apart(tile: Tile) -> bool:
+    columns = tile.pattern.columns if tile.pattern else ()
+    return _scattered(tile) or any(each.block_stride not in (0, c0(tile.dtype)) for each in columns)
 
 
 def _reached(roots: Iterable[Value], stops: Callable[[Value], bool] = lambda _: False) -> list[Value]:

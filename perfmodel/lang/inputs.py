@@ -13,34 +13,43 @@ from perfmodel.numerics.dtypes import Array, e8m0
 from perfmodel.program.tensors import Tensor
 
 
-def load_inputs(
-    tensors: Mapping[str, Tensor], data: Data, make: Callable[[Data], Arrays] | None, warn: Callable[[str], None]
-) -> dict[str, Array]:
-    wanted = {name: tensor for name, tensor in tensors.items() if tensor.role == "input"}
-    for name in data.inputs.keys() - wanted.keys():
-        raise InputError(f"the kernel has no input {name!r}. {choices(name, wanted)}", ("data", "inputs", name))
-    where = authors.defined_at(make)
-    made = authors.call(where, partial(make, data)) if make else {}
-    if not isinstance(made, Mapping):
-        raise KernelFault(f"{where}: the function must return a dict of arrays by name, not {made!r:.40}")
+class Inputs:
+    """It calls the kernel's function once, so the values that steer a recording are those of the run."""
 
-    arrays = dict(made)
-    quantised = _quantised(wanted, data, warn)
-    for name, tensor in wanted.items():
-        if name in quantised:
-            arrays[name] = quantised[name]
-            continue
+    def __init__(
+        self,
+        tensors: Mapping[str, Tensor],
+        data: Data,
+        make: Callable[[Data], Arrays] | None,
+        warn: Callable[[str], None],
+    ) -> None:
+        self.tensors, self.data, self.make, self.warn = tensors, data, make, warn
+        where = authors.defined_at(make)
+        self.made = authors.call(where, partial(make, data)) if make else {}
+        if not isinstance(self.made, Mapping):
+            raise KernelFault(f"{where}: the function must return a dict of arrays by name, not {self.made!r:.40}")
+        self.quantised = _quantised({name: each for name, each in tensors.items() if each.given}, data, warn)
+
+    def of(self, tensor: Tensor) -> Array:
+        name, data = tensor.name, self.data
+        if name in self.quantised:
+            return self.quantised[name]
         held, source = data.given(tensor), data.saved(tensor)
-        if held is None and name in arrays:
-            held = source = array_for(tensor, arrays[name], make)
+        if held is None and name in self.made:
+            held = source = array_for(tensor, self.made[name], self.make)
             if source.dtype != tensor.dtype.numpy:
                 held = tensor.dtype.encode(source)
         if held is not None and source is not None and source.dtype != tensor.dtype.numpy:
             elements = mx.element_type(tensor.dtype)
             for text in losses(f"the input {name}", elements, source, elements.decode(held)):
-                warn(text)
-        arrays[name] = data.random(tensor) if held is None else held
-    return arrays
+                self.warn(text)
+        return data.random(tensor) if held is None else held
+
+
+def require_known(tensors: Mapping[str, Tensor], data: Data) -> None:
+    wanted = [name for name, tensor in tensors.items() if tensor.given]
+    if name := next((name for name in data.inputs if name not in wanted), None):
+        raise InputError(f"the kernel has no input {name!r}. {choices(name, wanted)}", ("data", "inputs", name))
 
 
 def _quantised(wanted: Mapping[str, Tensor], data: Data, warn: Callable[[str], None]) -> dict[str, Array]:

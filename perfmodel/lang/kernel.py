@@ -10,7 +10,7 @@ from perfmodel.base.errors import KernelFault
 from perfmodel.chip import Chip
 from perfmodel.lang import authors
 from perfmodel.lang.checks import check_written
-from perfmodel.lang.launch import Launch
+from perfmodel.lang.launch import Launch, Setting
 from perfmodel.lang.params import Params, read_signature
 
 
@@ -28,9 +28,11 @@ class Kernel:
     def params(self) -> type[Params]:
         return self._signature[0]
 
-    def record(self, chip: Chip, params: Params, admit: Callable[[Launch], None] | None = None) -> Launch:
+    def record(
+        self, chip: Chip, params: Params, admit: Callable[[Launch], None] | None = None, setting: Setting | None = None
+    ) -> Launch:
         """Raises InputError for an illegal launch and KernelFault for a faulty one, with the author's line."""
-        launch = Launch(chip, admit)
+        launch = Launch(chip, admit, setting)
         bound = partial(self.function, launch)
         whole = self._signature[1]
         with collector_paused():

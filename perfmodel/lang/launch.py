@@ -1,11 +1,13 @@
 """One launch of a kernel: its tensors, the cores that run it, and how to check it."""
 
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from math import prod
 from operator import index
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any
 
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.check.rules import conform
@@ -16,23 +18,40 @@ from perfmodel.lang.base_core import naming
 from perfmodel.lang.checks import Arrays, Figures, Reference, figures_of
 from perfmodel.lang.core import Core, require_cube_type
 from perfmodel.lang.data import Data
-from perfmodel.lang.inputs import load_inputs
+from perfmodel.lang.expression import constant
+from perfmodel.lang.fibres import Fibres
+from perfmodel.lang.inputs import Inputs, require_known
 from perfmodel.lang.losses import not_finite
+from perfmodel.lang.preview import Preview
 from perfmodel.lang.recorder import Recorder, Recordings
 from perfmodel.numerics.dtypes import Array, DType, dtype
 from perfmodel.numerics.layouts import ROW_MAJOR, Layout
 from perfmodel.program.instructions import BlockStart
 from perfmodel.program.program import Program, Stream
-from perfmodel.program.tensors import Tensor
+from perfmodel.program.tensors import Allocation, Role, Tensor
 from perfmodel.program.units import CoreKind, Memory, Pipe
 
 MAX_BLOCKS = 65_535  # the runtime's limit
 MAX_ELEMENTS = 2**40
 
+_READS_EARLY = "The program reads values, so any `launch.inputs` must come before it"
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a launch is recorded in."""
+
+    data: Data = field(default_factory=Data)
+    allocations: Mapping[str, Allocation] = field(default_factory=dict)
+    """For the tensors, by name, that it shares with other launches."""
+    before: "Launch | None" = None
+
 
 class Launch:
-    def __init__(self, chip: Chip, admit: Callable[["Launch"], None] | None = None) -> None:
-        self.chip = chip
+    def __init__(
+        self, chip: Chip, admit: Callable[["Launch"], None] | None = None, setting: Setting | None = None
+    ) -> None:
+        self.chip, self.setting = chip, setting or Setting()
         self._admit = admit
         """May refuse the launch as each tensor is declared, which is before the long work of recording."""
         self.cores: int | None = None
@@ -50,17 +69,41 @@ class Launch:
         self.has_reference = False
         self.measure_loss: Callable[[Arrays, Arrays], Figures | None] | None = None
         self.program: Program | None = None
+        self._inputs: Inputs | None = None
+        before = self.setting.before
+        self.preview: Preview = Preview(chip, self.tensors, self._early_input, before.preview if before else None)
 
     def input(self, name: str, shape: Sequence[int], type_: DType | str, layout: Layout = ROW_MAJOR) -> Tensor:
         return self._declare(name, shape, type_, "input", layout)
 
-    def output(self, name: str, shape: Sequence[int], type_: DType | str, layout: Layout = ROW_MAJOR) -> Tensor:
-        return self._declare(name, shape, type_, "output", layout)
+    def output(
+        self,
+        name: str,
+        shape: Sequence[int],
+        type_: DType | str,
+        layout: Layout = ROW_MAJOR,
+        *,
+        fill: float | None = None,
+    ) -> Tensor:
+        """With `fill`, the host sets every element first, as atomics need. That takes none of the task's time."""
+        return self._declare(name, shape, type_, "output", layout, fill)
 
-    def workspace(self, name: str, shape: Sequence[int], type_: DType | str, layout: Layout = ROW_MAJOR) -> Tensor:
+    def inout(self, name: str, shape: Sequence[int], type_: DType | str, layout: Layout = ROW_MAJOR) -> Tensor:
+        """An input that is updated in place, and so is an output too."""
+        return self._declare(name, shape, type_, "inout", layout)
+
+    def workspace(
+        self,
+        name: str,
+        shape: Sequence[int],
+        type_: DType | str,
+        layout: Layout = ROW_MAJOR,
+        *,
+        fill: float | None = None,
+    ) -> Tensor:
         """An output that the check may leave out."""
         self.workspaces.add(name)
-        return self.output(name, shape, type_, layout)
+        return self.output(name, shape, type_, layout, fill=fill)
 
     def resolve(self, **params: Any) -> None:
         """Reports the values that the kernel chose for parameters that were left open."""
@@ -86,6 +129,8 @@ class Launch:
 
         Arrays under other names are passed on to the check.
         """
+        if self._inputs:
+            raise KernelFault(_READS_EARLY)
         try:
             inspect.signature(make).bind(None)
         except TypeError:
@@ -136,15 +181,32 @@ class Launch:
         ]
         self._record(blocks, clusters, lambda cube, *vectors: program(cube, vectors))
 
-    def load_inputs(self, data: Data) -> dict[str, Array]:
-        return load_inputs(self.tensors, data, self.make_inputs, self.warn)
+    def load_inputs(self, data: Data, gm: Mapping[Allocation, Array] | None = None) -> dict[str, Array]:
+        """Those that earlier launches have left in `gm` come from there."""
+        require_known(self.tensors, data)
+        inputs = self._inputs if self._inputs and self._inputs.data == data else self._gather(data)
+        arrays = dict(inputs.made)
+        for name, tensor in self.tensors.items():
+            if tensor.given:
+                arrays[name] = (
+                    tensor.read(gm[tensor.allocation]) if gm and tensor.allocation in gm else inputs.of(tensor)
+                )
+        return arrays
 
     def look_over(self, inputs: Arrays, outputs: Arrays) -> None:
         """Warns of inf and NaN, which a check passes where its reference has them too."""
         for name, tensor in self.tensors.items():
-            if name not in self._not_finite:
-                for text in not_finite(tensor, (inputs if tensor.role == "input" else outputs)[name]):
-                    self.warn(text)
+            for role, arrays in (("input", inputs if tensor.given else {}), ("output", outputs)):
+                if name in arrays and name not in self._not_finite:
+                    for text in not_finite(tensor, role, arrays[name]):
+                        self.warn(text)
+
+    def _gather(self, data: Data) -> Inputs:
+        return Inputs(self.tensors, data, self.make_inputs, self.warn)
+
+    def _early_input(self, tensor: Tensor) -> Array:
+        self._inputs = self._inputs or self._gather(self.setting.data)
+        return self._inputs.of(tensor)
 
     def _set_judge(self, judge: Callable[[Arrays, Arrays], Figures]) -> None:
         if self.judge:
@@ -152,7 +214,7 @@ class Launch:
         self.judge, self.has_reference = judge, True
 
     def _declare(
-        self, name: str, shape: Sequence[int], type_: DType | str, role: Literal["input", "output"], layout: Layout
+        self, name: str, shape: Sequence[int], type_: DType | str, role: Role, layout: Layout, fill: float | None = None
     ) -> Tensor:
         if name in self.tensors or not name.isidentifier():  # it also names a file
             raise KernelFault(f"a tensor's name must be new, and of letters, digits and _ only, not {name!r}")
@@ -161,7 +223,16 @@ class Launch:
             raise InputError(f"tensor {name} cannot have the shape {list(shape)}")
         if prod(shape) > MAX_ELEMENTS:
             raise InputError(f"tensor {name}, {list(shape)}, is too large: the limit is {MAX_ELEMENTS:,} elements")
-        self.tensors[name] = Tensor(name, shape, dtype(type_), role, layout)
+        if fill is not None:
+            constant(fill, dtype(type_))
+        allocation = self.setting.allocations.get(name) or Allocation()
+        tensor = self.tensors[name] = Tensor(name, shape, dtype(type_), role, layout, allocation, fill=fill)
+        if tensor.nbytes != allocation.size:
+            raise InputError(
+                f"tensors.{name}: {list(shape)} of {tensor.dtype} is {tensor.nbytes:,} B, "
+                f"but the tensor that it shares is {allocation.size:,} B",
+                ("tensors", name),
+            )
         if self._admit:
             self._admit(self)
         return self.tensors[name]
@@ -177,13 +248,15 @@ class Launch:
             raise KernelFault("a launch has one program; use launch.on_cores for both kinds of core")
         shared: dict[Hashable, Recordings] = {}
         occupancy: dict[Memory, int] = {}
-        for block in range(blocks):
-            streams = clusters[block % len(clusters)]
-            cores = []
+        self.preview.streams = all_streams = [stream for streams in clusters for stream in streams]
+
+        def record(block: int) -> None:
+            streams, cores = clusters[block % len(clusters)], []
             for stream in streams:
                 width = sum(other.kind is stream.kind for other in streams)
-                place = block * width + (stream.vector_core or 0) % width
-                core = Core(self.chip, Recorder(stream, shared), Allocator(self.chip, occupancy), place, blocks * width)
+                place = block * width + (stream.vector_core or 0) % width, blocks * width
+                peek = partial(self.preview.read, stream, wait_until=fibres.wait_until)
+                core = Core(self.chip, Recorder(stream, shared), Allocator(self.chip, occupancy), *place, peek)
                 if stream.blocks:
                     core.barrier()
                 core._emit(BlockStart, Pipe.S)
@@ -194,6 +267,15 @@ class Launch:
                     raise KernelFault("a program is a plain function, with no yield")
             for core in cores:
                 core.reset()
-        self.program = Program(self.tensors, [stream for streams in clusters for stream in streams], blocks, occupancy)
+
+        fibres = Fibres((block % len(clusters), partial(record, block)) for block in range(blocks))
+        try:
+            fibres.run()
+        except KernelFault as fault:
+            if self._inputs and not self.make_inputs:
+                fault.args = (f"{fault}. {_READS_EARLY}",)
+            raise
+        self.program = Program(self.tensors, all_streams, blocks, occupancy)
         for source, breach in conform(self.program, self.chip):
-            self.warn(f"{authors.cited(source)}: {breach.text}", breaks=breach.rule if breach.forbidden else None)
+            forbidden = breach.forbidden and not (breach.lowered and authors.is_library(Path(source.file)))
+            self.warn(f"{authors.cited(source)}: {breach.text}", breaks=breach.rule if forbidden else None)

@@ -6,8 +6,7 @@ import ml_dtypes
 import numpy as np
 
 from perfmodel.numerics.dtypes import Array, DType, e8m0, float32
-from perfmodel.program.storage import POISON
-from perfmodel.program.tensors import Tensor
+from perfmodel.program.tensors import POISON, Tensor
 
 # The share of the values that may round to 0 unremarked. Of normal values, MXFP4 loses about a tenth.
 _VANISHING = {4: 0.25}
@@ -38,8 +37,15 @@ def losses(what: str, type_: DType, given: Array, held: Array) -> Iterator[str]:
 def vanished(what: str, type_: DType, lost: int, count: int) -> Iterator[str]:
     """`lost` of `count` values that were not 0 have become 0."""
     if lost > count * _VANISHING.get(type_.bits, _VANISHING_OTHERWISE):
-        cause = "beside the largest of their blocks " * type_.mx
+        cause = "beside the largest of their blocks " if type_.mx else ""
         yield f"{what}: {lost / count:.0%} of the values are lost: they are so small {cause}that they underflow {type_}"
+
+
+def underflowed(what: str, type_: DType, exact: Array) -> Iterator[str]:
+    """For a result whose largest values, and not only its tail, are too small for the type's full precision."""
+    if 0 < max(exact.max(), -exact.min()) < float(ml_dtypes.finfo(type_.numpy).smallest_normal):
+        lost = np.count_nonzero((exact != 0) & (type_.encode(exact) == 0)) / np.count_nonzero(exact)
+        yield f"{what}: all the values underflow {type_}, so they keep few bits, and {lost:.0%} of them become 0"
 
 
 def largest(type_: DType) -> float:
@@ -49,16 +55,16 @@ def largest(type_: DType) -> float:
     return float(ml_dtypes.finfo(type_.numpy).max if table is None else table[np.isfinite(table)].max())
 
 
-def not_finite(tensor: Tensor, held: Array) -> Iterator[str]:
+def not_finite(tensor: Tensor, role: str, held: Array) -> Iterator[str]:
     """A sentence if the tensor holds inf or NaN. Elements that nothing has written are left out."""
     type_ = tensor.dtype
     if type_.is_integer or (type_.table is not None and np.isfinite(type_.table).all()):
         return
     odd = held[~(np.isfinite(held) if type_.table is None else np.isfinite(type_.table).take(held))]
-    if tensor.role == "output":
+    if role == "output":
         odd = odd[odd.view(f"u{odd.itemsize}") != int.from_bytes(bytes([POISON] * odd.itemsize))]
     nans = int(np.count_nonzero(np.isnan(type_.decode(odd))))
     counts = [f"{count:,} {kind}" for kind, count in (("inf", odd.size - nans), ("NaN", nans)) if count]
     if counts:
-        hint = f"; {type_} overflows past {largest(type_):.6g}" * (tensor.role == "output" and odd.size > nans)
-        yield f"the {tensor.role} {tensor.name} holds {' and '.join(counts)} among {held.size:,} elements{hint}"
+        hint = f"; {type_} overflows past {largest(type_):.6g}" if role == "output" and odd.size > nans else ""
+        yield f"the {role} {tensor.name} holds {' and '.join(counts)} among {held.size:,} elements{hint}"

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from perfmodel.base.errors import KernelFault
-from perfmodel.program.instructions import Flag, SetFlag, SlotFlag, WaitFlag
+from perfmodel.program.instructions import SetFlag, SlotFlag, WaitFlag
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import CoreKind, Memory, Pipe
 
@@ -34,7 +34,7 @@ B2 = Position("B2", CoreKind.AIC, Memory.L0B, Pipe.MTE1, Pipe.M, transposed=True
 C2 = Position("C2", CoreKind.AIC, Memory.BIAS_TABLE, Pipe.MTE1, Pipe.M)
 CO1 = Position("CO1", CoreKind.AIC, Memory.L0C, Pipe.M, Pipe.FIX)
 
-Signal = Callable[[type[SetFlag] | type[WaitFlag], Pipe, Flag], None]
+Signal = Callable[[type[SetFlag] | type[WaitFlag], Pipe, SlotFlag], None]
 
 
 class _Slot(IntEnum):
@@ -48,8 +48,8 @@ class _Slot(IntEnum):
 def _flags(name: str, position: Position, slots: int) -> tuple[list[SlotFlag], list[SlotFlag]]:
     """Each slot's full and free flags, which are the same on every core."""
     producer, consumer = position.producer, position.consumer
-    full = [SlotFlag(producer, consumer, f"{name}[{slot}] full") for slot in range(slots)]
-    return full, [SlotFlag(consumer, producer, f"{name}[{slot}] free", raised=True) for slot in range(slots)]
+    full = [SlotFlag(producer, consumer, name, slot, raised=False) for slot in range(slots)]
+    return full, [SlotFlag(consumer, producer, name, slot, raised=True) for slot in range(slots)]
 
 
 class Queue:

@@ -1,7 +1,7 @@
 """Records one core's instructions, and replays a loop body for each work item of the same shape."""
 
 import sys
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from operator import gt
 from pathlib import Path
@@ -12,7 +12,7 @@ from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.lang.fingerprint import fingerprint
 from perfmodel.program.instructions import Instruction, Source
 from perfmodel.program.program import Stream, Template
-from perfmodel.program.spans import Anchor, Span
+from perfmodel.program.spans import Anchor, Origin, Span
 
 MAX_RECORDED = 2**22  # instructions in a row, and work items on one core
 
@@ -54,6 +54,21 @@ class Recorder:
     in_body: bool = False
     core_specific: bool = False
     """The body in hand has asked which core it is on."""
+    replayable: bool = True
+    """It has made no scalar access, which depends on what went before."""
+    origin: Origin = (0,)
+    """Of the item in hand."""
+
+    def __post_init__(self) -> None:
+        self._seen = len(self.stream.steps), 0
+
+    def unseen(self) -> Iterator[Instruction]:
+        """The instructions of this block that no earlier call has given."""
+        steps, (first, place) = self.stream.steps, self._seen
+        self._seen = len(steps) - 1, len(steps[-1][0].instructions)
+        for template, _ in steps[first:]:
+            yield from template.instructions[place:]
+            place = 0
 
     def emit(self, instruction: Instruction) -> None:
         if self.template is None:
@@ -86,13 +101,14 @@ class Recorder:
             if recording is None or any(map(gt, origin, recording.highest)):
                 self._restore(state)
                 before = fingerprint(body)
-                recording, relocatable = self._record(item, body)
+                recording, relocatable = self._record(item, tuple(origin), body)
                 if before != fingerprint(body):  # the other recordings may have read what it has changed
                     known = {}
                 elif relocatable and not (self.core_specific and key is not None):
                     known[state, shape] = recording
+            else:
+                self.stream.steps.append((recording.template, tuple(origin)))
             state = recording.state
-            self.stream.steps.append((recording.template, tuple(origin)))
             if len(self.stream.steps) > MAX_RECORDED:
                 raise InputError(f"{self.stream.name} has more than {MAX_RECORDED:,} work items; use a larger tile")
             if lazy:
@@ -105,13 +121,14 @@ class Recorder:
         self._restore(state)
         self.template = None
 
-    def _record(self, item: Any, body: Callable[[Any], object]) -> tuple[Recording, bool]:
+    def _record(self, item: Any, origin: Origin, body: Callable[[Any], object]) -> tuple[Recording, bool]:
         anchors: list[Anchor] = []
         template = self.template = Template()
-        self.in_body, self.core_specific = True, False
+        self.stream.steps.append((template, origin))
+        self.in_body, self.core_specific, self.replayable, self.origin = True, False, True, origin
         body(_anchored(item, anchors))
-        self.in_body = False
-        relocatable = not any(anchor.read for anchor in anchors)
+        self.in_body, self.origin = False, (0,)
+        relocatable = self.replayable and not any(anchor.read for anchor in anchors)
         return Recording(template, self._state(), [0, *(anchor.highest for anchor in anchors)]), relocatable
 
     def _state(self) -> Any:

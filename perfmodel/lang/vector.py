@@ -5,14 +5,15 @@ from typing import Any
 
 from perfmodel.base.arith import ceil_div
 from perfmodel.base.errors import KernelFault, choices
+from perfmodel.chip.rules import VECTOR_CALLS
 from perfmodel.lang.base_core import BaseCore
 from perfmodel.lang.queues import Queue
 from perfmodel.numerics.dtypes import DType, dtype
 from perfmodel.numerics.layouts import BLOCK_BYTES
-from perfmodel.program.instructions import Loop, VectorFunction
 from perfmodel.program.tensors import Region, Tensor
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import Memory, Pipe
+from perfmodel.program.work import Loop, VectorFunction
 
 
 class VectorPipe(BaseCore):
@@ -33,15 +34,32 @@ class VectorPipe(BaseCore):
         register operations, from which the time follows. For a function that works element by element, `calls`
         may list its Ascend C calls and their types, such as `("add", pl.float16)`, to hold it to the chip's rules.
         """
+        named = None if calls is None else [(str(call).lower(), dtype(type_)) for call, type_ in calls]
+        if unknown := next((call for call, _ in named or () if call not in VECTOR_CALLS.split()), None):
+            raise KernelFault(f"there is no vector call {unknown!r}. {choices(unknown, VECTOR_CALLS.split())}")
+        self._function(VectorFunction, name, compute, dsts, srcs, loops, named, repeats=repeats)
+
+    def _function(
+        self,
+        kind: type[VectorFunction],
+        name: str,
+        compute: Callable[..., Any],
+        dsts: Sequence[Tile],
+        srcs: Sequence[Tile],
+        loops: Sequence[Loop],
+        calls: Sequence[tuple[str, DType]] | None,
+        repeats: int = 1,
+        masked: bool = False,
+    ) -> None:
         self._require_ub(name, *dsts, *srcs)
         if not dsts or not loops or repeats < 1 or any(min(loop[:3]) < 0 for loop in loops):
             raise KernelFault(f"{name} needs a destination and a loop, and no count can be negative")
         known = self.chip.vector.ops
-        for op in (op for loop in loops for op in (*loop.ops, *(loop.chain or ())) if op not in known):
+        if op := next((op for loop in loops for op in (*loop.ops, *(loop.chain or ())) if op not in known), None):
             raise KernelFault(f"{self.chip.name} has no vector operation {op!r}. {choices(op, known)}")
-        made_of = None if calls is None else tuple(dict.fromkeys((call, dtype(type_)) for call, type_ in calls))
-        fields = name, tuple(dsts), tuple(srcs), compute, tuple(loops), made_of
-        self._emit(VectorFunction, self._own(Pipe.V), *fields, repeats=repeats)
+        loops = tuple(Loop(*loop[:3], tuple(loop.ops), tuple(loop.chain or ()) or None) for loop in loops)
+        fields = name, tuple(dsts), tuple(srcs), compute, loops, None if calls is None else tuple(dict.fromkeys(calls))
+        self._emit(kind, self._own(Pipe.V), *fields, repeats=repeats, masked=masked)
 
     def registers(self, tile: Tile) -> int:
         """The registers that a tile's elements fill."""
@@ -53,7 +71,7 @@ class VectorPipe(BaseCore):
                 raise KernelFault(f"{name} works on tiles in UB, not on {not_a_tile(tile)}")
             if tile.memory is not Memory.UB:
                 raise KernelFault(f"{name} works in UB, but {tile.name} is in {tile.memory}")
-            if tile.start * tile.dtype.bits % (8 * BLOCK_BYTES):
+            if tile.start * tile.dtype.bits % (8 * BLOCK_BYTES) and not (tile.pattern and tile.pattern.scattered):
                 raise KernelFault(f"misaligned: {name} uses {tile.name} from a byte that is no multiple of 32")
 
 

@@ -8,6 +8,7 @@ from perfmodel.base.arith import ceil_div, round_up
 from perfmodel.numerics.dtypes import Array, DType
 
 BLOCK_BYTES = 32
+REPEAT_BYTES = 8 * BLOCK_BYTES  # of a vector call
 FRACTAL_ROWS = 16
 
 

@@ -1,21 +1,18 @@
 """What a kernel records: for each core, a list of templates and where in GM to replay them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from perfmodel.numerics.dtypes import Array
-from perfmodel.program.instructions import CrossFlag, Instruction, SetFlag, WaitFlag
+from perfmodel.program.instructions import AIV_ID_STRIDE, AnyFlag, CrossFlag, Instruction, SetFlag, WaitFlag
 from perfmodel.program.spans import Origin
-from perfmodel.program.storage import POISON, Storage, poisoned
-from perfmodel.program.tensors import Tensor
+from perfmodel.program.storage import Arenas, Storage
+from perfmodel.program.tensors import Allocation, Tensor
 from perfmodel.program.units import CoreKind, Memory
-
-AIV_ID_STRIDE = 16  # in mode 4 an AIC adds this to a flag's id for each AIV after the first
+from perfmodel.program.work import Work
 
 
 @dataclass(eq=False)
@@ -49,6 +46,10 @@ class Stream:
     def uses(self) -> Counter[Template]:
         return Counter(template for template, _ in self.steps)
 
+    @property
+    def length(self) -> int:
+        return sum(uses * len(template.instructions) for template, uses in self.uses.items())
+
 
 class Relay(NamedTuple):
     """Once every sender has set its flag, each receiver's counter goes up."""
@@ -75,47 +76,50 @@ class Program:
         return total
 
     @cached_property
+    def length(self) -> int:
+        """Its instructions, flags and barriers included."""
+        return sum(stream.length for stream in self.streams)
+
+    def work(self) -> Iterator[tuple[Work, int]]:
+        """Each instruction that touches data, and how often it runs."""
+        for template, uses in self.uses.items():
+            yield from ((each, uses) for each in template.instructions if isinstance(each, Work))
+
+    @cached_property
+    def flags(self) -> list[AnyFlag]:
+        """Those that it sets or waits for."""
+        instructions = (instruction for template in self.uses for instruction in template.instructions)
+        return list(dict.fromkeys(each.flag for each in instructions if isinstance(each, SetFlag | WaitFlag)))
+
+    @cached_property
     def relays(self) -> list[Relay]:
-        """The wiring of every cross-core flag that the program names."""
-        flags = {
-            CrossFlag(instruction.flag.mode, instruction.flag.id % AIV_ID_STRIDE): None
-            for template in self.uses
-            for instruction in template.instructions
-            if isinstance(instruction, SetFlag | WaitFlag) and isinstance(instruction.flag, CrossFlag)
-        }
-        return [relay for flag in flags for relay in self._wire(flag) if relay.senders and relay.receivers]
+        flags = dict.fromkeys(flag.of_first_aiv for flag in self.flags if isinstance(flag, CrossFlag))
+        return [relay for flag in flags for relay in wire(self.streams, flag) if relay.senders and relay.receivers]
 
-    def _wire(self, flag: CrossFlag) -> Iterator[Relay]:
-        groups: dict[int, list[Stream]] = {}
-        for stream in self.streams:
-            groups.setdefault(stream.cluster if flag.mode else 0, []).append(stream)
-        for group in groups.values():
-            cubes = [(stream, flag) for stream in group if stream.kind is CoreKind.AIC]
-            vectors = [(stream, flag) for stream in group if stream.kind is CoreKind.AIV]
-            if flag.mode == 0:
-                yield from (Relay(cubes, cubes), Relay(vectors, vectors))
-            elif flag.mode == 1:
-                yield Relay(vectors, vectors)
-            elif flag.mode == 2:
-                yield from (Relay(cubes, vectors), Relay(vectors, cubes))
-            else:
-                for which, vector in enumerate(vectors):
-                    cube = [(stream, CrossFlag(flag.mode, flag.id + AIV_ID_STRIDE * which)) for stream, _ in cubes]
-                    yield from (Relay(cube, [vector]), Relay([vector], cube))
 
-    def allocate(self, inputs: Mapping[str, Array]) -> tuple[dict[str, Array], dict[Stream, Storage]]:
-        """GM, with the inputs in it, and each core's way to it and to its own memories. The rest is poisoned."""
-        gm = {
-            name: inputs[name].reshape(tensor.matrix) if tensor.role == "input" else poisoned(tensor)
-            for name, tensor in self.tensors.items()
-        }
-        owners = range(1 + max(stream.vector_core or 0 for stream in self.streams))
-        arenas = {
-            cluster: {
-                (memory, owner): np.full(size, POISON, np.uint8)
-                for memory, size in self.occupancy.items()
-                for owner in (owners if memory is Memory.UB else [0])
-            }
-            for cluster in {stream.cluster for stream in self.streams}
-        }
-        return gm, {stream: Storage(gm, arenas[stream.cluster], stream.vector_core) for stream in self.streams}
+def wire(streams: Sequence[Stream], flag: CrossFlag) -> Iterator[Relay]:
+    """Whose sets of a cross-core flag reach whom."""
+    groups: dict[int, list[Stream]] = {}
+    for stream in streams:
+        groups.setdefault(stream.cluster if flag.mode else 0, []).append(stream)
+    for group in groups.values():
+        cubes = [(stream, flag) for stream in group if stream.kind is CoreKind.AIC]
+        vectors = [(stream, flag) for stream in group if stream.kind is CoreKind.AIV]
+        if flag.mode == 0:
+            yield from (Relay(cubes, cubes), Relay(vectors, vectors))
+        elif flag.mode == 1:
+            yield Relay(vectors, vectors)
+        elif flag.mode == 2:
+            yield from (Relay(cubes, vectors), Relay(vectors, cubes))
+        else:
+            for which, vector in enumerate(vectors):
+                cube = [(stream, CrossFlag(flag.mode, flag.id + AIV_ID_STRIDE * which)) for stream, _ in cubes]
+                yield from (Relay(cube, [vector]), Relay([vector], cube))
+
+
+def storages(
+    streams: Sequence[Stream], gm: Mapping[Allocation, Array], sizes: Mapping[Memory, int]
+) -> dict[Stream, Storage]:
+    """Each core's way to GM and to the memories of its AI core."""
+    arenas = {stream.cluster: Arenas(sizes) for stream in streams}
+    return {stream: Storage(gm, arenas[stream.cluster], stream.vector_core) for stream in streams}

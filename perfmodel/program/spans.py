@@ -74,7 +74,13 @@ def as_span(key: Index, length: int) -> Span:
         return key
     if not isinstance(key, slice):
         return Span(index(key), 1)
-    if key.step not in (None, 1):
-        raise KernelFault(f"a slice cannot have the step {key.step}")
     start, stop = index(key.start or 0), length if key.stop is None else index(key.stop)
     return Span(start, stop - start)
+
+
+def step_of(key: Index) -> int:
+    if not isinstance(key, slice) or key.step is None:
+        return 1
+    if index(key.step) < 1:
+        raise KernelFault(f"a slice cannot have the step {key.step}; `strided` takes strides of any sign")
+    return index(key.step)

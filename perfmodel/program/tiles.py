@@ -1,33 +1,41 @@
 """Buffers in on-chip memory, and typed views of them.
 
-A tile takes the bytes of its fractal form, padding included, but its elements are kept in row order.
+A matrix lies row by row in UB and the bias table, and in fractals elsewhere. Fractals run down the rows first (NZ),
+or along them (ZZ). A B operand is stored as its transpose, which makes NZ the ZN of L0B.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from perfmodel.base.arith import round_up
 from perfmodel.base.errors import KernelFault
 from perfmodel.numerics.dtypes import DType, dtype, e8m0
 from perfmodel.numerics.layouts import FRACTAL_ROWS, c0
-from perfmodel.program.spans import Index, as_span
+from perfmodel.numerics.mx import GROUP
+from perfmodel.program.footprints import Footprint
+from perfmodel.program.patterns import Pattern, Stride, blocked, line, stepped, strided
+from perfmodel.program.spans import Index, Origin, as_span, step_of
 from perfmodel.program.units import Memory
 
 Shape = int | tuple[int] | tuple[int, int]
 
 MX_SHRINK = 16  # an operand's scales lie at 1/16 of its L0 address
-_MX_OF = {Memory.L0A: Memory.L0A_MX, Memory.L0B: Memory.L0B_MX}
+MX_OF = {Memory.L0A: Memory.L0A_MX, Memory.L0B: Memory.L0B_MX}
+_IN_ROWS = (Memory.UB, Memory.BIAS_TABLE)
+
+
+def fractal_width(memory: Memory, type_: DType) -> int:
+    return FRACTAL_ROWS if memory is Memory.L0C else 2 if type_ is e8m0 else c0(type_)
 
 
 def padded(memory: Memory, rows: int, columns: int, type_: DType) -> tuple[int, int]:
     """The rows and the pitch, in elements, that a matrix takes in this memory."""
-    if memory is Memory.UB or memory is Memory.BIAS_TABLE:
+    if memory in _IN_ROWS:
         return rows, round_up(columns, c0(type_))
-    width = FRACTAL_ROWS if memory is Memory.L0C else 2 if type_ is e8m0 else c0(type_)
-    return round_up(rows, FRACTAL_ROWS), round_up(columns, width)
+    return round_up(rows, FRACTAL_ROWS), round_up(columns, fractal_width(memory, type_))
 
 
-def footprint(memory: Memory, shape: Shape, type_: DType, transposed: bool = False) -> int:
-    """The bytes of a buffer that holds this shape."""
+def bytes_for(memory: Memory, shape: Shape, type_: DType, transposed: bool = False) -> int:
+    """The size of a buffer that holds this shape."""
     sizes = (shape,) if isinstance(shape, int) else shape
     if len(sizes) == 1:
         return type_.bytes(sizes[0])
@@ -45,13 +53,15 @@ class Buffer:
     """A B operand: it is indexed [k, n] and stored with k contiguous."""
     vector_core: int = 0
     """Which of the AI core's AIVs declared it. An AIV's own instructions always use its own UB."""
+    zz: bool = False
+    """Its fractals run along the rows, as those of MX scales always do."""
     contention: float = 0
     """The share of the L1 slots that MTE2 may be filling, while this one is read, that lie in its bank."""
 
 
 @dataclass(slots=True, eq=False)
 class Tile:
-    """A matrix or a vector inside one buffer. `start` and `pitch` count elements."""
+    """A matrix or a vector inside one buffer. `start` and `pitch` count elements as if it lay row by row."""
 
     buffer: Buffer
     dtype: DType
@@ -60,6 +70,13 @@ class Tile:
     columns: int
     pitch: int
     flat: bool = False
+    base: int = 0
+    """The start of the whole matrix that it is a part of."""
+    height: int = 0
+    """That matrix's padded rows, if it lies in fractals."""
+    pattern: Pattern | None = None
+    """Its strides and mask, if it has any. They replace the layout."""
+    _footprint: Footprint | None = field(default=None, init=False, repr=False)
 
     @classmethod
     def whole(cls, buffer: Buffer, shape: Shape, type_: DType) -> "Tile":
@@ -83,17 +100,46 @@ class Tile:
 
     @property
     def address(self) -> int:
-        return self.buffer.address + self.start * self.dtype.bits // 8
+        """The byte of its first element."""
+        start = self.start
+        if self.height and start != self.base:
+            start = self.base + sum(axis[0].offset for axis in self._fractals(1, 1))
+        return self.buffer.address + start * self.dtype.bits // 8
+
+    @property
+    def turned(self) -> bool:
+        """Whether it is stored as its transpose."""
+        return self.buffer.transposed and not self.flat and not self.pattern
 
     @property
     def stored(self) -> tuple[int, int]:
-        """The stored rows, which are `pitch` apart, and the elements in each."""
-        return (self.columns, self.rows) if self.buffer.transposed and not self.flat else (self.rows, self.columns)
+        """The stored rows, and the elements in each."""
+        return (self.columns, self.rows) if self.turned else (self.rows, self.columns)
 
     @property
     def nbytes(self) -> int:
         """What a copy of it moves: whole fractals."""
-        return footprint(self.memory, self.columns if self.flat else self.stored, self.dtype)
+        if self.pattern:
+            return self.rows * self.dtype.bytes(self.columns)
+        return bytes_for(self.memory, self.columns if self.flat else self.stored, self.dtype)
+
+    def footprint(self, _: Origin = ()) -> Footprint:
+        """In its memory. Buffers have their addresses by the time that anything asks."""
+        if self._footprint is None:
+            lines, width = self.stored
+            pattern = self.pattern or (
+                self._fractals(lines, width) if self.height else Pattern(line(lines, self.pitch), line(width))
+            )
+            start = 8 * self.buffer.address // self.dtype.bits + (self.base if self.height else self.start)
+            self._footprint = Footprint(start, self.dtype, pattern.turned if self.turned else pattern)
+        return self._footprint
+
+    def _fractals(self, lines: int, size: int) -> Pattern:
+        (top, left), width = divmod(self.start - self.base, self.pitch), fractal_width(self.memory, self.dtype)
+        if self.buffer.zz or self.dtype is e8m0:
+            down = blocked(top, lines, FRACTAL_ROWS, FRACTAL_ROWS * self.pitch, width)
+            return Pattern(down, blocked(left, size, width, FRACTAL_ROWS * width))
+        return Pattern(blocked(top, lines, self.height, 0, width), blocked(left, size, width, self.height * width))
 
     def view(self, shape: Shape, type_: DType | str | None = None, pitch: int | None = None) -> "Tile":
         """The bytes from this tile's start on, in another shape or type. Rows are padded unless `pitch` is given."""
@@ -105,9 +151,9 @@ class Tile:
         if len(sizes) not in (1, 2):
             raise KernelFault(f"a view of {self.name} is a vector or a matrix, not {list(sizes)}")
         if len(sizes) == 1:
-            tile = Tile(self.buffer, new, start, 1, sizes[0], round_up(sizes[0], 2), flat=True)
+            tile = Tile(self.buffer, new, start, 1, sizes[0], round_up(sizes[0], 2), True, start)
         else:
-            tile = Tile(self.buffer, new, start, sizes[0], sizes[1], 0)
+            tile = Tile(self.buffer, new, start, sizes[0], sizes[1], 0, False, start)
             tile.pitch = pitch or padded(self.memory, *tile.stored, new)[1]
         lines, width = tile.stored
         if tile.pitch < width:
@@ -120,29 +166,81 @@ class Tile:
             )
         if new.bits == 4 and tile.pitch % 2:
             raise KernelFault(f"misaligned: rows of {new} in {self.name} must start on whole bytes")
+        if not tile.flat and tile.pitch and self.memory not in _IN_ROWS:
+            tile.base, tile.height = self._matrix_of(tile)
         return tile
+
+    def _matrix_of(self, view: "Tile") -> tuple[int, int]:
+        """A view of this tile's pitch is a part of its matrix. One row, or one with no room for fractals, has none."""
+        lines, width = view.stored
+        if self.height and (view.dtype, view.pitch) == (self.dtype, self.pitch):
+            top, left = divmod(self.start - self.base, self.pitch)
+            if top + lines <= self.height and left + width <= self.pitch:
+                return self.base, self.height
+        height = round_up(lines, FRACTAL_ROWS)
+        fits = view.dtype.bytes(view.start + height * view.pitch) <= self.buffer.size
+        whole = view.pitch % fractal_width(self.memory, view.dtype) == 0
+        return view.start, height if lines > 1 and fits and whole else 0
 
     def __getitem__(self, key: Index | tuple[Index, Index]) -> "Tile":
         everything = slice(None)
         keys = key if isinstance(key, tuple) else (everything, key) if self.flat else (key, everything)
         if len(keys) != 2:
             raise KernelFault(f"{self.name} {list(self.shape)} cannot take {len(keys)} indices")
+        if self.pattern:
+            raise KernelFault(f"this part of {self.name} has steps or strides; slice the tile before it takes them")
         rows, columns = as_span(keys[0], self.rows), as_span(keys[1], self.columns)
         row, column = rows.start, columns.start
         if not (0 <= row <= row + rows.size <= self.rows and 0 <= column <= column + columns.size <= self.columns):
             wanted = f"{column}:{columns.stop}" if self.flat else f"{row}:{rows.stop}, {column}:{columns.stop}"
             raise KernelFault(f"out of range: [{wanted}] of {self.name} {list(self.shape)}")
-        across = self.buffer.transposed and not self.flat
-        start = self.start + (column * self.pitch + row if across else row * self.pitch + column)
-        return Tile(self.buffer, self.dtype, start, rows.size, columns.size, self.pitch, self.flat)
+        start = self.start + (column * self.pitch + row if self.turned else row * self.pitch + column)
+        part = Tile(
+            self.buffer, self.dtype, start, rows.size, columns.size, self.pitch, self.flat, self.base, self.height
+        )
+        steps = step_of(keys[0]), step_of(keys[1])
+        return part if steps == (1, 1) else part._stepped(steps)
+
+    def _stepped(self, steps: tuple[int, int]) -> "Tile":
+        if self.memory is not Memory.UB:
+            raise KernelFault(f"only a tile in UB takes steps, and {self.name} is in {self.memory}")
+        pattern = stepped(self.rows, self.columns, self.pitch, steps)
+        rows, columns = pattern.shape
+        return replace(
+            self,
+            rows=rows,
+            columns=columns,
+            pitch=self.pitch * steps[0],
+            pattern=pattern if pattern.scattered else None,
+        )
+
+    def strided(self, length: int, *strides: Stride, start: int = 0) -> "Tile":
+        """Rows of `length` elements within this tile's bytes, placed by up to three pairs of a count and a stride.
+
+        The outermost pair comes first. A stride may be 0 or negative, and `start` is the first row's place.
+        """
+        if not self.flat or self.pattern:
+            raise KernelFault(f"strides apply to a flat tile, but {self.name} is {list(self.shape)}; view it as one")
+        return self.spread(strided(self.name, self.columns, start, length, strides), start)
+
+    def spread(self, pattern: Pattern, start: int = 0) -> "Tile":
+        """The elements at the pattern's offsets from this tile's element `start`."""
+        start += self.start
+        return Tile(self.buffer, self.dtype, start, *pattern.shape, pattern.rows[0].stride, False, start, 0, pattern)
+
+    def repeat(self, number: int) -> "Tile":
+        """One row of a vector call's operand."""
+        assert self.pattern
+        return self.spread(Pattern(line(1), self.pattern.columns), number * self.pitch)
 
     def mx_scales(self) -> "Tile":
         """Where the cube looks for the scales of this L0A or L0B tile."""
         own = self.buffer
         side = Buffer(
-            f"{own.name} scales", _MX_OF[own.memory], own.address // MX_SHRINK, own.size // MX_SHRINK, own.transposed
+            f"{own.name} scales", MX_OF[own.memory], own.address // MX_SHRINK, own.size // MX_SHRINK, own.transposed
         )
-        first_row, first_k = divmod(self.start, self.pitch)
-        rows, columns = (self.rows // 32, self.columns) if own.transposed else (self.rows, self.columns // 32)
-        pitch = self.pitch // 32
-        return Tile(side, e8m0, first_row * pitch + first_k // 32, rows, columns, pitch)
+        top, left = divmod(self.start - self.base, self.pitch)
+        rows, columns = (self.rows // GROUP, self.columns) if own.transposed else (self.rows, self.columns // GROUP)
+        base, pitch = self.dtype.bytes(self.base) // MX_SHRINK, self.pitch // GROUP
+        height = 0 if pitch % 2 else self.height
+        return Tile(side, e8m0, base + top * pitch + left // GROUP, rows, columns, pitch, False, base, height)

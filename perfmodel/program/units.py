@@ -13,6 +13,10 @@ class Pipe(StrEnum):
     MTE3 = "MTE3"
 
 
+LANES = {pipe: lane for lane, pipe in enumerate(Pipe)}
+"""The order in which data flows, and in which ties at shared memory break."""
+
+
 class Memory(StrEnum):
     GM = "GM"
     L1 = "L1"

@@ -9,10 +9,10 @@ from perfmodel.program.program import Stream
 from perfmodel.program.units import PIPES, CoreKind, Pipe
 from perfmodel.report.html import Chart
 from perfmodel.report.plotting import COLOURS, label
-from perfmodel.report.timeline import first_core
+from perfmodel.sim.records import Tracing
 from perfmodel.study.output_tiles import main_output, output_tiles, tile_counts
 from perfmodel.study.run import Outcome
-from perfmodel.study.timeline import Slice, is_complete, slices
+from perfmodel.study.timeline import Slice, cut_us, slices
 
 MAX_SLICES = 30_000
 MAX_KINDS = 1000
@@ -20,35 +20,33 @@ MAX_TILES = 5000
 MAX_MAPS = 8
 MAX_CLUSTERS = 128
 
-_KEPT = {CoreKind.AIC: 10_000, CoreKind.AIV: 1500}
+_TRACED = {CoreKind.AIC: 25_000, CoreKind.AIV: 4000}
+_TRACED_FIRST = 150_000  # timeline.png draws the first AI core
 
 
-def map_events(stream: Stream) -> int:
-    """How many events the map of tiles needs from this core. Keeping them all would slow a large run down."""
-    return _KEPT[stream.kind] if stream.kind is CoreKind.AIC and stream.cluster < MAX_CLUSTERS else 0
+def _traced(stream: Stream) -> int:
+    return _TRACED_FIRST if stream.cluster == 0 else _TRACED[stream.kind] if stream.cluster < MAX_CLUSTERS else 0
 
 
-def page_events(stream: Stream) -> int:
-    return max(first_core(stream), _KEPT[stream.kind] if stream.cluster < MAX_CLUSTERS else 0)
+PAGE_TRACING = Tracing(_traced, effort=150_000)
+"""A whole trace would slow a large run down."""
 
 
 def timeline_chart(outcome: Outcome) -> Chart:
     """The first AI core, the last to finish, and as many others as fit."""
     simulation = outcome.simulation
-    cores = simulation.machine.cores
-    last = max(cores.values(), key=lambda core: core.end).stream.cluster
+    last = max(simulation.cores, key=lambda stream: simulation.cores[stream].end).cluster
     kinds: dict[tuple[str, str, str], int] = {}
     shown, room = [], MAX_SLICES
-    for cluster in dict.fromkeys((0, last, *(stream.cluster for stream in cores))):
-        own = [core for stream, core in cores.items() if stream.cluster == cluster]
-        if cluster not in (0, last) and sum(len(core.events or ()) for core in own) > room:
-            break
+    for cluster in dict.fromkeys((0, last, *(stream.cluster for stream in simulation.trace))):
         pieces = sorted(slices(simulation, (cluster,), MAX_SLICES), key=lambda piece: piece.start_us)
-        cut = len(pieces) > MAX_SLICES // 2 or not all(map(is_complete, own))
+        if cluster not in (0, last) and len(pieces) > room:
+            break
+        cut = len(pieces) > MAX_SLICES // 2 or cut_us(simulation, (cluster,)) is not None
         pieces = pieces[: MAX_SLICES // 2]
         room -= len(pieces)
         if pieces:
-            name = f"AI core {cluster}" + " (the last to finish)" * (cluster == last)
+            name = f"AI core {cluster} (the last to finish)" if cluster == last else f"AI core {cluster}"
             shown.append((cluster, {"name": name, "cut": cut, "lanes": _lanes(pieces, kinds)}))
     phases = [phase.name for phase in outcome.run.phases][: len(COLOURS)]
     return Chart(
@@ -85,13 +83,13 @@ def _lanes(pieces: Sequence[Slice], kinds: dict[tuple[str, str, str], int]) -> l
 
 def load_chart(outcome: Outcome) -> Chart:
     """For each core of the chip, in thousandths of the task: how long it runs, and each of its pipes."""
-    machine, chip = outcome.simulation.machine, outcome.case.chip
+    counters, chip = outcome.simulation.cores, outcome.case.chip
     whole = outcome.simulation.duration or 1
     groups = []
     for kind, available in ((CoreKind.AIC, chip.cube_cores), (CoreKind.AIV, chip.vector_cores)):
-        if cores := [core for stream, core in machine.cores.items() if stream.kind is kind][: 8 * MAX_CLUSTERS]:
+        if cores := [core for stream, core in counters.items() if stream.kind is kind][: 8 * MAX_CLUSTERS]:
             times = {"running": [core.end - core.start for core in cores]}
-            times |= {str(pipe): [core.times[pipe].busy for core in cores] for pipe in PIPES[kind]}
+            times |= {str(pipe): [core.pipes[pipe].busy for core in cores] for pipe in PIPES[kind]}
             rows = [[name, [round(1000 * time / whole) for time in own]] for name, own in times.items()]
             groups.append({"kind": kind, "cores": min(available, 8 * MAX_CLUSTERS), "rows": rows})
     return Chart("load", {"task": outcome.run.task_us, "groups": groups})
@@ -99,7 +97,7 @@ def load_chart(outcome: Outcome) -> Chart:
 
 def tile_map(outcome: Outcome) -> dict[str, Any] | None:
     """One run's part of the chart `tiles`. Only a matmul has one."""
-    run, program = outcome.run, outcome.simulation.machine.program
+    run, program = outcome.run, outcome.simulation.program
     tensor = main_output(program)
     if tensor is None or not run.macs:
         return None

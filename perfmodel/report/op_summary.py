@@ -71,7 +71,7 @@ def _task(run: Run, number: int, start: float) -> dict[str, object]:
 def _operands(tensors: Collection[Tensor]) -> dict[str, object]:
     columns: dict[str, object] = {}
     for role in ("Input", "Output"):
-        own = [tensor for tensor in tensors if tensor.role == role.lower()]
+        own = [tensor for tensor in tensors if (tensor.given if role == "Input" else tensor.written)]
         shapes = ";".join(",".join(map(str, _stored_shape(tensor))) for tensor in own)
         columns[f"{role} Shapes"] = f'"{shapes}"'  # the profiler quotes them twice
         columns[f"{role} Data Types"] = ";".join(_type(tensor.dtype.name) for tensor in own)

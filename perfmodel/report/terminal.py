@@ -60,7 +60,7 @@ def run_columns(runs: Sequence[Run]) -> dict[str, list[object]]:
     pipes = pipes[:5] if "mac_us" in pipes else pipes
     several = len({tuple(run.problem) for run in runs}) > 1
     return {
-        "variant": [run.name for run in runs],
+        "launch" if any(run.after for run in runs) else "variant": [run.name for run in runs],
         **({"problem": [size(run) for run in runs]} if several else {}),
         "time (us)": [f"{run.task_us:,.2f}" for run in runs],
         "TFLOPS" if first.macs else "GB/s": [_rate(run, bool(first.macs)) for run in runs],
@@ -84,7 +84,7 @@ def show_runs(runs: Sequence[Run]) -> None:
     else:
         show(some([header for header in columns if header not in ratios]))
         out.print()
-        show(some(["variant", *ratios]))
+        show(some([next(iter(columns)), *ratios]))
     out.print()
     for line in (*phase_notes(runs[0]), *check_notes(runs), *comparisons(runs), *cautions(runs)):
         out.print(printable(line))
@@ -95,7 +95,8 @@ def title(run: Run) -> str:
     shape = f" {' x '.join(map(str, sizes))}" if all(sizes) else ""
     rank = f", rank {run.params['rank']}" if "rank" in run.params else ""
     kernel = run.kernel.rpartition(":")[2]
-    return printable(f"{kernel}{shape}{rank} on {run.chip['name']}, {run.l2_start} L2")
+    start = f"after {run.after[-1]}" if run.after else f"{run.l2_start} L2"
+    return printable(f"{kernel}{shape}{rank} on {run.chip['name']}, {start}")
 
 
 def _rate(run: Run, flops: bool) -> str:
@@ -116,7 +117,7 @@ def phase_notes(run: Run) -> Iterator[str]:
 def check_notes(runs: Sequence[Run]) -> Iterator[str]:
     for run in runs:
         whose = f" ({run.name})" if run is not runs[0] else ""
-        if run.check is not None and (run.failed or not whose):
+        if run.check is not None and (run.failed or not whose or run.after[:1] == [runs[0].name]):
             unaided = run.check.get("reference") is False
             basis = "No reference; checked only that all outputs are written" if unaided else "Against the reference"
             yield f"{basis}{whose}: {check_summary(run.check)}"

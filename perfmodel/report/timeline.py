@@ -7,33 +7,25 @@ from itertools import cycle
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from perfmodel.program.program import Stream
 from perfmodel.program.units import Pipe
 from perfmodel.report.plotting import COLOURS, GREY, figure, label, png
 from perfmodel.report.terminal import title
 from perfmodel.study.results import Run
 from perfmodel.study.timeline import Slice
 
-MAX_EVENTS = 60_000  # a core
 CLOSE_UP = 60  # instructions of the busiest lane
 _WAITING = "#d9d9d9"
 
 Lanes = dict[tuple[str, str], list[Slice]]
 
 
-def first_core(stream: Stream) -> int:
-    """How many events the plot needs from this core."""
-    return MAX_EVENTS if stream.cluster == 0 else 0
-
-
-def timeline(run: Run, slices: Sequence[Slice]) -> bytes:
+def timeline(run: Run, slices: Sequence[Slice], cut_us: float | None) -> bytes:
     lanes: Lanes = defaultdict(list)
     for piece in sorted(slices, key=lambda piece: (piece.core, list(Pipe).index(Pipe(piece.pipe)))):
         lanes[piece.core, piece.pipe].append(piece)
     colours = dict(zip((phase.name for phase in run.phases), cycle(COLOURS)))
     last = max(slices, key=lambda piece: piece.end_us, default=None)
-    cut_short = last is not None and last.end_us < 0.9 * run.core_us[last.core] and len(slices) >= MAX_EVENTS / 4
-    end = last.end_us if last and cut_short else run.task_us
+    cut_short, end = cut_us is not None, cut_us or run.task_us
     close_up, window = _close_up(lanes, last)
 
     with figure(10, 1.4 + 0.27 * (len(lanes) + len(close_up)) + 0.8 * bool(close_up)) as drawn:

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from math import inf
 from typing import Any
@@ -13,9 +14,9 @@ from perfmodel.chip import Chip
 from perfmodel.program.instructions import Instruction
 from perfmodel.program.program import Stream
 from perfmodel.program.units import PIPES, Pipe
-from perfmodel.sim.simulate import Simulation
-from perfmodel.study.dependencies import MAX_EVENTS, Dependencies, Node
-from perfmodel.study.timeline import is_complete, short_source
+from perfmodel.program.work import Work
+from perfmodel.sim.records import Event, Simulation
+from perfmodel.study.timeline import cut_us, short_source
 
 DEFAULT_MB = 50
 MAX_MB = 500
@@ -32,7 +33,8 @@ _LANES = {
 }
 _HEAD = '{"displayTimeUnit":"ns","profilingType":"op","schemaVersion":2,"traceEvents":[\n'
 _TAIL = "\n]}\n"
-_LEAST_BYTES = 150  # of one instruction in the file
+_LEAST_BYTES = 50  # of one instruction in the file, where most flags take none
+_MOST_TRACED = 4_000_000
 
 Entry = dict[str, Any]
 
@@ -56,10 +58,10 @@ class Selection:
         start, end = (0, inf) if window is None else _window(window)
         return cls(frozenset(clusters), start, end, int(megabytes * 1e6), cores is not None)
 
-    def events(self, stream: Stream) -> int:
-        """How many a core must keep. A later window needs all those before it too."""
-        total = MAX_EVENTS // 2 if self.start_us else min(MAX_EVENTS // 2, self.max_bytes // _LEAST_BYTES)
-        return max(1000, total // len(self.clusters)) if stream.cluster in self.clusters else 0
+    def instructions(self, stream: Stream) -> int:
+        """How many of a core's must be traced, flags included. A later window needs all those before it too."""
+        total = _MOST_TRACED if self.start_us else min(_MOST_TRACED, self.max_bytes // _LEAST_BYTES)
+        return max(3000, total // len(self.clusters)) if stream.cluster in self.clusters else 0
 
 
 def _cores(text: str, available: int) -> Iterator[int]:
@@ -85,35 +87,35 @@ def _window(text: str) -> tuple[float, float]:
 
 def trace(simulation: Simulation, selection: Selection) -> tuple[bytes, float | None]:
     """The file, and the time in us at which the limit on its size has cut it short, if it has."""
-    machine, to_us = simulation.machine, simulation.machine.costs.to_us
-    streams = [stream for stream in machine.cores if stream.cluster in selection.clusters]
+    to_us = simulation.costs.to_us
+    streams = [stream for stream in simulation.cores if stream.cluster in selection.clusters]
     if selection.named and (absent := selection.clusters - {stream.cluster for stream in streams}):
-        last = max(stream.cluster for stream in machine.cores)
+        last = max(stream.cluster for stream in simulation.cores)
         raise InputError(f"--trace-cores: this launch uses AI cores 0 to {last}, and not {min(absent)}")
     if selection.start_us >= to_us(simulation.duration) > 0:
         raise InputError(f"--trace-window: the task ends at {to_us(simulation.duration):,.2f} us, before the window")
 
-    writer = _Writer(simulation, set(streams))
-    histories = [writer.dependencies.history(stream) for stream in streams]
-    kept = min((to_us(h.events[-1].issued) for h in histories if not is_complete(h.core)), default=inf)
+    kept = cut_us(simulation, selection.clusters)
+    kept = inf if kept is None else kept
     if kept <= selection.start_us:
         raise InputError(f"--trace-window: this many cores can be followed to {kept:,.0f} us; use --trace-cores")
     end, cut = min(kept, selection.end_us), kept if kept < selection.end_us else None
-    nodes = [
-        Node(history, at)
-        for history in histories
-        for at, event in enumerate(history.events)
+    shown = [
+        (stream, event)
+        for stream in streams
+        for event in simulation.trace[stream].events
         if to_us(event.free) >= selection.start_us and to_us(event.begin) < end
     ]
-    lines = [_line(entry) for stream in streams for entry in _lanes(stream, machine.costs.chip)]
+    writer = _Writer(to_us, set(streams))
+    lines = [_line(entry) for stream in streams for entry in _lanes(stream, simulation.costs.chip)]
     size = len(_HEAD) + len(_TAIL) + sum(len(line) + 2 for line in lines)
     if size > selection.max_bytes:
         raise InputError("--trace-limit: too small for the lanes of this many cores; use --trace-cores")
-    for node in sorted(nodes, key=lambda node: node.event.begin):
-        new = [_line(entry) for entry in writer.entries(node)]
+    for stream, event in sorted(shown, key=lambda each: each[1].begin):
+        new = [_line(entry) for entry in writer.entries(stream, event)]
         size += sum(len(line) + 2 for line in new)
         if size > selection.max_bytes:
-            cut = to_us(node.event.begin)
+            cut = to_us(event.begin)
             break
         lines += new
     return (_HEAD + ",\n".join(lines) + _TAIL).encode(), cut
@@ -138,57 +140,42 @@ def _lanes(stream: Stream, chip: Chip) -> Iterator[Entry]:
 
 
 class _Writer:
-    def __init__(self, simulation: Simulation, streams: set[Stream]) -> None:
-        self.dependencies, self.streams = Dependencies(simulation.machine), streams
-        self.to_us = simulation.machine.costs.to_us
-        self.ids = count()
+    def __init__(self, to_us: Callable[[int], float], streams: set[Stream]) -> None:
+        self.to_us, self.streams, self.ids = to_us, streams, count()
 
-    def entries(self, node: Node) -> Iterator[Entry]:
+    def entries(self, stream: Stream, event: Event) -> Iterator[Entry]:
         """A slice is the time for which the instruction holds its pipe, since those on one lane may not overlap."""
-        yield from self._flags(node)
-        event = node.event
-        if work := event.op.work:
-            detail = f"{work.phase}; complete at {self._ns(event.end) / 1000} us"
-            detail += f"; {event.hbm_bytes} B from HBM" * bool(event.hbm_bytes)
+        instruction, signal = event.instruction, event.signal
+        here = partial(self._entry, stream, instruction.pipe)
+        if isinstance(instruction, Work):
+            detail = f"{instruction.phase}; complete at {self._ns(event.end) / 1000} us"
+            detail += f"; {event.hbm_bytes} B from HBM" if event.hbm_bytes else ""
             duration = (self._ns(event.free) - self._ns(event.begin)) / 1000
-            yield self._entry("X", work.name, node, event.begin) | {"dur": duration} | _look(node, work, detail)
+            yield (
+                here("X", instruction.name, event.begin)
+                | {"dur": duration}
+                | _look(instruction.pipe, instruction, detail)
+            )
+        elif signal and event.free > event.start:  # a wait that held its pipe up, with an arrow from its set
+            flag, there = getattr(instruction, "flag", "barrier"), partial(self._entry, signal.stream, signal.pipe)
+            arrow = []
+            if signal.stream in self.streams:
+                flow = {"id": str(next(self.ids)), "cat": f"{_LANES[signal.pipe][0]}To{_LANES[instruction.pipe][0]}"}
+                yield there("B", "SET_FLAG", signal.sent) | _look(signal.pipe, signal.instruction, flag)
+                yield there("s", "flow", signal.sent) | flow
+                yield there("E", "SET_FLAG", signal.sent)
+                arrow.append(here("t", "flow", event.free) | flow)
+            yield here("B", "WAIT_FLAG", event.start) | _look(instruction.pipe, instruction, flag)
+            yield from arrow
+            yield here("E", "WAIT_FLAG", event.free)
 
-    def _flags(self, node: Node) -> Iterator[Entry]:
-        """The waits that held the pipe up, each with an arrow from its set."""
-        (history, at), event = node, node.event
-        before = history.previous[at]
-        ready = max(event.issued, history.events[before].free if before >= 0 else 0)
-        signals = [signal for signal in self.dependencies.signals(node) if ready < signal.arrived <= event.start]
-        if not signals:
-            return
-        arrows = []
-        for setter, flag, _, sent, _ in signals:
-            if setter.history.core.stream in self.streams:
-                flow = {"id": str(next(self.ids)), "cat": f"{_lane(setter)[0]}To{_lane(node)[0]}"}
-                yield self._entry("B", "SET_FLAG", setter, sent) | _look(setter, setter.event.op.instruction, flag)
-                yield self._entry("s", "flow", setter, sent) | flow
-                yield self._entry("E", "SET_FLAG", setter, sent)
-                arrows.append(self._entry("t", "flow", node, event.start) | flow)
-        last = max(signals, key=lambda signal: signal.arrived)
-        yield self._entry("B", "WAIT_FLAG", node, ready) | _look(node, last.wait, last.flag)
-        yield from arrows
-        yield self._entry("E", "WAIT_FLAG", node, event.start)
-
-    def _entry(self, phase: str, name: str, node: Node, time: int) -> Entry:
-        place = {"pid": _process(node.history.core.stream), "tid": _lane(node)[0]}
-        return {"ph": phase, "name": name, **place, "ts": self._ns(time) / 1000}
+    def _entry(self, stream: Stream, pipe: Pipe, phase: str, name: str, time: int) -> Entry:
+        return {"ph": phase, "name": name, "pid": _process(stream), "tid": _LANES[pipe][0], "ts": self._ns(time) / 1000}
 
     def _ns(self, time: int) -> int:
         """Viewers count whole nanoseconds. Rounding both ends alike keeps neighbours apart."""
         return round(1000 * self.to_us(time))
 
 
-_PIPES = list(Pipe)
-
-
-def _lane(node: Node) -> tuple[str, int, str]:
-    return _LANES[_PIPES[node.event.op.lane]]
-
-
-def _look(node: Node, instruction: Instruction, detail: object) -> Entry:
-    return {"cname": _lane(node)[2], "args": {"code": short_source(instruction.source), "detail": str(detail)}}
+def _look(pipe: Pipe, instruction: Instruction, detail: object) -> Entry:
+    return {"cname": _LANES[pipe][2], "args": {"code": short_source(instruction.source), "detail": str(detail)}}

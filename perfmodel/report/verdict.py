@@ -1,6 +1,7 @@
 """Which variant wins, among those of one problem, and why others tie."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise
 
 from perfmodel.search.ranking import TIE, contests, soundest
 from perfmodel.study.results import Run
@@ -12,6 +13,9 @@ MOST_PROBLEMS = 12
 
 def comparisons(runs: Sequence[Run]) -> Iterator[str]:
     """Each problem's first run is what its other runs are compared with."""
+    if any(run.after for run in runs):  # launches in a row are no rivals
+        yield from _totals(runs)
+        return
     groups = contests(runs, lambda run: run)
     for contest in groups[:MOST_PROBLEMS]:
         own = [run for run in runs if run.problem == contest[0].problem]
@@ -30,6 +34,13 @@ def size(run: Run) -> str:
     if [run.params.get(name) for name in "mnk"] == run.problem:
         return "x".join(map(str, run.problem))
     return f"{sum(run.problem):,} elements"
+
+
+def _totals(runs: Sequence[Run]) -> Iterator[str]:
+    starts = [number for number, run in enumerate(runs) if not run.after]
+    for start, end in islice(pairwise([*starts, len(runs)]), MOST_PROBLEMS):
+        total = sum(run.task_us for run in runs[start:end])
+        yield f"In a row, {listed([run.name for run in runs[start:end]])}: {total:,.2f} us."
 
 
 def _comparison(runs: Sequence[Run], ranked: Sequence[Run]) -> str:

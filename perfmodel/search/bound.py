@@ -6,9 +6,9 @@ from functools import cache
 
 import perfmodel.lang as pl
 from perfmodel.kernels.svd_quant.params import SvdQuantParams
-from perfmodel.program.instructions import Copy
-from perfmodel.program.instructions import Work as Instruction
 from perfmodel.program.program import Program
+from perfmodel.program.work import Copy
+from perfmodel.program.work import Work as Instruction
 from perfmodel.search.jobs import Job, simulate
 from perfmodel.search.work import Pipeline, Work
 from perfmodel.sim.costs import TICKS_PER_CYCLE, Costs

@@ -1,1 +1,1 @@
-"""The timing model: SimPy cores and pipes around a shared L2 and HBM."""
+"""Time. model/ is the chip in SimPy, and accelerator/ gives the same ticks sooner. Both ask costs.py and memory.py."""

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from perfmodel.base.arith import ceil_div, round_up
 from perfmodel.chip import Chip
 from perfmodel.chip.model import DataPath, GmPath, L0Path
-from perfmodel.numerics.layouts import BLOCK_BYTES, FRACTAL_ROWS, c0
-from perfmodel.program.instructions import Copy, Loop, Mmad, VectorFunction, Work
-from perfmodel.program.tensors import Region
-from perfmodel.program.tiles import Tile
-from perfmodel.program.units import Memory
+from perfmodel.numerics.layouts import BLOCK_BYTES
+from perfmodel.program.instructions import BlockStart, CrossFlag, Instruction, ScalarWork
+from perfmodel.program.program import Stream
+from perfmodel.program.units import Pipe
+from perfmodel.program.work import Demand, Loop, Work
 
 TICKS_PER_CYCLE = 1024
 
@@ -40,8 +40,10 @@ class Costs:
     def __init__(self, chip: Chip) -> None:
         self.chip = chip
         self.ticks_per_ns = TICKS_PER_CYCLE * chip.clock / 1e9
-        self.loop_cycles = cache(self._loop_cycles)
-        self._requests = cache(self._count_requests)
+        self.init, self.completion = self.from_ns(chip.launch.init), self.from_ns(chip.launch.completion)
+        self._flag, self._instruction = ticks(chip.scalar.flag), ticks(chip.scalar.instruction)
+        self._flag_latency = ticks(chip.sync.flag_latency)
+        self.requests, self.of_demand = cache(self._requests), cache(self._cost)
 
     def from_ns(self, nanoseconds: float) -> int:
         return ticks(nanoseconds * self.chip.clock / 1e9)
@@ -52,25 +54,46 @@ class Costs:
     def per_byte(self, bytes_per_second: float) -> float:
         return TICKS_PER_CYCLE * self.chip.clock / bytes_per_second
 
+    def start(self, stream: Stream) -> int:
+        return self.from_ns(self.chip.launch.dispatch + stream.cluster * self.chip.launch.per_core)
+
+    def issue(self, instruction: Instruction) -> int:
+        """The scalar unit's time to prepare it."""
+        if isinstance(instruction, Work):
+            return 0 if instruction.pipe is Pipe.S else self._instruction * instruction.repeats
+        if isinstance(instruction, ScalarWork):
+            return ticks(instruction.cycles)
+        return self.init if isinstance(instruction, BlockStart) else self._flag
+
+    def signal(self, source: Pipe, target: Pipe) -> int:
+        """From a set to when its wait can pass."""
+        return 0 if source is target else self._flag_latency
+
+    def relay(self, flag: CrossFlag) -> int:
+        """From the last sender's set to when the receivers' waits can pass."""
+        return ticks(self.chip.sync.cross_core_latency if flag.mode else self.chip.sync.all_cores_latency)
+
+    def unit_flag_lag(self, leader: Work) -> int:
+        """An Mmad fills L0C after its latency. FixPipe empties it before its own."""
+        return ticks(self.chip.cube.latency) if leader.pipe is Pipe.M else 0
+
     def of(self, work: Work) -> Cost:
-        if isinstance(work, Copy):
-            return self._copy(work)
-        if isinstance(work, Mmad):
-            cube = self.chip.cube
-            return Cost(ticks(self.mac_cycles(work) + work.repeats * cube.overhead), ticks(cube.latency))
-        assert isinstance(work, VectorFunction)
-        return Cost(ticks(self._vector_cycles(work)), 0)
+        return self.of_demand(work.demand, work.repeats)
 
-    def mac_cycles(self, mmad: Mmad) -> float:
-        """The cube works on whole fractals."""
-        rate = self.chip.cube.rates[mmad.a.dtype.name]
-        assert rate is not None
-        return padded_macs(mmad) / rate
+    def _cost(self, demand: Demand, repeats: int) -> Cost:
+        cycles, latency = demand.scalar_accesses * self.chip.scalar.access, 0.0
+        if demand.path:
+            path: DataPath = getattr(self.chip.paths, demand.path)
+            cycles, latency = cycles + max(self._copy_cycles(demand, path), repeats * path.interval), path.latency
+        if demand.cube_type:
+            cube, rate = self.chip.cube, self.chip.cube.rates[demand.cube_type]
+            assert rate is not None
+            cycles, latency = demand.padded_macs / rate + repeats * cube.overhead, cube.latency
+        if demand.loops:
+            cycles = self._vector_cycles(demand.loops, repeats)
+        return Cost(ticks(cycles), ticks(latency))
 
-    def requests(self, region: Region) -> Requests:
-        return self._requests(*region.bursts, region.tensor.pitch)
-
-    def _count_requests(self, count: int, length: int, pitch: int) -> Requests:
+    def _requests(self, count: int, length: int, pitch: int) -> Requests:
         l2 = self.chip.l2
         if count == 1 or length == pitch:
             return Requests(ceil_div(count * length, l2.line), round_up(count * length, l2.request), 0)
@@ -79,27 +102,24 @@ class Costs:
         unaligned = count * sum(start % BLOCK_BYTES > 0 for start in starts) / len(starts)
         return Requests(size // max(l2.request, gcd(length, pitch, l2.line)), size, unaligned)
 
-    def _copy(self, copy: Copy) -> Cost:
-        path: DataPath = getattr(self.chip.paths, copy.path)
-        cycles = copy.nbytes / path.rate
-        if copy.region and isinstance(path, GmPath):
-            count, size, unaligned = self.requests(copy.region)
+    def _copy_cycles(self, demand: Demand, path: DataPath) -> float:
+        paths, cycles = self.chip.paths, demand.nbytes / path.rate
+        if demand.bursts and isinstance(path, GmPath):
+            count, size, unaligned = self.requests(*demand.bursts)
             cycles = max(size / path.rate, count * path.request_time) + unaligned * path.unaligned_time
-        elif copy.transpose and copy.dst.dtype.bits <= 8 and isinstance(path, L0Path):
-            cycles = copy.nbytes / min(path.rate, path.transposing_rate or path.rate)
-        if copy.scales and self.chip.paths.l1_to_mx:
-            cycles += copy.scales[0].nbytes / self.chip.paths.l1_to_mx.rate
-        if isinstance(copy.src, Tile) and copy.src.memory is Memory.L1:
-            # MTE2 has priority in a bank. A pipe that runs ahead cannot see when, so it pays the expected stall.
-            cycles *= 1 + copy.src.buffer.contention * self.chip.paths.gm_to_l1.rate / self.chip.l1_banks.width
-        return Cost(ticks(max(cycles, copy.repeats * path.interval)), ticks(path.latency))
+        elif demand.transposes_bytes and isinstance(path, L0Path):
+            cycles = demand.nbytes / min(path.rate, path.transposing_rate or path.rate)
+        if paths.l1_to_mx:
+            cycles += demand.scale_bytes / paths.l1_to_mx.rate
+        # MTE2 has priority in a bank. A pipe that runs ahead cannot see when, so it pays the expected stall.
+        return cycles * (1 + demand.bank_contention * paths.gm_to_l1.rate / self.chip.l1_banks.width)
 
-    def _vector_cycles(self, function: VectorFunction) -> float:
+    def _vector_cycles(self, loops: tuple[Loop, ...], launches: int) -> float:
         vector = self.chip.vector
         if vector.style == "register":
-            return function.repeats * vector.launch + sum(map(self.loop_cycles, function.loops))
-        passes = [(loop.iterations, op) for loop in function.loops for op in loop.ops or ("store",)]
-        return max(function.repeats, len(passes)) * vector.launch + sum(
+            return launches * vector.launch + sum(map(self._loop_cycles, loops))
+        passes = [(loop.iterations, op) for loop in loops for op in loop.ops or ("store",)]
+        return max(launches, len(passes)) * vector.launch + sum(
             repeats * vector.ops[op].interval for repeats, op in passes
         )
 
@@ -119,8 +139,3 @@ class Costs:
         chain = load.latency + sum(ops[name].latency for name in loop.chain or loop.ops) + store.latency
         in_flight = 1 + vector.window / max(1, len(loop.ops) + loop.loads + loop.stores)
         return loop.iterations * max(pressure, chain / in_flight)
-
-
-def padded_macs(mmad: Mmad) -> int:
-    m, k, n = mmad.a.rows, mmad.a.columns, mmad.b.columns
-    return round_up(m, FRACTAL_ROWS) * round_up(n, FRACTAL_ROWS) * round_up(k, c0(mmad.a.dtype))

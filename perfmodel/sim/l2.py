@@ -1,6 +1,6 @@
 """The contents of L2: least recently used, write-back, by address.
 
-A tensor is a grid of sectors. The sectors of one access form a batch, which ages and leaves as one. An
+An allocation is a grid of sectors. The sectors of one access form a batch, which ages and leaves as one. An
 access that repeats a batch costs one look-up. Any other finds what it overlaps through bit masks, one for
 each cell of the grid, and takes those sectors over, so different tilings of a tensor share their lines.
 """
@@ -13,7 +13,7 @@ from perfmodel.base.arith import ceil_div
 _CELL_SECTORS = 1024  # the size of the masks. It sets the speed only
 
 Key = tuple["Grid", int, int, int, int]
-"""A tensor's grid, and the first and past-the-last row and column of sectors."""
+"""An allocation's grid, and the first and past-the-last row and column of sectors."""
 
 
 class _Cell:
@@ -44,12 +44,12 @@ def _mask(row: int, rows: int, column: int, columns: int, width: int) -> int:
 
 
 class Grid:
-    """One tensor's sectors. Each stored row counts as starting on a sector."""
+    """One allocation's sectors. Each row counts as starting on a sector."""
 
-    __slots__ = ("cells", "height", "rows", "unit", "width")
+    __slots__ = ("cells", "height", "pitch", "rows", "unit", "width")
 
     def __init__(self, rows: int, pitch: int, sector: int) -> None:
-        self.rows = rows
+        self.rows, self.pitch = rows, pitch
         self.unit = ceil_div(pitch, ceil_div(pitch, sector))
         """The bytes that a sector stands for, which are fewer where short rows share sectors."""
         self.height = self.width = 0
@@ -78,7 +78,7 @@ class Grid:
         return found
 
 
-class L2:
+class L2Contents:
     def __init__(self, capacity: int) -> None:
         self.room = capacity
         self.batches: OrderedDict[Key, Batch] = OrderedDict()

@@ -1,98 +1,112 @@
 """L2 and HBM, which all cores share. Each serves transfers one after another, in the order of their starts."""
 
 from collections import OrderedDict
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from math import ceil, exp
+from types import MappingProxyType
+from typing import Any, Protocol
 
+from perfmodel.base.arith import ceil_div
 from perfmodel.chip.model import GmPath
-from perfmodel.program.instructions import Copy
 from perfmodel.program.spans import Origin
-from perfmodel.program.tensors import Tensor
+from perfmodel.program.tensors import Allocation, Region
+from perfmodel.program.work import Copy, Work
 from perfmodel.sim.costs import Costs, ticks
-from perfmodel.sim.l2 import L2, Grid, Key
+from perfmodel.sim.l2 import Batch, Grid, Key, L2Contents
+from perfmodel.sim.records import Account, Traffic
+
+
+class MemorySystem(Protocol):
+    """All that either engine knows of L2 and HBM. A Device takes any class with these four methods."""
+
+    def restart(self) -> None:
+        """A new launch, whose clock starts at 0. It finds in L2 what the last one left."""
+
+    def prepare(self, work: Work) -> Any:
+        """What `admit` needs to know of an instruction, or None if it does not reach L2."""
+
+    def admit(self, transfer: Any, origin: Origin, start: int, cluster: int) -> tuple[int, int, int, int, int]:
+        """The `free`, `end`, `hbm_bytes`, `hbm_free` and `stall` of its Event. Starts never go back in time."""
+
+    def traffic(self) -> Traffic:
+        """Since the restart."""
 
 
 @dataclass(slots=True)
-class Account:
-    """One tensor's GM traffic in one phase of the kernel: bytes, and ticks for the times."""
-
+class _Tally:
     l2_read: int = 0
     hbm_read: int = 0
     hbm_write: int = 0
-    """Its writes that bypass L2, and the dirty lines of any tensor that its accesses push out."""
     first: int = -1
     last: int = 0
 
 
 class Transfer:
-    """All that is known of a GM copy before it runs."""
+    """All that is known of an access to GM before it runs."""
 
-    def __init__(self, copy: Copy, memory: "SharedMemory") -> None:
-        region, costs = copy.region, memory.costs
-        assert region is not None
-        tensor, layout = region.tensor, region.tensor.layout
-        self.hold, self.latency = costs.of(copy)
-        self.write, self.bypass = region is copy.dst, copy.bypass_l2
-        self.path: GmPath = getattr(costs.chip.paths, copy.path)
-        requests = costs.requests(region)
-        self.l2_time = ceil(requests.size * memory.l2_per_byte)
+    def __init__(self, work: Work, region: Region, memory: "SharedMemory") -> None:
+        costs, tensor, demand = memory.costs, region.tensor, work.demand
+        assert demand.path and demand.bursts
+        self.hold, self.latency = costs.of_demand(demand, work.repeats)
+        self.write, self.read = region in work.writes, region in work.reads  # an atomic does both, in L2
+        self.bypass = isinstance(work, Copy) and work.bypass_l2
+        self.path: GmPath = getattr(costs.chip.paths, demand.path)
+        requests = costs.requests(*demand.bursts)
+        self.l2_time = ceil(requests.size * memory.l2_per_byte) * (self.read + self.write)
         self.port_time = ticks(requests.size / self.path.shared_rate) if self.path.shared_rate else 0
-        self.ports = memory.ports.setdefault(copy.path, {})
+        self.ports = memory.ports.setdefault(demand.path, {})
         self.hbm_overhead = requests.number * costs.chip.hbm.request_time * costs.ticks_per_ns
         self.miss_time = ticks(requests.number * self.path.miss_time)
         """What it holds its pipe longer if every request misses."""
-        self.grid = memory.grid(tensor)
-        self.account = memory.accounts.setdefault((copy.phase, tensor.name), Account())
-        rows = region.row_axis, region.row, region.rows
-        columns = region.column_axis, region.column, region.columns
-        major, minor = (columns, rows) if layout.transposed else (rows, columns)
-        self.geometry = (*major, layout.fold, *minor, tensor.dtype.bits * layout.fold, 8 * costs.chip.l2.sector)
+        self.region, self.grid = region, memory.grid(tensor.allocation)
+        self.tally = memory.tallies.setdefault((work.phase, tensor.name), _Tally())
+        self.geometry = None
+        """For the usual copy, whose rows are those of the grid: its one rectangle, without asking its footprint."""
+        if not (region.pattern or tensor.offset) and tensor.pitch == self.grid.pitch:
+            (transposed, fold, _), sector_bits = tensor.layout, 8 * costs.chip.l2.sector
+            self.geometry = transposed, region.rows, region.columns, fold, tensor.dtype.bits * fold, sector_bits
 
 
 class SharedMemory:
     def __init__(self, costs: Costs) -> None:
         chip = costs.chip
         self.costs = costs
-        self.l2 = L2(chip.l2.capacity)
+        self.l2 = L2Contents(chip.l2.capacity)
         self.l2_per_byte = costs.per_byte(chip.l2.bandwidth)
         self.hbm_per_byte = costs.per_byte(chip.hbm.bandwidth * chip.hbm.efficiency)
         self.hbm_write_cost = chip.hbm.write_cost
         self.hbm_slowing, self.load_window = chip.hbm.loaded_latency - 1, costs.from_ns(chip.hbm.load_window)
         self.hbm_latency = costs.from_ns(chip.hbm.latency)
-        self.grids: dict[Tensor, Grid] = {}
+        self.grids: dict[Allocation, Grid] = {}
         self.restart()
 
     def restart(self) -> None:
-        """A new launch, which finds in L2 what the last one left."""
-        self.l2_free = self.hbm_free = 0
+        self.l2_free = self.l2_time = self.hbm_free = 0
         self.load, self.load_time = 0.0, 0
         """The share of the recent past for which HBM was busy, and when that was so."""
         self.ports: dict[str, dict[int, int]] = {}
         """When each shared port is free, by path and AI core."""
-        self.stall = 0
-        """What misses added to the last transfer's hold on its pipe."""
         self.uncached: OrderedDict[Key, int] = OrderedDict()
         """The reads past L2 that HBM is serving, and when each ends."""
-        self.accounts: dict[tuple[str, str], Account] = {}
-        """By phase and tensor."""
+        self.tallies: dict[tuple[str, str], _Tally] = {}
         self.l2.restart()
 
-    def grid(self, tensor: Tensor) -> Grid:
-        if tensor not in self.grids:
-            self.grids[tensor] = Grid(tensor.nbytes // tensor.pitch, tensor.pitch, self.costs.chip.l2.sector)
-        return self.grids[tensor]
+    def grid(self, allocation: Allocation) -> Grid:
+        if allocation not in self.grids:
+            pitch = allocation.pitch
+            self.grids[allocation] = Grid(ceil_div(allocation.size, pitch), pitch, self.costs.chip.l2.sector)
+        return self.grids[allocation]
 
-    def admit(self, transfer: Transfer, origin: Origin, start: int, cluster: int) -> tuple[int, int]:
-        """Fixes when the pipe is free again and when the copy is complete. Starts must not go back in time."""
-        major_axis, top, rows, fold, minor_axis, left, columns, bits, sector_bits = transfer.geometry
-        top += origin[major_axis]
-        left += origin[minor_axis]
-        bottom, right = -(-(top + rows) // fold), -(-(left + columns) * bits // sector_bits)
-        top //= fold
-        left = left * bits // sector_bits
-        grid, account, write = transfer.grid, transfer.account, transfer.write
-        key = grid, top, bottom, left, right
+    def prepare(self, work: Work) -> Transfer | None:
+        return Transfer(work, region, self) if (region := work.region) and work.demand.bursts else None
 
+    def traffic(self) -> Traffic:
+        accounts = {key: Account(*astuple(tally)) for key, tally in self.tallies.items()}
+        moved = sum(account.hbm_read + account.hbm_write for account in accounts.values())
+        return Traffic(MappingProxyType(accounts), self.l2_time, moved * self.hbm_per_byte)
+
+    def admit(self, transfer: Transfer, origin: Origin, start: int, cluster: int) -> tuple[int, int, int, int, int]:
+        self.l2_time += transfer.l2_time
         free = self.l2_free = (start if start > self.l2_free else self.l2_free) + transfer.l2_time
         if free < start + transfer.hold:
             free = start + transfer.hold
@@ -100,54 +114,79 @@ class SharedMemory:
             transfer.ports[cluster] = max(start, transfer.ports.get(cluster, 0)) + transfer.port_time
             free = max(free, transfer.ports[cluster])
 
-        batch = None
-        size = (bottom - top) * (right - left) * grid.unit
-        if transfer.bypass:
-            fetched, written = (0, size) if write else (self.l2.peek(key), 0)
-        else:
-            batch, fetched, written = self.l2.touch(key, write)
-        if write:
-            fetched = 0
-        else:
-            account.l2_read += size
+        tally, keys = transfer.tally, self._rectangles(transfer, origin)
+        size = fetched = written = ready = hbm_free = stall = 0
+        missed: list[Batch] = []
+        for key in keys:
+            size += (key[2] - key[1]) * (key[4] - key[3]) * transfer.grid.unit
+            if transfer.bypass:
+                fetched += self.l2.peek(key)
+                continue
+            batch, absent, pushed_out = self.l2.touch(key, transfer.write)
+            written += pushed_out
+            if absent:
+                fetched += absent
+                missed.append(batch)
+            elif batch.ready > ready:
+                ready = batch.ready
+        if transfer.bypass and transfer.write:
+            written = size
+        if transfer.read:
+            tally.l2_read += size
+        else:  # a write allocates without a fetch
+            fetched = ready = 0
 
         if written:
-            account.hbm_write += written
-            free = max(free, self._occupy_hbm(start, written * self.hbm_write_cost * self.hbm_per_byte))
+            tally.hbm_write += written
+            hbm_free = self._occupy_hbm(start, written * self.hbm_write_cost * self.hbm_per_byte)
+            free = max(free, hbm_free)
         arrived = free
         if fetched:
-            account.hbm_read += fetched
-            served, latency = self._fetch(transfer, key, start, fetched, size)
+            tally.hbm_read += fetched
+            served, stall, latency = self._fetch(transfer, keys[0], start, fetched, size)
             if free < served:
                 free = served
-            arrived = free + latency
-            if batch is not None:
+            arrived, hbm_free = free + latency, self.hbm_free
+            for batch in missed:
                 batch.ready = served + latency
-        elif batch is not None and batch.ready > free and not write:
-            # Another copy is fetching these lines, and requests for one address go one at a time.
-            arrived = free = batch.ready
+        elif ready > free:  # another copy is fetching these lines, and requests for one address go one at a time
+            arrived = free = ready
 
         end = arrived + transfer.latency
-        if account.first < 0:
-            account.first = start
-        if end > account.last:
-            account.last = end
-        return free, end
+        if tally.first < 0:
+            tally.first = start
+        if end > tally.last:
+            tally.last = end
+        return free, end, fetched, hbm_free, stall
 
-    def _fetch(self, transfer: Transfer, key: Key, start: int, fetched: int, size: int) -> tuple[int, int]:
-        """When HBM has served a read's misses, and how much later the last of them arrives."""
+    def _rectangles(self, transfer: Transfer, origin: Origin) -> list[Key]:
+        """Of sectors."""
+        region, grid = transfer.region, transfer.grid
+        if transfer.geometry is None:
+            return [
+                (grid, *each) for each in region.footprint(origin).rectangles(grid.pitch, self.costs.chip.l2.sector)
+            ]
+        transposed, rows, columns, fold, bits, sector_bits = transfer.geometry
+        top, left = region.corner(origin)
+        if transposed:
+            top, left, rows, columns = left, top, columns, rows
+        bottom, right = -(-(top + rows) // fold), -(-(left + columns) * bits // sector_bits)
+        return [(grid, top // fold, bottom, left * bits // sector_bits, right)]
+
+    def _fetch(self, transfer: Transfer, key: Key, start: int, fetched: int, size: int) -> tuple[int, int, int]:
+        """When HBM has served a read's misses, how they stall its pipe, and how much later the last one arrives."""
         service = fetched * self.hbm_per_byte + transfer.hbm_overhead * fetched / size
         if transfer.bypass and self._being_served(key, start):
             service *= transfer.path.same_address_cost
         served = self._occupy_hbm(start, service)
         slowing = 1 + self.hbm_slowing * (self.load if self.load < 1 else 1)
-        self.stall, latency = int(transfer.miss_time * slowing * fetched / size), int(self.hbm_latency * slowing)
-        if served < start + transfer.hold + self.stall:
-            served = start + transfer.hold + self.stall
+        stall, latency = int(transfer.miss_time * slowing * fetched / size), int(self.hbm_latency * slowing)
+        if served < start + transfer.hold + stall:
+            served = start + transfer.hold + stall
         if transfer.bypass:
             self.uncached[key] = served + latency
             self.uncached.move_to_end(key)
-        return served, latency
+        return served, stall, latency
 
     def _occupy_hbm(self, start: int, service: float) -> int:
         self.load = self.load * exp((self.load_time - start) / self.load_window) + service / self.load_window

@@ -11,6 +11,7 @@ from itertools import accumulate
 from pathlib import Path
 from types import CodeType
 
+from perfmodel.lang import Kernel
 from perfmodel.lang.authors import is_library
 
 _tracked: dict[str, tuple[Path, bytes]] = {}
@@ -70,6 +71,20 @@ def tracked_imports(path: Path, source: bytes) -> Iterator[dict[Path, bytes]]:
         for name in sys.modules.keys() - before:  # the caller may have a module of a neighbour's name
             if getattr(sys.modules[name], "__file__", None) == str(path.with_name(f"{name}.py")):
                 del sys.modules[name]
+
+
+@contextmanager
+def late_imports(kernel: Kernel) -> Iterator[None]:
+    """Record a kernel inside it. What its functions import, by whatever name, is then loaded anew after an edit."""
+    code = getattr(kernel.function, "__code__", None)
+    names, before = _imported.get(Path(code.co_filename)) if code else None, set(_tracked)
+    _FINDER.loading = names is not None
+    try:
+        yield
+    finally:
+        _FINDER.loading = False
+        if names is not None:
+            names |= _tracked.keys() - before
 
 
 def _forget_stale(folder: Path) -> None:

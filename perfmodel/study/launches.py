@@ -1,7 +1,9 @@
 """Records a scenario and its variants, so that every refusal comes before any simulation."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from math import ceil, prod
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
@@ -11,14 +13,16 @@ import psutil
 from perfmodel.base.errors import InputError, KeyPath, choices
 from perfmodel.base.notices import notify
 from perfmodel.lang import Launch
-from perfmodel.program.instructions import Mmad, Work
+from perfmodel.lang.launch import Setting
+from perfmodel.numerics.mx import element_type
+from perfmodel.program.tensors import Allocation, Tensor
 from perfmodel.study.scenario import Case, Changes, Scenario
 
 DataMode = Literal["first", "all", "none"]
 
 _BYTES_AN_INPUT_ELEMENT = 20  # itself, and the float32 and float64 copies that make and check it
 # What the host takes, roughly. They decide only whether the user is told to expect a wait.
-_SECONDS_TO_TIME, _SECONDS_TO_APPLY, _SECONDS_A_MAC = 3e-6, 4e-5, 2e-10
+_SECONDS_TO_TIME, _SECONDS_TO_APPLY, _SECONDS_A_MAC = 3e-6, 1e-4, 2e-10
 _LONG_SECONDS = 45
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -41,48 +45,78 @@ def record_all(scenario: Scenario, data: DataMode) -> list[Recorded]:
     require_data_mode(data)
     variants: list[tuple[str, Changes, KeyPath]] = [(scenario.name, {}, ())]
     variants += [(name, changes, ("variants", name)) for name, changes in scenario.settings().variants.items()]
-    cases, recorded = [], []
+    rows, recorded = [], []
     for name, changes, entry in variants:
         with scenario.located(entry):
-            cases.append((scenario.case(name, changes), entry))
-    for case, entry in cases:
+            rows.append((scenario.cases(name, changes), entry))
+    for cases, entry in rows:
         with_data = data == "all" or (data == "first" and not entry)
         with scenario.located(entry):
-            recorded.append(Recorded(case, record(case, with_data), with_data, entry))
-    remark_if_long(scenario.name, [(each.case, each.launch, each.with_data) for each in recorded])
+            launches = _record_in_a_row(cases, with_data)
+        recorded += [Recorded(case, launch, with_data, entry) for case, launch in zip(cases, launches, strict=True)]
+    longest = max(recorded, key=lambda each: _effort(*each[:3])[1])
+    remark_if_long(longest.case.name, [each[:3] for each in recorded])
     return recorded
+
+
+def _record_in_a_row(cases: list[Case], with_data: bool) -> list[Launch]:
+    """Refuses a run with data that would not fit in memory."""
+    shared: dict[str, Allocation] = defaultdict(partial(Allocation, shared=True))
+    first_users: dict[str, Tensor] = {}
+    launches: list[Launch] = []
+    for case in cases:
+        allocations = {own: shared[name] for own, name in case.tensors.items()}
+        with case.located():
+            launch = case.record(
+                require_memory if with_data else None,
+                Setting(case.data, allocations, launches[-1] if launches else None),
+            )
+            _check_sharing(case, launch, first_users)
+            if with_data:
+                require_memory(launch)
+        launches.append(launch)
+    return launches
+
+
+def _check_sharing(case: Case, launch: Launch, first_users: dict[str, Tensor]) -> None:
+    earlier = set(first_users)
+    for own, name in case.tensors.items():
+        if own not in launch.tensors:
+            raise InputError(
+                f"tensors: the kernel has no tensor {own!r}. {choices(own, launch.tensors)}", ("tensors", own)
+            )
+        tensor = launch.tensors[own]
+        first = first_users.setdefault(name, tensor)
+        if element_type(first.dtype) is not element_type(tensor.dtype):
+            raise InputError(f"tensors.{own}: it is {tensor.dtype}, but {name} holds {first.dtype}", ("tensors", own))
+        if name in earlier and own in case.data.inputs:
+            raise InputError(f"data.inputs.{own}: an earlier launch gives it, as {name}", ("data", "inputs", own))
 
 
 def remark_if_long(what: str, launches: Sequence[tuple[Case, Launch, bool]]) -> None:
     """Each launch comes with whether it carries data. The user should not take a long wait for a hang."""
-    instructions, seconds = 0, 0.0
-    for case, launch, with_data in launches:
-        assert launch.program
-        for template, uses in launch.program.uses.items():
-            works = [work for work in template.instructions if isinstance(work, Work)]
-            instructions += uses * len(works)
-            each = _SECONDS_TO_TIME * (1 + (case.l2_start == "warm")) + _SECONDS_TO_APPLY * with_data
-            macs = sum(work.macs for work in works if isinstance(work, Mmad)) * with_data
-            seconds += uses * (len(works) * each + macs * _SECONDS_A_MAC)
-    if seconds > _LONG_SECONDS:
-        advice = "Larger tiles" + " or --data none" * any(with_data for *_, with_data in launches)
-        minutes = f"{ceil(seconds / 60):,} minute{'s' * (seconds > 60)}"
-        notify(f"{what} has {instructions:,} instructions, and may take about {minutes}. {advice} would be quicker")
+    efforts = [_effort(*each) for each in launches]
+    if (seconds := sum(own for _, own in efforts)) > _LONG_SECONDS:
+        advice = "Larger tiles or --data none" if any(with_data for *_, with_data in launches) else "Larger tiles"
+        minutes = f"{ceil(seconds / 60):,} minutes" if seconds > 60 else "1 minute"
+        notify(f"{what} has {max(efforts)[0]:,} instructions, and may take about {minutes}. {advice} would be quicker")
 
 
-def record(case: Case, with_data: bool) -> Launch:
-    """Refuses a run with data that would not fit in memory."""
-    if not with_data:
-        return case.record()
-    launch = case.kernel.record(case.chip, case.params, require_memory)
-    require_memory(launch)
-    return launch
+def _effort(case: Case, launch: Launch, with_data: bool) -> tuple[int, float]:
+    """Its instructions, and the seconds that they take to simulate."""
+    assert launch.program
+    instructions = sum(uses for _, uses in launch.program.work())
+    seconds = instructions * _SECONDS_TO_TIME * (2 if case.l2_start == "warm" else 1)
+    if with_data:
+        macs = sum(uses * work.demand.macs for work, uses in launch.program.work())
+        seconds += instructions * _SECONDS_TO_APPLY + macs * _SECONDS_A_MAC
+    return instructions, seconds
 
 
 def require_memory(launch: Launch) -> None:
     """For the tensors that are declared so far, and the cores' own memories once they are known."""
     needed = sum(
-        prod(tensor.shape) * (_BYTES_AN_INPUT_ELEMENT if tensor.role == "input" else 2 * tensor.dtype.numpy.itemsize)
+        prod(tensor.shape) * (_BYTES_AN_INPUT_ELEMENT if tensor.given else 2 * tensor.dtype.numpy.itemsize)
         for tensor in launch.tensors.values()
     )
     if launch.program:

@@ -1,17 +1,16 @@
 """The tiles of a kernel's main output: where each lies, who writes it when, and what it fetched from HBM."""
 
-from collections import Counter
-from itertools import chain, zip_longest
+from collections.abc import Iterator
+from functools import cache
+from itertools import chain, count, islice, zip_longest
 from typing import NamedTuple
 
-from perfmodel.program.instructions import Copy, Instruction
+from perfmodel.program.instructions import Instruction
 from perfmodel.program.program import Program, Stream, Template
-from perfmodel.program.spans import Origin
 from perfmodel.program.tensors import Region, Tensor
-from perfmodel.sim.engine import Core
-from perfmodel.sim.lowering import Op
-from perfmodel.sim.simulate import Simulation
-from perfmodel.study.timeline import is_complete
+from perfmodel.program.units import Pipe
+from perfmodel.program.work import Copy
+from perfmodel.sim.records import Simulation
 
 
 class OutputTile(NamedTuple):
@@ -22,7 +21,7 @@ class OutputTile(NamedTuple):
     core: int
     round: int
     hbm_bytes: int | None
-    """What the loads before its store read from HBM. None if its core did not keep those events."""
+    """What the loads before its store read from HBM. None past the loads that are counted."""
 
 
 def main_output(program: Program) -> Tensor | None:
@@ -49,41 +48,30 @@ def tile_counts(program: Program) -> dict[Stream, int]:
 
 def output_tiles(simulation: Simulation, limit: int) -> list[OutputTile]:
     """Those of the first rounds, up to `limit`, in the order in which they are dealt."""
-    machine = simulation.machine
-    tensor, streams = main_output(machine.program), tile_counts(machine.program)
-    stores: dict[Template, list[tuple[Op, Region]]] = {}
-    feeds: dict[Op, Op] = {}
-    for template, lowered in machine.lowering.lowered.items():
-        own = stores[template] = []
-        for op in reversed(lowered.ops):
-            if op.work and (region := stored_region(op.work, tensor)):
-                own.append((op, region))
-            elif own and op.transfer:
-                feeds[op] = own[-1][0]
-        own.reverse()
-    rounds = max(1, limit // max(1, len(streams)))
-    by_core = [_tiles(machine.cores[stream], stores, feeds, rounds) for stream in streams]
+    tensor, streams = main_output(simulation.program), tile_counts(simulation.program)
+
+    @cache
+    def stores(template: Template) -> tuple[list[tuple[int, Region]], int]:
+        """Each with the number of loads before it, and the number in all."""
+        found, loads = [], 0
+        for instruction in template.instructions:
+            if region := stored_region(instruction, tensor):
+                found.append((loads, region))
+            elif instruction.pipe is Pipe.MTE2 and isinstance(instruction, Copy):
+                loads += 1
+        return found, loads
+
+    def tiles(stream: Stream) -> Iterator[OutputTile]:
+        fetched, before, rounds = simulation.cores[stream].fetched, 0, count()
+        for template, origin in stream.steps:
+            (own, loads), first = stores(template), before
+            for earlier, region in own:
+                missed = sum(fetched[first : before + earlier]) if before + earlier <= len(fetched) else None
+                yield OutputTile(
+                    *region.corner(origin), region.rows, region.columns, stream.index, next(rounds), missed
+                )
+                first = before + earlier
+            before += loads
+
+    by_core = [islice(tiles(stream), max(1, limit // len(streams))) for stream in streams]
     return [tile for tile in chain.from_iterable(zip_longest(*by_core)) if tile][:limit]
-
-
-def _tiles(
-    core: Core, stores: dict[Template, list[tuple[Op, Region]]], feeds: dict[Op, Op], rounds: int
-) -> list[OutputTile]:
-    events = core.events or []
-    fetched: Counter[tuple[Op | None, Origin]] = Counter()
-    for event in events:
-        if event.hbm_bytes:
-            fetched[feeds.get(event.op), event.origin] += event.hbm_bytes
-    kept = None
-    if not is_complete(core):
-        kept = {(event.op, event.origin) for event in events if event.op.transfer}
-    tiles: list[OutputTile] = []
-    for template, origin in core.stream.steps:
-        for op, region in stores[template]:
-            if len(tiles) == rounds:
-                return tiles
-            rows, columns = region.slices(origin)
-            missed = fetched[op, origin] if kept is None or (op, origin) in kept else None
-            place = rows.start, columns.start, region.rows, region.columns
-            tiles.append(OutputTile(*place, core.stream.index, len(tiles), missed))
-    return tiles

@@ -37,6 +37,10 @@ class Run(_Record):
     chip: dict[str, Any]
     l2_start: str
     data: dict[str, Any] | None
+    after: list[str] = Field(default_factory=list)
+    """The launches that went before it on the same device."""
+    tensors: dict[str, str] = Field(default_factory=dict)
+    """The names under which it shares its tensors with other launches."""
     task_us: float
     cycles: int
     cores: int

@@ -1,8 +1,9 @@
 """Simulates a scenario and its variants."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -10,17 +11,15 @@ from threadpoolctl import threadpool_limits
 from perfmodel import kernels
 from perfmodel.base.errors import KernelFault
 from perfmodel.check import sanitize
-from perfmodel.check.findings import report
+from perfmodel.check.findings import Kind, report
 from perfmodel.lang import Launch
-from perfmodel.program.program import Stream
-from perfmodel.sim.simulate import Simulation, simulate
+from perfmodel.sim.device import Device
+from perfmodel.sim.records import Simulation, Tracing
 from perfmodel.study.expected_error import expected_error
 from perfmodel.study.figures import figures
-from perfmodel.study.launches import DataMode, record_all
+from perfmodel.study.launches import DataMode, Recorded, record_all
 from perfmodel.study.results import Result, Run
 from perfmodel.study.scenario import Case, Changes, Scenario, ScenarioSource
-
-EventLimits = Callable[[Stream], int]
 
 
 @dataclass(frozen=True)
@@ -39,40 +38,75 @@ def run(scenario: ScenarioSource, data: DataMode = "first", *, overrides: Change
     `data` says which runs compute and check their outputs. `overrides` are values by dotted path.
     Raises InputError if the input is refused, and KernelFault if the kernel would hang or corrupt data.
     """
-    loaded, runs = Scenario.load(scenario, overrides), []
-    for case, launch, with_data, entry in record_all(loaded, data):
-        with loaded.located(entry):
-            runs.append(execute(case, launch, with_data).run)
-    return Result(runs=runs)
+    loaded = Scenario.load(scenario, overrides)
+    return Result(runs=[outcome.run for outcome in outcomes(loaded, record_all(loaded, data))])
 
 
-def execute(case: Case, launch: Launch, with_data: bool = False, events: EventLimits | None = None) -> Outcome:
+def outcomes(scenario: Scenario, pending: list[Recorded], tracing: Tracing | None = None) -> Iterator[Outcome]:
+    """Simulates the launches in turn, and empties the list, so that none stays in memory. `tracing` is the first's."""
+    while pending:
+        first = pending[0]
+        in_a_row = [first, *takewhile(lambda each: each.case.after, pending[1:])]
+        del pending[: len(in_a_row)]
+        with scenario.located(first.entry):
+            device = _device(first.case, [each.launch for each in in_a_row])
+            for case, launch, with_data, _ in in_a_row:
+                with case.located():
+                    outcome = execute(case, launch, with_data, tracing, device)
+                yield outcome
+                tracing = None
+
+
+def _device(case: Case, launches: list[Launch]) -> Device:
+    """Its L2 is empty, or as the same launches leave it."""
+    device = Device(case.chip)
+    for launch in launches if case.l2_start == "warm" else ():
+        assert launch.program
+        try:
+            device.launch(launch.program)
+        except KernelFault:
+            sanitize(launch.program)  # it tells more of a deadlock
+            raise
+    return device
+
+
+def execute(
+    case: Case, launch: Launch, with_data: bool = False, tracing: Tracing | None = None, device: Device | None = None
+) -> Outcome:
     """Raises KernelFault, and gives no time, if the sanitizer finds a fault."""
     assert launch.program
     doubts = []
     if with_data or case.kernel_name not in kernels.NAMES:  # the tests vouch for the built-ins, so searches stay fast
-        doubts = sanitize(launch.program)
+        for doubt in sanitize(launch.program):
+            if doubt.kind is Kind.STALE:  # only a reference can tell it from a running sum
+                doubts.append(doubt)
+            else:
+                launch.warn(doubt.headline)
     if doubts and not launch.has_reference:
         raise KernelFault(report(doubts))
+    device = device or _device(case, [launch])
     # A user's data may overflow, and the check says so. BLAS's threads gain little on products the size of a tile,
     # and on a busy machine they spin for minutes.
     with np.errstate(all="ignore"), threadpool_limits(1) if with_data else nullcontext():
-        inputs = launch.load_inputs(case.data) if with_data else None
-        simulation = simulate(launch.program, case.chip, inputs=inputs, warm=case.l2_start == "warm", events=events)
+        inputs = launch.load_inputs(case.data, device.gm) if with_data else None
+        simulation = device.launch(launch.program, inputs, tracing)
         check = loss = None
         if inputs is not None:
             launch.look_over(inputs, simulation.outputs)
             check = launch.judge(inputs, simulation.outputs) if launch.judge else None
             loss = launch.measure_loss(inputs, simulation.outputs) if launch.measure_loss else None
     if doubts and not (check and check["passed"]):
-        launch.warn(report(doubts))
+        launch.warn(report(doubts), breaks=str(Kind.STALE))
+    data = case.data.model_dump(mode="json", exclude_defaults=True) | {"seed": case.data.seed}
     record = Run(
         name=case.name,
         kernel=case.kernel_name,
         params=case.params.model_copy(update=launch.resolved).model_dump(mode="json"),
         chip=case.chip.settings(),
         l2_start=case.l2_start,
-        data=case.data.model_dump(mode="json", exclude_defaults=True) | {"seed": case.data.seed} if with_data else None,
+        data=data if with_data or launch.preview.used else None,
+        after=list(case.after),
+        tensors=dict(case.tensors),
         **figures(simulation),
         accuracy=expected_error(case.kernel_name, case.chip),
         check=check,
@@ -80,6 +114,6 @@ def execute(case: Case, launch: Launch, with_data: bool = False, events: EventLi
         warnings=launch.warnings,
         broken_rules=launch.broken_rules,
         problem=list(launch.problem or ()),
-        outputs=simulation.outputs,
+        outputs=dict(simulation.outputs),
     )
     return Outcome(case, launch, simulation, record)

@@ -1,12 +1,13 @@
 """Scenario files, and the cases that their variants and overrides make."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -18,10 +19,13 @@ from perfmodel.base.text import well_formed
 from perfmodel.base.yaml_file import Document, parse_yaml, read_yaml
 from perfmodel.chip import DEFAULT_CHIP, Chip, load_chip
 from perfmodel.lang import Data, Kernel, Launch, Params
+from perfmodel.lang.launch import Setting
+from perfmodel.study.imports import late_imports
 from perfmodel.study.kernel_files import find_kernel, reload_kernels
 
 FORMAT_VERSION = 1
 MAX_VARIANTS = 1000
+MAX_LAUNCHES = 1000
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
 Changes = Mapping[str, Any]
@@ -64,20 +68,33 @@ Variant = Annotated[dict[str, Any], AfterValidator(_each_path_once)]
 NamedChanges = Annotated[dict[str, Variant], BeforeValidator(_names_as_text), Field(max_length=MAX_VARIANTS)]
 
 
+class ListedLaunch(Schema):
+    name: Label = ""
+    """By default the kernel's."""
+    kernel: str
+    params: dict[Any, Any] = Field(default_factory=dict)
+    data: Data | None = None
+    """By default the scenario's seed."""
+    tensors: dict[str, Label] = Field(default_factory=dict)
+    """For any of the kernel's tensors, a name on the device. Launches that give the same name share its bytes."""
+
+
 class ScenarioFile(Schema):
     """What to simulate. A dotted path names the same value in `variants`, `sweep` and `--set`."""
 
     version: Size = FORMAT_VERSION
     """Of this format."""
     description: Label = ""
-    kernel: str
+    kernel: str = ""
     """A built-in, or FILE.py:FUNCTION relative to the scenario. The file is run."""
     chip: Annotated[str | dict[Any, Any], BeforeValidator(_name_or_keys)] = DEFAULT_CHIP
     """A built-in, a file, or a `base` and the values that differ."""
     params: dict[Any, Any] = Field(default_factory=dict)
     """The kernel's; `perfmodel kernels NAME` lists them."""
+    launches: Annotated[list[ListedLaunch], Field(max_length=MAX_LAUNCHES)] = Field(default_factory=list)
+    """In place of `kernel` and `params`: several, in a row on one device."""
     l2_start: Literal["cold", "warm"] = "cold"
-    """Empty, or as the same launch left it."""
+    """Empty, or as the same launches left it."""
     data: Data = Field(default_factory=Data)
     variants: NamedChanges = Field(default_factory=dict)
     """Named sets of changes, which `run` compares with the scenario itself."""
@@ -96,6 +113,16 @@ class ScenarioFile(Schema):
                 raise InputError(message, ("version",))
         return given
 
+    @model_validator(mode="after")
+    def _kernel_or_launches(self) -> Self:
+        if not self.launches and "kernel" not in self.model_fields_set:
+            raise InputError("missing; give it, or a list of `launches`", ("kernel",))
+        files = self.data.model_fields_set - {"seed"}
+        given = {"kernel": self.kernel, "params": self.params, "data": files}
+        if self.launches and (key := next((key for key in given if given[key]), None)):
+            raise InputError("beside `launches` it belongs to no launch; put it under one of them", (key,))
+        return self
+
 
 @dataclass(frozen=True)
 class Case:
@@ -110,9 +137,29 @@ class Case:
     data: Data
     given: Mapping[Any, Any] = field(default_factory=dict)
     """The plain values that `params` was made from."""
+    tensors: Mapping[str, str] = field(default_factory=dict)
+    after: tuple[str, ...] = ()
+    """The names of the launches before it."""
+    key: KeyPath = ()
+    """Its place among the scenario's `launches`."""
 
-    def record(self) -> Launch:
-        return self.kernel.record(self.chip, self.params)
+    def record(self, admit: Callable[[Launch], None] | None = None, setting: Setting | None = None) -> Launch:
+        with late_imports(self.kernel):
+            return self.kernel.record(self.chip, self.params, admit, setting or Setting(self.data))
+
+    def located(self) -> AbstractContextManager[None]:
+        return _under(self.key)
+
+
+@contextmanager
+def _under(key: KeyPath) -> Iterator[None]:
+    """Says which of the `launches` an error is about."""
+    try:
+        yield
+    except InputError as error:
+        if not key:
+            raise
+        raise InputError(f"{'.'.join(map(str, key))}: {error}", (*key, *error.key)) from None
 
 
 @dataclass(frozen=True)
@@ -151,12 +198,34 @@ class Scenario:
         return validate(ScenarioFile, values)
 
     def case(self, name: str, changes: Changes) -> Case:
-        """Call it inside `located`, for errors that name the line."""
+        """For the commands that take one kernel. Call it inside `located`, for errors that name the line."""
+        first, *others = self.cases(name, changes)
+        if others or first.key:
+            raise InputError("only `run` takes a list of `launches`; give this command one `kernel`", ("launches",))
+        return first
+
+    def cases(self, name: str, changes: Changes) -> list[Case]:
+        """The kernel, or each of the `launches`."""
         settings = self.settings({**changes, "variants": {}})  # which need not be checked again for each
-        kernel_name, kernel = find_kernel(settings.kernel, self.folder)
-        data = settings.data.under(self.folder)
-        stated = {str(key).lower() for key in settings.params}
-        given = {k: value for k, value in kernel.params.implied_by(data).items() if k not in stated} | settings.params
+        if not settings.launches:
+            return [self._case(name, settings, settings.kernel, settings.params, settings.data)]
+        cases: list[Case] = []
+        names: Counter[str] = Counter()
+        for number, each in enumerate(settings.launches):
+            own = each.name or each.kernel.rpartition(":")[2]
+            names[own] += 1
+            own = f"{own} {names[own]}" if names[own] > 1 else own
+            with _under(key := ("launches", number)):
+                case = self._case(
+                    f"{name}: {own}" if changes else own, settings, each.kernel, each.params, each.data or settings.data
+                )
+            cases.append(replace(case, tensors=each.tensors, after=tuple(other.name for other in cases), key=key))
+        return cases
+
+    def _case(self, name: str, settings: ScenarioFile, named: str, stated: dict[Any, Any], data: Data) -> Case:
+        kernel_name, kernel = find_kernel(named, self.folder)
+        data, keys = data.under(self.folder), {str(key).lower() for key in stated}
+        given = {k: value for k, value in kernel.params.implied_by(data).items() if k not in keys} | stated
         params = validate(kernel.params, given, ("params",))
         if (spec := repr(settings.chip)) not in self._chips:
             self._chips[spec] = load_chip(settings.chip, self.folder)
@@ -204,9 +273,9 @@ def _replaced(earlier: str, later: str) -> None:
 
 
 def _remark_on_replaced(overrides: Changes) -> None:
-    paths = [".".join(steps).lower() for steps, _ in _spread(overrides)]
-    for earlier, later in combinations(paths, 2):
-        if earlier.startswith(f"{later}."):
+    changes = [(".".join(steps).lower(), value) for steps, value in _spread(overrides)]
+    for (earlier, value), (later, _) in combinations(changes, 2):
+        if earlier.startswith(f"{later}.") or (earlier == later and isinstance(value, Mapping)):
             _replaced(earlier, later)
 
 
@@ -227,14 +296,15 @@ def _steps(path: str) -> list[str]:
 
 def _spread(changes: Changes) -> Iterator[tuple[list[str], Any]]:
     """Keys under `params` or `chip` change one by one. Replacing the group would put defaults in place of the rest."""
-    new_kernel = any(path.strip().lower() == "kernel" for path in changes)
+    paths = {path.strip().lower() for path in changes}
 
     def spread(steps: list[str], value: Any) -> Iterator[tuple[list[str], Any]]:
         keys = {str(key).lower() for key in value} if isinstance(value, Mapping) else set()
         if steps[0].lower() == "chip":
             whole = bool(keys & {"base", "architecture", "value"})
         else:
-            whole = steps[0].lower() != "params" or len(steps) > 1 or new_kernel
+            own = [step.lower() for step in (steps[2:] if steps[0].lower() == "launches" else steps)]
+            whole = own != ["params"] or ".".join([*steps[:-1], "kernel"]).lower() in paths
         if whole or not keys or len(keys) < len(value):
             yield steps, value
             return

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from perfmodel.program.instructions import Source
-from perfmodel.sim.engine import Core
-from perfmodel.sim.simulate import Simulation
+from perfmodel.program.work import Work
+from perfmodel.sim.records import Simulation
 
 _ABOVE_PACKAGE = Path(__file__).parents[2]
 
@@ -39,29 +39,29 @@ def _short_path(file: str, folder: Path) -> str:
     return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
 
 
-def is_complete(core: Core) -> bool:
-    """Whether it kept all its events."""
-    lowered = core.machine.lowering.lowered
-    return len(core.events or ()) == sum(uses * len(lowered[t].ops) for t, uses in core.stream.uses.items())
-
-
 def slices(simulation: Simulation, clusters: Container[int] | None = None, limit: int | None = None) -> Iterator[Slice]:
-    """The work that was kept, on these AI cores or on all, up to `limit` events of each core."""
-    to_us = simulation.machine.costs.to_us
-    source = cache(short_source)
-    for stream, core in simulation.machine.cores.items():
+    """The work in the trace, on these AI cores or on all, up to `limit` instructions of each core."""
+    to_us, source = simulation.costs.to_us, cache(short_source)
+    for stream, trace in simulation.trace.items():
         if clusters is not None and stream.cluster not in clusters:
             continue
-        for event in islice(core.events or (), limit):
-            if work := event.op.work:
-                yield Slice(
-                    stream.name,
-                    str(work.pipe),
-                    work.name,
-                    work.phase,
-                    source(work.source),
-                    to_us(event.start),
-                    to_us(event.end),
-                    to_us(event.begin - event.start),
-                    event.hbm_bytes > 0,
-                )
+        for event in islice((event for event in trace.events if isinstance(event.instruction, Work)), limit):
+            work = event.instruction
+            assert isinstance(work, Work)
+            yield Slice(
+                stream.name,
+                str(work.pipe),
+                work.name,
+                work.phase,
+                source(work.source),
+                to_us(event.start),
+                to_us(event.end),
+                to_us(event.begin - event.start),
+                event.hbm_bytes > 0,
+            )
+
+
+def cut_us(simulation: Simulation, clusters: Container[int]) -> float | None:
+    """From when the trace of these AI cores lacks instructions, if it lacks any."""
+    cuts = [trace.cut for stream, trace in simulation.trace.items() if stream.cluster in clusters]
+    return min((simulation.costs.to_us(cut) for cut in cuts if cut is not None), default=None)

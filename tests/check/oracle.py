@@ -10,10 +10,11 @@ from graphlib import TopologicalSorter
 from itertools import combinations
 from math import ceil
 
-from perfmodel.program.instructions import Barrier, CrossFlag, Mmad, SetFlag, WaitFlag, Work
+from perfmodel.program.instructions import Barrier, CrossFlag, SetFlag, WaitFlag
 from perfmodel.program.program import Template
 from perfmodel.program.tensors import Region
 from perfmodel.program.units import Memory, Pipe
+from perfmodel.program.work import Mmad, Work
 
 START, READ, END = range(3)  # of an instruction. Only the unit flag tells READ from END
 

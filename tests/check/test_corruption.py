@@ -44,7 +44,8 @@ WHOLE, TOP, BOTTOM = slice(0, 32), slice(0, 16), slice(16, 32)
         ([(WHOLE, WHOLE)], [(TOP, WHOLE), (BOTTOM, WHOLE)], []),
         ([(TOP, WHOLE), (BOTTOM, WHOLE)], [(WHOLE, WHOLE)], [Kind.L0C_LAYOUT]),
         ([(TOP, WHOLE), (BOTTOM, WHOLE)], [(WHOLE, TOP)], [Kind.L0C_LAYOUT]),
-        ([(TOP, WHOLE), (BOTTOM, WHOLE)], [(TOP, WHOLE), (BOTTOM, WHOLE)], []),
+        ([(TOP, WHOLE), (BOTTOM, WHOLE)], [(TOP, WHOLE), (BOTTOM, WHOLE)], [Kind.L0C_LAYOUT]),  # they overwrite
+        ([(TOP, WHOLE), (BOTTOM, WHOLE)], [(BOTTOM, WHOLE)], []),
         ([(WHOLE, TOP), (WHOLE, BOTTOM)], [(WHOLE, WHOLE)], []),
         ([(rows, columns) for rows in (TOP, BOTTOM) for columns in (TOP, BOTTOM)], [(WHOLE, WHOLE)], []),
         ([(WHOLE, WHOLE), (TOP, WHOLE, "accumulate")], [(TOP, WHOLE)], [Kind.L0C_LAYOUT]),
@@ -66,6 +67,35 @@ def test_an_mmad_has_no_stride(mmads, stores, found):
             core.copy(y[rows, columns], c[rows, columns])
 
     assert kinds(body, "on_cube_cores") == found
+
+
+@pytest.mark.parametrize(("height", "found"), [(32, []), (64, [Kind.L0C_LAYOUT])])
+def test_windows_of_columns_join_up_only_if_they_take_all_the_rows(height, found):
+    def body(core, x, y):
+        a1, b1, a2, b2 = (core.buffer(at, (32, 32), pl.float16) for at in (pl.A1, pl.B1, pl.A2, pl.B2))
+        c = core.buffer(pl.CO1, (height, 64), pl.float32)
+        for dst, src in ((a1, x[:32, :32]), (b1, x[:32, :32]), (a2, a1), (b2, b1)):
+            core.copy(dst, src)
+            core.barrier()
+        for first in (0, 32):
+            core.mmad(c[:32, first : first + 32], a2, b2)
+            core.barrier()
+        core.copy(y[:32], c)
+
+    assert kinds(body, "on_cube_cores") == found
+
+
+@pytest.mark.parametrize(("fill", "stored", "found"), [(None, 16, [Kind.DUMMY]), (None, 10, []), (0, 16, [])])
+def test_a_ragged_load_spoils_the_rest_of_its_block(fill, stored, found):
+    def body(core, x, y):
+        tile = core.buffer(pl.VECCALC, 16, pl.float16)
+        core.fill(tile, 0)
+        core.barrier()
+        core.copy(tile, x[0, :10], fill=fill)
+        core.barrier()
+        core.copy(y[0, :stored], tile)
+
+    assert kinds(body) == found
 
 
 @pl.kernel
@@ -111,3 +141,4 @@ def test_a_second_tile_on_a_stale_accumulator_is_a_finding(data):
 def test_only_a_reference_that_passes_shows_a_running_sum(reference, data, failed, warned):
     run = run_one(TWO_TILES, data=data, reference=reference)
     assert run.failed == failed and ["stale accumulator" in each for each in run.warnings] == [True] * warned
+    assert run.broken_rules == ["stale accumulator"] * warned  # so that no ranking prefers it

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 
 import perfmodel.lang as pl
 from perfmodel.check import find_faults
-from perfmodel.check.cells import Footprint, cut
+from perfmodel.check.cells import cut
 from perfmodel.check.findings import Kind
 from perfmodel.lang import Pipe
+from perfmodel.program.footprints import Footprint
+from perfmodel.program.patterns import Pattern, line
 from tests.check.oracle import Oracle
 from tests.check.support import apply, kinds, recorded, signal
 
@@ -232,7 +234,9 @@ def test_mx_scales_race_in_their_side_buffer(faulty):
 
     program = recorded(body, "on_cube_cores")
     reload = program.streams[0].steps[-1][0].instructions[-1]
-    reload.dst = replace(reload.dst, start=reload.dst.size)  # move the data aside, so that only its scales clash
+    reload.dst = replace(
+        reload.dst, start=reload.dst.size, base=reload.dst.size
+    )  # move the data aside, so that only its scales clash
     program.occupancy[reload.dst.memory] *= 2
     assert ["L0A_MX" in finding.headline for finding in find_faults(program)] == [True] * faulty
 
@@ -240,8 +244,12 @@ def test_mx_scales_race_in_their_side_buffer(faulty):
 @given(st.lists(st.tuples(st.integers(0, 60), st.integers(1, 4), st.integers(0, 9), st.integers(0, 6)), min_size=1))
 @settings(derandomize=True, deadline=None, max_examples=60)
 def test_cells_are_the_bytes_that_no_footprint_tells_apart(shapes):
-    footprints = [Footprint(address, runs, length, length + gap) for address, runs, length, gap in shapes]
-    covers = [{f.address + run * f.pitch + i for run in range(f.runs) for i in range(f.length)} for f in footprints]
+    footprints = [
+        Footprint(at, pl.uint8, Pattern(line(runs, size + gap), line(size))) for at, runs, size, gap in shapes
+    ]
+    covers = [
+        {at + run * (size + gap) + i for run in range(runs) for i in range(size)} for at, runs, size, gap in shapes
+    ]
     first = {}
     for byte in sorted(set().union(*covers)):
         first.setdefault(tuple(byte in cover for cover in covers), byte)

@@ -7,7 +7,8 @@ import pytest
 import perfmodel.lang as pl
 from perfmodel.chip import load_chip
 from perfmodel.lang import Pipe
-from perfmodel.program.instructions import Barrier, Work
+from perfmodel.program.instructions import Barrier
+from perfmodel.program.work import Work
 from tests.support import ROOT, cycles, ideal_chip, record, run_one
 
 A2, A5 = "ascend910b1", "ascend950pr"

@@ -48,7 +48,7 @@ def test_a_fault_is_one_line(command, monkeypatch, fault, status, message):
     def fail(*_):
         raise fault
 
-    monkeypatch.setattr(run_files, "execute", fail)
+    monkeypatch.setattr(run_files, "outcomes", fail)
     assert command("run", "s.yaml") == (status, "", message)
 
 
@@ -110,7 +110,7 @@ assert status("validate", "absent.csv") == 2 and "matplotlib" not in sys.modules
 @pytest.mark.parametrize(("option", "name"), [("--dump", "output.bin"), ("--out", "result.json")])
 def test_a_foreign_file_is_refused_before_the_simulation(command, tmp_path, monkeypatch, option, name):
     (tmp_path / name).write_text("mine")
-    monkeypatch.delattr(run_files, "execute")
+    monkeypatch.delattr(run_files, "outcomes")
     status, _, errors = command("run", "s.yaml", option, ".")
     assert (status, (tmp_path / name).read_text()) == (2, "mine")
     assert f"{name} is not as perfmodel wrote it" in errors

@@ -5,7 +5,6 @@ import pytest
 
 from perfmodel.explanation.critical_path import critical_path
 from perfmodel.sim.costs import TICKS_PER_CYCLE
-from perfmodel.study.dependencies import Dependencies, Node
 from tests.explanation.explaining import STREAM, line_of, outcome_of
 from tests.support import IDEAL_CHIP
 
@@ -77,19 +76,19 @@ def test_a_queue_at_shared_memory_is_charged_to_its_level(level, cause):
 
 
 @pytest.mark.parametrize(("kernel", "chip", "params"), REAL)
-def test_the_dependencies_account_for_every_start(kernel, chip, params):
+def test_the_trace_accounts_for_every_start(kernel, chip, params):
     simulation = outcome_of(kernel, chip, **params).simulation
-    dependencies = Dependencies(simulation.machine)
-    for stream in simulation.machine.cores:
-        history = dependencies.history(stream)
-        for at, event in enumerate(history.events):
-            before = history.previous[at]
-            arrivals = [signal.arrived for signal in dependencies.signals(Node(history, at))]
-            assert event.start == max(event.issued, history.events[before].free if before >= 0 else 0, *arrivals)
+    for trace in simulation.trace.values():
+        free = Counter()
+        for event in trace.events:
+            assert event.start == max(event.issued, free[event.instruction.pipe])
+            if event.signal:
+                assert max(event.start, event.signal.arrived) in (event.begin, event.free)
+            free[event.instruction.pipe] = event.free
 
     path = critical_path(simulation)
     assert (path[0].start, path[-1].end) == (0, simulation.duration)
     assert all(one.start < one.end == other.start for one, other in pairwise(path))
-    launch = simulation.machine.costs.chip.launch
+    launch = simulation.costs.chip.launch
     most = launch.dispatch + 32 * launch.per_core + 2 * launch.init + launch.completion
-    assert sum(s.end - s.start for s in path if s.cause == "launch") <= simulation.machine.costs.from_ns(most) + 4
+    assert sum(s.end - s.start for s in path if s.cause == "launch") <= simulation.costs.from_ns(most) + 4

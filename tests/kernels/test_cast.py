@@ -15,7 +15,7 @@ import perfmodel
 import perfmodel.lang as pl
 from perfmodel.chip import load_chip
 from perfmodel.kernels.cast import cast
-from perfmodel.program.instructions import VectorFunction
+from perfmodel.program.work import VectorFunction
 from tests.support import GOLDEN, needs_golden, record, run_one
 
 A2 = "ascend910b1"

@@ -8,8 +8,9 @@ from perfmodel.kernels.matmul import matmul
 from perfmodel.kernels.rounding_check import out_of_bounds
 from perfmodel.kernels.svd_quant import svd_quant
 from perfmodel.kernels.svd_quant.reference import _Dequantised
-from perfmodel.program.instructions import Copy, Mmad, ScalarWork, VectorFunction
-from perfmodel.sim.simulate import simulate
+from perfmodel.program.instructions import ScalarWork
+from perfmodel.program.work import Copy, Mmad, VectorFunction
+from perfmodel.sim.device import simulate
 from tests.support import record
 
 ONE_CORE = {"m": 32, "n": 32, "k": 128, "l1_tile": (32, 32, 64), "bias": True, "unit_flag": False, "cores": 1}

@@ -6,7 +6,7 @@ import perfmodel
 from perfmodel.kernels.matmul import matmul
 from perfmodel.kernels.svd_quant import svd_quant
 from perfmodel.program.units import Memory
-from perfmodel.sim.engine import Machine
+from perfmodel.sim.device import Device
 from tests.support import record, run_one
 
 RESERVED = 8  # KiB of UB, which leaves 248
@@ -32,7 +32,7 @@ def test_svd_quants_buffers(params, kib):
 
 @pytest.fixture
 def nothing_runs(monkeypatch):
-    monkeypatch.setattr(Machine, "run", lambda machine: pytest.fail("it was simulated"))
+    monkeypatch.setattr(Device, "launch", lambda *_: pytest.fail("it was simulated"))
 
 
 SMALL = {"l1_tile": (64, 64, 64)}

@@ -6,8 +6,8 @@ from hypothesis import given
 
 import perfmodel.lang as pl
 from perfmodel.kernels.matmul import matmul
-from perfmodel.program.instructions import Mmad
-from perfmodel.sim.simulate import simulate
+from perfmodel.program.work import Mmad
+from perfmodel.sim.device import simulate
 from tests.strategies import chips, matmuls, seeded
 from tests.support import ideal_chip, record, run_one
 

@@ -9,9 +9,9 @@ from hypothesis import given
 import perfmodel
 import perfmodel.lang as pl
 from perfmodel.kernels.svd_quant import svd_quant
-from perfmodel.program.instructions import Copy, VectorFunction
 from perfmodel.program.tensors import Region
-from perfmodel.sim.simulate import simulate
+from perfmodel.program.work import Copy, VectorFunction
+from perfmodel.sim.device import simulate
 from tests.strategies import chips, seeded, svd_quants
 from tests.support import GOLDEN, needs_golden, record, run_one
 

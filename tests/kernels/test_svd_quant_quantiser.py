@@ -5,7 +5,7 @@ import pytest
 
 import perfmodel.lang as pl
 from perfmodel.kernels.svd_quant import reference, svd_quant
-from perfmodel.sim.simulate import simulate
+from perfmodel.sim.device import simulate
 from tests.support import record
 
 INF, NAN = float("inf"), float("nan")

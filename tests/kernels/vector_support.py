@@ -8,8 +8,8 @@ import perfmodel
 from perfmodel.check import sanitize
 from perfmodel.kernels import built_in
 from perfmodel.lang import Data
-from perfmodel.program.instructions import VectorFunction
-from perfmodel.sim.simulate import simulate
+from perfmodel.program.work import VectorFunction
+from perfmodel.sim.device import simulate
 from tests.support import GOLDEN, record
 
 A2, A950 = "ascend910b1", "ascend950pr"

@@ -2,15 +2,17 @@
 
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from hypothesis import given
 
 import perfmodel.lang as pl
 from perfmodel.kernels.matmul import matmul
 from perfmodel.kernels.svd_quant import svd_quant
-from perfmodel.program.instructions import SetFlag, WaitFlag, Work
+from perfmodel.program.instructions import SetFlag, WaitFlag
 from perfmodel.program.tensors import Region
-from perfmodel.sim.simulate import simulate
+from perfmodel.program.work import Work
+from perfmodel.sim.device import simulate
 from tests.strategies import chips, cube_kernels, seeded
 from tests.support import record
 
@@ -212,6 +214,36 @@ def another_item_counts(core, load):
         load(item[0], counts[0])
 
     return [(part, part.start == 160) for part in pl.Span(0, 320).tiles(32)], body
+
+
+@pytest.mark.parametrize(
+    "nest",
+    [
+        lambda: ({"stats": {"counts": [[inner := [0]]]}}, inner),
+        lambda: ([inner := [0], *([0] for _ in range(100))], inner),
+        lambda: ([inner := bytearray(1)], inner),
+        lambda: ([inner := np.zeros(5000, int)], inner),
+    ],
+)
+def test_a_counter_is_seen_however_it_is_held(nest):
+    def first_number(held):
+        return (
+            first_number(next(iter(held.values() if isinstance(held, dict) else held)))
+            if hasattr(held, "__len__")
+            else held
+        )
+
+    def make(core, load):
+        outer, inner = nest()
+
+        def items():
+            for part in pl.Span(0, 320).tiles(32):
+                inner[0] += 1
+                yield part
+
+        return items(), lambda part: load(part, first_number(outer))
+
+    assert listing(record(with_items(make))) == listing(with_plain_loops(with_items(make)))
 
 
 @pytest.mark.parametrize("make", [generator_counts, generator_counts_in_a_class, generator_issues, another_item_counts])

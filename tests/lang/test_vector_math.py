@@ -5,8 +5,8 @@ import pytest
 
 import perfmodel.lang as pl
 from perfmodel.check import sanitize
-from perfmodel.program.instructions import VectorFunction
-from perfmodel.sim.simulate import simulate
+from perfmodel.program.work import VectorFunction
+from perfmodel.sim.device import simulate
 from tests.support import cycles, ideal_chip, record
 
 F16, F32 = np.float16, np.float32
@@ -206,7 +206,7 @@ def test_fusing_saves_the_trips_through_ub():
         (lambda core, y, x, h, i: core.compare(y, x, x, "lt"), r"is \[2, 2\] of uint8"),
         (lambda core, y, x, h, i: core.compare(y, x, x, "less"), "unknown comparison"),
         (lambda core, y, x, h, i: core.cast(i.view(3, "int4"), h.view(3)), "cast in pairs"),
-        (fusing(lambda x, h, i: np.tanh(x)), "no such use of np.tanh"),
+        (fusing(lambda x, h, i: np.arctan(x)), "no such use of np.arctan"),
         (fusing(lambda x, h, i: x if x > 0 else -x), "not known when it is recorded"),
         (fusing(lambda x, h, i: x + np.ones(16)), "pass tiles as sources"),
         (fusing(lambda x, h, i: x**0.5), "whole number"),

@@ -3,6 +3,7 @@ import re
 
 from perfmodel.report import charts
 from perfmodel.report.html import MAX_BYTES, Chart, Image, Preformatted, Section, Table, page
+from perfmodel.sim.accelerator import engine
 from perfmodel.study.run import execute
 from tests.explanation.explaining import STREAM, outcome_of
 
@@ -31,7 +32,8 @@ def test_a_long_timeline_is_cut_and_says_so(monkeypatch):
     assert core["cut"] and sum(len(lane["slices"]) for lane in core["lanes"]) == 5 * 30
 
 
-def test_tiles_past_the_kept_events_have_no_figure_for_misses():
+def test_tiles_past_the_counted_loads_have_no_figure_for_misses(monkeypatch):
+    monkeypatch.setattr(engine, "LOADS_COUNTED", 10)
     whole = outcome_of("matmul", "ascend950pr", m=256, n=2048, k=256, cores=1)
-    tiles = charts.tile_map(execute(whole.case, whole.launch, events=lambda stream: 70))["tiles"]
+    tiles = charts.tile_map(execute(whole.case, whole.launch))["tiles"]
     assert tiles[0].hbm_bytes == 2 * 256 * 256 * 2 and tiles[-1].hbm_bytes is None

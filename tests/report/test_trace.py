@@ -6,6 +6,7 @@ import pytest
 
 from perfmodel.base.errors import InputError
 from perfmodel.report.trace import Selection, trace
+from perfmodel.sim.records import Tracing
 from perfmodel.study.run import execute
 from tests.explanation.explaining import STREAM, command, line_of, outcome_of, scenario
 
@@ -76,7 +77,7 @@ def test_the_size_limit_cuts_it_in_time(layer):
 
 def test_a_trace_stops_where_the_kept_events_do():
     whole = outcome_of(STREAM, count=640 * 200)
-    outcome = execute(whole.case, whole.launch, events=lambda stream: 300)
+    outcome = execute(whole.case, whole.launch, tracing=Tracing(lambda stream: 1100))
     assert traced(outcome)[1] < whole.run.task_us
     with pytest.raises(InputError, match="use --trace-cores"):
         traced(outcome, window="3.9:")

@@ -5,7 +5,8 @@ import pytest
 import perfmodel.lang as pl
 from perfmodel.lang import Pipe
 from perfmodel.sim.costs import TICKS_PER_CYCLE
-from perfmodel.sim.simulate import simulate
+from perfmodel.sim.device import simulate
+from perfmodel.study.figures import figures
 from tests.support import cycles, ideal_chip, record, run_one
 
 
@@ -33,9 +34,9 @@ def on_vector_cores(body, cores=1):
 def outcome(kernel, changes=None, warm=False):
     """Each core's end in cycles, and the bytes read from and written to HBM."""
     launch = record(kernel, ideal_chip(changes))
-    machine = simulate(launch.program, launch.chip, warm=warm).machine
-    accounts = machine.memory.accounts.values()
-    ends = [core.end / TICKS_PER_CYCLE for core in machine.cores.values()]
+    simulation = simulate(launch.program, launch.chip, warm=warm)
+    accounts = simulation.traffic.accounts.values()
+    ends = [core.end / TICKS_PER_CYCLE for core in simulation.cores.values()]
     return ends, sum(account.hbm_read for account in accounts), sum(account.hbm_write for account in accounts)
 
 
@@ -65,9 +66,9 @@ def test_one_buffer_pays_each_latency_and_two_pay_the_first():
 
 def test_a_pipe_is_busy_or_waiting_or_idle():
     launch = record(three_tiles(1), ideal_chip())
-    (core,) = simulate(launch.program, launch.chip).machine.cores.values()
-    times = {pipe: [t / TICKS_PER_CYCLE for t in (own.busy, own.waiting, own.idle)] for pipe, own in core.times.items()}
-    assert times == {Pipe.MTE2: [30, 40, 20], Pipe.V: [60, 30, 0], Pipe.MTE3: [0, 0, 90]}
+    pipes = figures(simulate(launch.program, launch.chip))["pipes"]
+    times = {name: [round(1000 * us) for us in own.values()] for name, own in pipes.items()}
+    assert times == {"AIV MTE2": [30, 40, 20], "AIV vector": [60, 30, 0], "AIV MTE3": [0, 0, 90]}
 
 
 @pytest.mark.parametrize(("depth", "load_issued"), [(1, 200), (2, 100), (3, 0)])

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from perfmodel.kernels.matmul import matmul
 from perfmodel.kernels.svd_quant import svd_quant
-from perfmodel.sim.l2 import L2, Grid
-from perfmodel.sim.simulate import simulate
+from perfmodel.sim.device import simulate
+from perfmodel.sim.l2 import Grid, L2Contents
 from tests.strategies import seeded
 from tests.support import ideal_chip, record
 
@@ -52,8 +52,8 @@ def rectangles(seed, count, largest):
 
 
 def totals(accesses, capacity):
-    """The bytes missed and the bytes written back, by the model and by the exact L2."""
-    model, exact = L2(capacity), ExactL2(capacity)
+    """The bytes missed and the bytes written back, by the model and by the exact L2Contents."""
+    model, exact = L2Contents(capacity), ExactL2(capacity)
     grids = {key[0]: Grid(key[0].rows, key[0].unit, SECTOR) for key, _ in accesses}  # a grid belongs to one L2
     accesses = [((grids[key[0]], *key[1:]), write) for key, write in accesses]
     rows = [(*model.touch(*access)[1:], *exact.touch(*access)) for access in accesses]
@@ -64,7 +64,7 @@ def totals(accesses, capacity):
 @seeded(10)
 @given(st.integers())
 def test_it_is_exact_while_nothing_has_to_leave(seed):
-    model, exact = L2(2**30), ExactL2(2**30)
+    model, exact = L2Contents(2**30), ExactL2(2**30)
     for key, write in rectangles(seed, 40, 40):
         assert model.peek(key) == exact.peek(key)
         assert model.touch(key, write)[1:] == exact.touch(key, write)
@@ -83,13 +83,17 @@ def test_it_is_exact_for_one_tiling(seed, tiles_held):
 @given(st.integers(), st.integers(200, 5000))
 def test_its_misses_lie_between_those_of_an_exact_l2_and_of_one_smaller_by_an_access(seed, sectors):
     """Batches leave whole, which frees at most one access too much."""
-    model, exact, smaller = L2(sectors * SECTOR), ExactL2(sectors * SECTOR), ExactL2((sectors - 12 * 12) * SECTOR)
+    model, exact, smaller = (
+        L2Contents(sectors * SECTOR),
+        ExactL2(sectors * SECTOR),
+        ExactL2((sectors - 12 * 12) * SECTOR),
+    )
     for access in rectangles(seed, 200, 12):
         assert exact.touch(*access)[0] <= model.touch(*access)[1] <= smaller.touch(*access)[0]
 
 
 def test_every_dirty_byte_is_written_back_once():
-    l2, grid, other = L2(1000 * SECTOR), Grid(30, 30 * SECTOR, SECTOR), Grid(1000, SECTOR, SECTOR)
+    l2, grid, other = L2Contents(1000 * SECTOR), Grid(30, 30 * SECTOR, SECTOR), Grid(1000, SECTOR, SECTOR)
     l2.touch((grid, 0, 10, 0, 10), True)
     l2.touch((grid, 5, 15, 5, 15), True)
     l2.touch((grid, 0, 30, 0, 7), False)  # a read takes dirty sectors over, and they stay dirty
@@ -105,10 +109,10 @@ def test_every_dirty_byte_is_written_back_once():
     ],
 )
 def test_on_a_kernel_that_overflows_it_hbm_bytes_are_within_two_percent(kernel, params, monkeypatch):
-    accesses, touch = [], L2.touch
+    accesses, touch = [], L2Contents.touch
     launch = record(kernel, ideal_chip({"cube_cores": 4}), **params)
     with monkeypatch.context() as patch:
-        patch.setattr(L2, "touch", lambda self, *access: accesses.append(access) or touch(self, *access))
+        patch.setattr(L2Contents, "touch", lambda self, *access: accesses.append(access) or touch(self, *access))
         simulate(launch.program, launch.chip)
     model, exact = totals(accesses, 2**19)
     assert exact[0] > 1.1 * totals(accesses, 2**30)[0][0]

@@ -14,8 +14,8 @@ import perfmodel
 from perfmodel.chip import load_chip
 from perfmodel.kernels.matmul import matmul
 from perfmodel.kernels.svd_quant import svd_quant
-from perfmodel.program.instructions import Copy
 from perfmodel.program.tensors import Region
+from perfmodel.program.work import Copy
 from tests.strategies import chips, cube_kernels, matmuls, one, schedules, seeded, svd_quant_problems, svd_quant_tilings
 from tests.support import ROOT, record, run_one
 

@@ -72,6 +72,13 @@ def test_a_run_sees_an_edit(project, way):
     assert perfmodel.run(scenario, "none").runs[0].cores == 4
 
 
+def test_a_run_sees_an_edit_of_what_a_function_imports_by_name(project):
+    scenario, path = project("lib/stale_g.py", "", "m = importlib.import_module('stale_' + 'g')", "m.CORES")
+    assert perfmodel.run(scenario, "none").runs[0].cores == 2
+    edit(path)
+    assert perfmodel.run(scenario, "none").runs[0].cores == 4
+
+
 def test_a_module_that_the_caller_imported_is_shared_until_it_is_edited(project, monkeypatch):
     scenario, path = project("lib/stale_g.py", "import stale_g", "", "stale_g.CORES")
     monkeypatch.syspath_prepend(path.parent)
@@ -135,6 +142,11 @@ def test_a_set_that_a_later_one_undoes_is_said(assignments):
         case(*assignments)
 
 
+def test_a_second_group_that_replaces_a_whole_parameter_is_said():
+    with pytest.warns(Notice, match="--set params.schedule has no effect"):
+        case("params={schedule: {offset: 8}}", "params={schedule: {direction: 1}}")
+
+
 def test_bits_are_not_bytes():
     with pytest.warns(Notice, match="1600 Gb/s counts bits, so it is 200 GB/s"):
         assert load_chip({"hbm.bandwidth": "1600 Gb/s"}).hbm.bandwidth == 200e9
@@ -161,8 +173,8 @@ def test_decode_has_a_tile_of_its_own(m, tile):
 def test_a_long_job_says_so_before_it_starts():
     """256^3 steps of two loads from GM, two into L0 and an Mmad, and 256^2 stores."""
     params = {"m": 4096, "n": 4096, "k": 4096, "l1_tile": [16, 16, 16]}
-    with pytest.warns(Notice, match=rf"{5 * 256**3 + 256**2:,} instructions, and may take about \d+ minutes"):
-        record_all(Scenario.load({"kernel": "matmul", "params": params}), "none")
+    with pytest.warns(Notice, match=rf"tiny has {5 * 256**3 + 256**2:,} instructions, and may take about \d+ minutes"):
+        record_all(Scenario.load({"kernel": "matmul", "variants": {"tiny": {"params": params}}}), "none")
 
 
 def test_a_dump_replaces_an_earlier_kernels_files_and_no_others(tmp_path):

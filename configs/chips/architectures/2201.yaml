@@ -89,11 +89,15 @@ vector:
     broadcast: {interval: 1 cycles}
     interleave: {interval: 1 cycles}
     gather: {interval: 13 cycles}
+    ub_gather: {interval: 13 cycles}
+    ub_gather_16: {interval: 26 cycles}
     transpose: {interval: 1 cycles}
 
 scalar:
   instruction: {value: 10 cycles, basis: assumed, source: "Huawei's ascriptor simulator"}
   flag: {value: 1 cycles, basis: assumed, source: "a simple scalar operation"}
+  access: {value: 10 cycles, basis: assumed, source: "not published; about the latency of a vector load from UB"}
+  cache_line: {value: 64 B, basis: published, source: "asc-devkit, cache coherence"}
   library_step: {value: 100 cycles, basis: assumed, source: "not published"}
   runtime_tiling: {value: 100 cycles, basis: assumed, source: "not published"}
   queue_depth: {value: 16, basis: derived, source: "asc-devkit gives 32 entries, of which flags take about half"}

@@ -106,11 +106,15 @@ vector:
     broadcast: {interval: 1 cycles, ports: 2, latency: 2 cycles}
     interleave: {interval: 1 cycles, ports: 1, latency: 2 cycles}
     gather: {interval: 4 cycles, ports: 1, latency: 6 cycles}
+    ub_gather: {interval: 2 cycles, ports: 1, latency: 6 cycles}
+    ub_gather_16: {interval: 2 cycles, ports: 1, latency: 6 cycles}
     transpose: {interval: 1 cycles, ports: 1}
 
 scalar:
   instruction: {value: 10 cycles, basis: assumed, source: "Huawei's ascriptor simulator"}
   flag: {value: 1 cycles, basis: assumed, source: "a simple scalar operation"}
+  access: {value: 10 cycles, basis: assumed, source: "not published; about the latency of a vector load from UB"}
+  cache_line: {value: 64 B, basis: published, source: "asc-devkit, cache coherence"}
   library_step: {value: 100 cycles, basis: assumed, source: "not published"}
   runtime_tiling: {value: 100 cycles, basis: assumed, source: "not published"}
   queue_depth: {value: 16, basis: assumed, source: "2201 has 32 entries, of which flags take about half"}

@@ -12,12 +12,15 @@ rules:
     nd2nz_pitch: 65535
     mmad_size: 4095
     fixpipe_columns: 4095
+    repeat_times: 255
+    repeat_stride: 255
   packed_rows: false
   transposing_copies: false
 
   l0a_packs_rows: false
   mmad_mixes: ""
   mmad_without_bias: int4
+  atomic_types: int8 int16 int32 float16 bfloat16 float32
   fixpipe:
     l0c_to_gm: {float32: int8 uint8 float16 bfloat16 float32, int32: int8 uint8 float16 int32}
     l0c_to_l1: {float32: int8 uint8 float16 bfloat16, int32: int8 uint8 float16}
@@ -52,6 +55,9 @@ rules:
     reduce_sum: *floats
     reduce_max: *floats
     reduce_min: *floats
+    gather: *moves
+    tanh: *floats
+    erf: *floats
   approximate: rsqrt reciprocal
   compare_bytes: 256
   vector_barriers: true

@@ -12,12 +12,15 @@ rules:
     nd2nz_pitch: {value: 1099511627775, basis: derived, source: *wide}
     mmad_size: 4095
     fixpipe_columns: 4095
+    repeat_times: 255
+    repeat_stride: 255
   packed_rows: true
   transposing_copies: true
 
   l0a_packs_rows: true
   mmad_mixes: float8_e4m3fn float8_e5m2 mxfp8 mxfp8_e5m2 mxfp4 mxfp4_e1m2
   mmad_without_bias: ""
+  atomic_types: int8 int16 int32 float16 bfloat16 float32
   fixpipe:
     l0c_to_gm: &pairs
       float32: int8 uint8 hifloat8 float8_e4m3fn float16 bfloat16 float32
@@ -59,6 +62,10 @@ rules:
     reduce_sum: int32 uint32 int64 uint64 float16 float32
     reduce_max: &extremes int16 uint16 int32 uint32 int64 uint64 float16 float32
     reduce_min: *extremes
+    gather: *all
+    scatter: *all
+    tanh: *floats
+    erf: *floats
   approximate: {value: "", basis: derived, source: "the pages of Rsqrt and Reciprocal give the 950's as within 1 ulp"}
   compare_bytes: 256
   vector_barriers: false

@@ -8,9 +8,10 @@ from perfmodel.check.rules.cube import CubeRules
 from perfmodel.check.rules.flags import check_set
 from perfmodel.check.rules.vector import check_vector, insert_barriers
 from perfmodel.chip import Chip
-from perfmodel.program.instructions import Copy, Instruction, Mmad, SetFlag, SlotFlag, Source, VectorFunction
+from perfmodel.program.instructions import Instruction, SetFlag, SlotFlag, Source
 from perfmodel.program.program import Program, Template
 from perfmodel.program.units import CoreKind
+from perfmodel.program.work import Copy, Mmad, VectorFunction
 
 __all__ = ["Breach", "conform"]
 

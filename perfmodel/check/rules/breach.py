@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from perfmodel.program.instructions import Work
+from perfmodel.program.work import Work
 
 
 class Breach(NamedTuple):
@@ -10,9 +10,11 @@ class Breach(NamedTuple):
     text: str
     forbidden: bool = True
     """False if the kernel builds and runs on the chip all the same."""
+    lowered: bool = False
+    """It is timed as the chip would need it. A library does that by itself, so a built-in kernel is not at fault."""
 
 
 def split(work: Work, pieces: int, limit: str) -> Breach:
     """Makes `work` stand for as many instructions as the chip would need."""
     work.repeats *= pieces
-    return Breach("field limits", f"{limit}. It is counted and timed as {pieces:,} instructions")
+    return Breach("field limits", f"{limit}. It is counted and timed as {pieces:,} instructions", lowered=True)

@@ -7,14 +7,18 @@ from perfmodel.check.rules.breach import Breach, split
 from perfmodel.chip import Chip
 from perfmodel.chip.rules import Fields
 from perfmodel.numerics.layouts import BLOCK_BYTES
-from perfmodel.program.instructions import Copy, View
+from perfmodel.program.storage import View
 from perfmodel.program.tensors import Region
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import Memory, Pipe
+from perfmodel.program.work import Copy
 
 
 def check_copy(copy: Copy, chip: Chip) -> Iterator[Breach]:
     region, fields = copy.region, chip.rules.fields
+    if copy.atomic and copy.dst.dtype.name not in chip.rules.atomic_types:
+        types = ", ".join(chip.rules.atomic_types)
+        yield Breach("atomic types", f"{chip.name} has no atomic {copy.atomic} of {copy.dst.dtype}, only of {types}")
     if copy.pipe is Pipe.FIX:
         yield from _fixpipe(copy, chip)
     elif region and copy.dst.memory is Memory.L1:
@@ -53,16 +57,27 @@ def _between_gm_and_ub(copy: Copy, region: Region, chip: Chip) -> Iterator[Breac
     tile = copy.src if region is copy.dst else copy.dst
     assert isinstance(tile, Tile)
     (count, length), fields = region.bursts, chip.rules.fields
-    gap, ub_pitch = region.tensor.pitch - length, tile.dtype.bytes(tile.pitch)
+    count //= copy.repeats  # those of each instruction, if its strides take several
+    gap, ub_pitch = region.pitch - length, tile.dtype.bytes(tile.pitch)
+    if region.pattern and region.stored_pattern.scattered:  # each element is a row of its own
+        ub_pitch = length
+    padding = tile.dtype.bytes(tile.columns - copy.left - region.columns)
+    if tile.size > region.size and (tile.rows > region.rows or padding > BLOCK_BYTES):
+        text = "DataCopyPad pads at most 32 B after each row, and no further rows"
+        yield Breach(
+            "padding", f"{text}. The Duplicate that the rest of {tile.name} needs is not timed", forbidden=False
+        )
     if count == 1 or (not gap and (tile.rows == 1 or ub_pitch == length)):  # one block
         return
-    if tile.rows > 1 and ub_pitch % BLOCK_BYTES and not chip.rules.packed_rows:
+    if (tile.rows > 1 or region.pattern) and ub_pitch % BLOCK_BYTES and not chip.rules.packed_rows:
         yield Breach(
             "packed rows",
             f"DataCopyPad on {chip.name} starts each row in UB on a 32 B block, but those of {tile.name} are "
             f"{ub_pitch} B apart. It is timed as if it could pack them",
         )
-    if copy.aligned:
+    if gap < 0 and not chip.rules.packed_rows:
+        yield split(copy, count, f"the rows of a copy on {chip.name} cannot overlap or run backwards")
+    elif copy.aligned:
         yield from _blocks(copy, count, gap, fields)
     elif gap > fields.pad_gap:
         yield split(copy, count, f"DataCopyPad's stride field is at most {fields.pad_gap:,} B, not {gap:,}")
@@ -72,13 +87,14 @@ def _between_gm_and_ub(copy: Copy, region: Region, chip: Chip) -> Iterator[Breac
 
 def _into_l1(copy: Copy, region: Region, fields: Fields) -> Iterator[Breach]:
     (count, length), tensor = region.bursts, region.tensor
+    count //= copy.repeats
     if count == 1:
         return
     if tensor.layout.align > 1:  # already in fractals
         if length != tensor.pitch:
             yield from _blocks(copy, count, tensor.pitch - length, fields)
         return
-    columns, pitch = (size // tensor.dtype.bytes(1) for size in (length, tensor.pitch))
+    columns, pitch = (size // tensor.dtype.bytes(1) for size in (length, region.pitch))
     if pitch > fields.nd2nz_pitch:
         limit = f"ND2NZ's pitch field, srcDValue, is at most {fields.nd2nz_pitch:,}, but {tensor.name}'s is {pitch:,}"
         yield split(copy, count * ceil_div(columns, fields.nd2nz_columns), limit)

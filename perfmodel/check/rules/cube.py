@@ -7,9 +7,10 @@ from perfmodel.base.arith import ceil_div
 from perfmodel.check.rules.breach import Breach, split
 from perfmodel.chip import Chip
 from perfmodel.numerics.layouts import FRACTAL_ROWS, c0
-from perfmodel.program.instructions import Copy, Flag, Mmad
+from perfmodel.program.instructions import Flag
 from perfmodel.program.tiles import Buffer, Tile
 from perfmodel.program.units import Pipe
+from perfmodel.program.work import Copy, Mmad
 
 
 class CubeRules:
@@ -62,7 +63,7 @@ def _fractals(rows: int, columns: int, width: int) -> tuple[int, int]:
 def _has_holes(part: Tile, whole: Tile, k_first: bool) -> bool:
     """Whether other fractals of `whole` lie between those of `part`. Both are stored with k along their rows."""
     inside = 0 <= part.start - whole.start < whole.stored[0] * whole.pitch
-    if whole.flat or whole.dtype is not part.dtype or not inside:
+    if whole.flat or whole.pattern or whole.dtype is not part.dtype or not inside:
         return False
     order = -1 if k_first else 1
     (run, runs), (whole_run, _) = (_fractals(*tile.stored, c0(tile.dtype))[::order] for tile in (part, whole))

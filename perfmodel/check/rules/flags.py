@@ -4,17 +4,16 @@ from collections.abc import Iterator
 
 from perfmodel.check.rules.breach import Breach
 from perfmodel.chip import Chip
-from perfmodel.program.instructions import Flag, SetFlag
-from perfmodel.program.program import AIV_ID_STRIDE
+from perfmodel.program.instructions import AIV_ID_STRIDE, CrossFlag, SetFlag
 from perfmodel.program.units import CoreKind, Pipe
 
 
 def check_set(instruction: SetFlag, kind: CoreKind, chip: Chip) -> Iterator[Breach]:
     flag, rules = instruction.flag, chip.rules
-    if isinstance(flag, Flag):
+    if not isinstance(flag, CrossFlag):
         event = f"{flag.source.name}_{flag.target.name}"
         if event not in rules.events.get(kind.lower(), ()):
-            hint = "; within one pipe, use a PipeBarrier" * (flag.source is flag.target)
+            hint = "; within one pipe, use a PipeBarrier" if flag.source is flag.target else ""
             yield Breach("events", f"an {kind} of {chip.name} has no event {event} for a flag{hint}")
         return
     if instruction.pipe is Pipe.S and flag.mode not in rules.scalar_set_modes:

@@ -4,13 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
+from perfmodel.base.arith import ceil_div
 from perfmodel.check.cells import overlap
-from perfmodel.check.rules.breach import Breach
+from perfmodel.check.rules.breach import Breach, split
 from perfmodel.chip import Chip
-from perfmodel.program.instructions import Barrier, Instruction, SetFlag, VectorFunction, WaitFlag, Work
+from perfmodel.chip.rules import Fields
+from perfmodel.numerics.layouts import c0
+from perfmodel.program.instructions import Barrier, Instruction, SetFlag, WaitFlag
 from perfmodel.program.program import Program, Template
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import CoreKind, Pipe
+from perfmodel.program.work import VectorFunction, Work
 
 _IN_FLIGHT = 32  # a pipe's queue holds no more, so earlier calls have finished
 
@@ -22,7 +26,8 @@ def check_vector(function: VectorFunction, chip: Chip) -> Iterator[Breach]:
         if not types:
             yield Breach("vector types", f"{chip.name} has no {name} instruction. It is timed as if it had")
         elif type_.name not in types:
-            mode = " by order or inequality" * (call == "compare" and type_.name in rules.vector_types["compare_eq"])
+            equality = call == "compare" and type_.name in rules.vector_types["compare_eq"]
+            mode = " by order or inequality" if equality else ""
             text = f"{chip.name} has no {name} of {type_}{mode}, only of {', '.join(types)}"
             yield Breach("vector types", f"{text}. It is timed as if it had, without the casts that it would need")
         if call in rules.approximate:
@@ -32,11 +37,27 @@ def check_vector(function: VectorFunction, chip: Chip) -> Iterator[Breach]:
                 "float. Here it is exact, so the check is too kind; Sqrt and Div are precise",
                 forbidden=False,
             )
+        if call in ("tanh", "erf"):
+            yield Breach("library", f"{name} is a library function, whose instructions are estimated", forbidden=False)
+    if function.masked:
+        yield from _repeat_fields(function, rules.fields)
     if function.label == "compare" and function.calls:
         size = function.srcs[0].dtype.bytes(function.srcs[0].size)
         if size % rules.compare_bytes:
             text = f"Compare's count must fill a multiple of {rules.compare_bytes} B, not {size:,} B"
             yield Breach("Compare's count", text)
+
+
+def _repeat_fields(function: VectorFunction, fields: Fields) -> Iterator[Breach]:
+    tiles = [tile for tile in (*function.dsts, *function.srcs) if tile.pattern]
+    times, stride = tiles[0].rows, max(tile.pitch // c0(tile.dtype) for tile in tiles)
+    if times > 1 and stride > fields.repeat_stride:
+        yield split(
+            function, times, f"a vector call's repeat stride is at most {fields.repeat_stride:,}, not {stride:,}"
+        )
+    elif times > fields.repeat_times:
+        limit = f"a vector call's repeatTime is at most {fields.repeat_times:,}, not {times:,}"
+        yield split(function, ceil_div(times, fields.repeat_times), limit)
 
 
 def insert_barriers(program: Program, chip: Chip) -> Iterator[tuple[Instruction, Breach]]:
@@ -56,7 +77,7 @@ def insert_barriers(program: Program, chip: Chip) -> Iterator[tuple[Instruction,
             call = template.instructions[place]
             template.instructions.insert(place, Barrier(Pipe.V, call.source, call.phase))
     if lines := len({call.source for call in calls}):
-        more = f", as do those on {lines - 1:,} more line{'s' * (lines > 2)}" * (lines > 1)
+        more = f", as do those on {lines - 1:,} more {'lines' if lines > 2 else 'line'}" if lines > 1 else ""
         text = (
             f"on {chip.name} this vector call needs a PipeBarrier<PIPE_V> after the one that it depends on{more}. "
             "The compiler inserts it unless --cce-auto-sync=off, and it is timed so"
@@ -78,7 +99,7 @@ def _unordered(templates: tuple[Template, ...]) -> Iterator[tuple[Template, int]
                 signalled = len(running)
             elif isinstance(instruction, WaitFlag):  # it is taken to answer the last set, as in a queue's loop
                 running, signalled = running[signalled:], 0
-            elif isinstance(instruction, Work):
+            elif isinstance(instruction, Work) and instruction.pipe is Pipe.V:
                 if any(_depends(instruction, earlier) for earlier in running[-_IN_FLIGHT:]):
                     yield template, place
                     running, signalled = [], 0

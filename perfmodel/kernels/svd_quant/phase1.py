@@ -157,9 +157,10 @@ class Quantiser:
                 core.fill(tile, 0)
             core.set_flag(Pipe.V, Pipe.MTE2, slot)
             core.wait_flag(Pipe.V, Pipe.MTE2, slot)
-        core.copy(x, self.t.x[rows, strip])
+        blocks = pl.round_up(len(strip), 16)  # of 32 B, whose rest must stay 0
+        core.copy(x[:, :blocks], self.t.x[rows, strip], fill=0)
         if inverse and smooth_scale:
-            core.copy(inverse, smooth_scale[strip])
+            core.copy(inverse[:blocks], smooth_scale[strip], fill=0)
             self.inverse.enque(inverse)
         else:
             core.set_flag(Pipe.MTE2, Pipe.MTE3, slot)

@@ -1,0 +1,68 @@
+"""The data of a launch that is still being recorded, for a kernel that reads values. Until one does, there is none."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from perfmodel.chip import Chip
+from perfmodel.numerics.dtypes import Array
+from perfmodel.program.interpreter import Interpreter
+from perfmodel.program.program import Stream, storages
+from perfmodel.program.spans import Origin
+from perfmodel.program.storage import View
+from perfmodel.program.tensors import Allocation, Region, Tensor, upload
+from perfmodel.program.tiles import MX_OF, MX_SHRINK
+from perfmodel.program.units import Memory
+
+
+class Preview(dict[Allocation, Array]):
+    """GM. It has a copy of its own, and the timed run starts again from the inputs."""
+
+    def __init__(
+        self, chip: Chip, tensors: Mapping[str, Tensor], input_of: Callable[[Tensor], Array], before: "Preview | None"
+    ) -> None:
+        super().__init__()
+        self.chip, self.tensors, self.input_of, self.before = chip, tensors, input_of, before
+        self.streams: Sequence[Stream] = ()
+        self.used = False
+
+    def read(
+        self, stream: Stream, view: View, origin: Origin, wait_until: Callable[[Callable[[], bool]], None]
+    ) -> Array:
+        """What the core's scalar unit would find there now. An input needs no arithmetic."""
+        self.used = True
+        with np.errstate(all="ignore"):
+            if not isinstance(view, Region) or self._is_written(view.tensor.allocation):
+                wait_until(lambda: self._interpreter.catch_up(stream))
+            return self._interpreter.storages[stream].read(view, origin)
+
+    def __missing__(self, allocation: Allocation) -> Array:
+        gm = dict(self._left_before(allocation))
+        for tensor in sorted(self._tensors_in(allocation), key=lambda tensor: not tensor.given):
+            inputs = {tensor.name: self.input_of(tensor)} if tensor.given and not gm else {}
+            gm[allocation] = upload(tensor, inputs, gm)
+        return self.setdefault(allocation, gm[allocation])
+
+    def _left_before(self, allocation: Allocation) -> Mapping[Allocation, Array]:
+        earlier = self.before
+        while earlier is not None and not earlier._tensors_in(allocation):
+            earlier = earlier.before
+        if earlier is None:
+            return {}
+        earlier.used = True
+        if earlier._is_written(allocation):
+            earlier._interpreter.finish()
+        return {allocation: earlier[allocation]}
+
+    def _tensors_in(self, allocation: Allocation) -> list[Tensor]:
+        return [tensor for tensor in self.tensors.values() if tensor.allocation is allocation]
+
+    def _is_written(self, allocation: Allocation) -> bool:
+        return any(tensor.written for tensor in self._tensors_in(allocation))
+
+    @cached_property
+    def _interpreter(self) -> Interpreter:
+        sizes = {memory: getattr(self.chip.memories, memory.name.lower(), 0) for memory in Memory}
+        sizes |= {side: sizes[memory] // MX_SHRINK for memory, side in MX_OF.items()}
+        return Interpreter(storages(self.streams, self, sizes))
