@@ -83,7 +83,11 @@ def remembering(mapper):
     def remembered(task, jobs):
         new = [job for job in jobs if repr(job.params) not in answers]
         answers.update((repr(new[number].params), answer) for number, answer in mapper(task, new))
-        return enumerate(answers[repr(job.params)] for job in jobs)
+        return enumerate(judged(answers[repr(job.params)], job.rival_us) for job in jobs)
+
+    def judged(answer, rival_us):
+        beaten = answer.run and answer.bound_us >= rival_us
+        return answer.model_copy(update={"status": "beaten", "run": None}) if beaten else answer
 
     return remembered
 

@@ -1,5 +1,7 @@
 """y = GELU(a x b). FixPipe hands half of each block to each AIV's UB, so the product never goes through GM."""
 
+import itertools
+
 import numpy as np
 
 import perfmodel.lang as pl
@@ -102,3 +104,11 @@ def matmul_gelu(
     def expected(a, b):
         x = a.astype(np.float64) @ b.astype(np.float64)
         return x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)))
+
+
+@matmul_gelu.search(fixed_work=True)
+def space(chip, params):
+    """What `tune` tries, with the large tiles first. It skips those that do not fit."""
+    for tile in itertools.product((256, 128, 64), (256, 128, 64), (128, 64, 32)):
+        for offset, direction in itertools.product((3, 1), (0, 1)):
+            yield {"tile": tile, "schedule": pl.Schedule(offset=offset, direction=direction)}

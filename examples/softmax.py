@@ -59,3 +59,9 @@ def softmax(launch, rows: int = 1024, columns: int = 1000, tile: int = 4, buffer
     def expected(x):
         powers = np.exp(x.astype(np.float64) - x.max(axis=1, keepdims=True))
         return powers / powers.sum(axis=1, keepdims=True)
+
+
+@softmax.search
+def space(chip, params):
+    """What `tune` tries. It skips the tiles that do not fit."""
+    return {"tile": [4, 8, 2, 16, 1, 32, 64], "buffers": [2, 1, 3]}

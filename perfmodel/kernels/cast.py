@@ -12,6 +12,7 @@ from perfmodel.kernels import vector_common
 from perfmodel.kernels.case_file import case_of, stated
 from perfmodel.kernels.tiling import refuse
 from perfmodel.kernels.vector_common import Queues, Sizes, Slots, VectorParams
+from perfmodel.kernels.vector_space import tiles_and_buffers
 
 _COMPONENTS = {"complex32": pl.float16, "complex64": pl.float32}
 _DISTINCT_INPUTS = 1_000_003  # a prime, so that no tiling hides a misplaced tile
@@ -90,6 +91,9 @@ def cast(launch: pl.Launch, p: CastParams) -> None:
             outputs.free(b)
 
     vector_common.check_bits(launch, y, partial(_expected, p, src, dst, mode), partial(_inputs, launch, x, y))
+
+
+cast.search(partial(tiles_and_buffers, cast))
 
 
 def _components(chip: pl.Chip, p: CastParams) -> tuple[pl.DType, pl.DType, int]:

@@ -8,6 +8,7 @@ from perfmodel.kernels import vector_common
 from perfmodel.kernels.case_file import case_of, stated
 from perfmodel.kernels.tiling import FRACTAL, refuse
 from perfmodel.kernels.vector_common import MatrixTile, Queues, Sizes, Slots, Temporary, VectorParams
+from perfmodel.kernels.vector_space import tiles_and_buffers
 
 _TYPES = pl.float16, pl.float32, pl.int16, pl.uint16, pl.int32, pl.uint32
 _SCALAR_STEPS = 32 + 4  # one TransDataTo5HD computes 32 addresses and sets 4 address registers
@@ -85,6 +86,9 @@ def transpose(launch: pl.Launch, p: TransposeParams) -> None:
             outputs.free(b)
 
     vector_common.check_bits(launch, dst, partial(_expected, p, dst))
+
+
+transpose.search(partial(tiles_and_buffers, transpose))
 
 
 def _nz_to_nd(core: pl.Core, dst: pl.Tile, strips: pl.Tile, scratch: pl.Tile) -> None:

@@ -4,14 +4,16 @@ import inspect
 from collections.abc import Callable
 from functools import cached_property, partial
 from math import prod
+from typing import Any, overload
 
 from perfmodel.base.collector import collector_paused
-from perfmodel.base.errors import KernelFault
+from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.chip import Chip
 from perfmodel.lang import authors
 from perfmodel.lang.checks import check_written
 from perfmodel.lang.launch import Launch
 from perfmodel.lang.params import Params, read_signature
+from perfmodel.lang.space import Declaration, Space, changed
 
 
 class Kernel:
@@ -19,6 +21,7 @@ class Kernel:
         self.function = function
         self.name = function.__name__
         self.description = inspect.getdoc(function) or ""
+        self.space: Space | None = None
 
     @cached_property
     def _signature(self) -> tuple[type[Params], bool]:
@@ -44,6 +47,28 @@ class Kernel:
         launch.problem = launch.problem or [prod(tensor.shape) for tensor in own]
         launch.judge = launch.judge or partial(check_written, launch.program, launch.workspaces)
         return launch
+
+    def attempt(self, chip: Chip, params: Params, /, **changes: Any) -> Launch | None:
+        """Records the kernel with some parameters changed. None if that is illegal."""
+        try:
+            return self.record(chip, changed(params, changes))
+        except InputError:
+            return None
+
+    @overload
+    def search(self, declaration: Declaration, *, fixed_work: bool = False) -> Declaration: ...
+    @overload
+    def search(self, *, fixed_work: bool = False) -> Callable[[Declaration], Declaration]: ...
+    def search(self, declaration: Declaration | None = None, *, fixed_work: bool = False) -> Any:
+        """Decorates `declaration(chip, params)`, which gives the parameters that `tune` tries.
+
+        It yields dicts of changes, the most promising first, or returns a dict of lists for their cross product.
+        `fixed_work` promises that all do the same useful MACs, read every input whole, and write every output whole.
+        """
+        if declaration is None:
+            return partial(self.search, fixed_work=fixed_work)
+        self.space = Space(declaration, fixed_work)
+        return declaration
 
 
 def kernel(function: Callable[..., object]) -> Kernel:

@@ -71,7 +71,7 @@ def _title(points: list[Point]) -> str:
 def _ranking(points: list[Point], most: int) -> html.Table:
     """The first `most` of each contest."""
     rows = []
-    tuned, errors = any(point.tuned for point in points), any(loss(point.run) is not None for point in points)
+    tuned, errors = any(point.answer.tuned for point in points), any(loss(point.run) is not None for point in points)
     for contest in contests(points, lambda point: point.run):
         times = [run.task_us for run in soundest([point.run for point in contest])]
         places = ranks(times) + ["-"] * (len(contest) - len(times)) if len(contest) > 1 else [""]
@@ -83,7 +83,7 @@ def _ranking(points: list[Point], most: int) -> html.Table:
                 (rank, *point.values.values(), *figures, f"{run.traffic['hbm_read'] + run.traffic['hbm_write']:,}")
                 + (run.bottleneck,)
                 + ("" if error is None else f"{error:.2%}",) * errors
-                + (point.tuned,) * tuned
+                + (point.answer.tuned,) * tuned
             )
     swept = [name.removeprefix("params.") for name in points[0].values]
     headers = ["place", *swept, "time (us)", "vs best", "L2 hit", "HBM bytes", "bottleneck"]

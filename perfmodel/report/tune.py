@@ -82,10 +82,10 @@ def _notes(tuning: Tuning) -> list[str]:
     if discarded := tuning.candidates - tuning.simulated - tuning.unexplored:
         search += f" By their lower bounds, {discarded:,} cannot beat the best by {TOLERANCE:.1%}."
     if tuning.unexplored:
-        search += (
-            f" The budget left {tuning.unexplored:,} less promising ones, none of which can take under "
-            f"{tuning.floor_us:,.2f} us; --exhaustive simulates them too."
-        )
+        floor = f", none of which can take under {tuning.floor_us:,.2f} us" if tuning.floor_us else ""
+        search += f" The budget left {tuning.unexplored:,} less promising ones{floor}; --exhaustive simulates them too."
+    if tuning.illegal:
+        search += f" Another {len(tuning.illegal):,} proved illegal. The first: {tuning.illegal[0]}"
     compared = {"the best": tuning.best, "the scenario's own": own if tuning.changes else None}
     named = [run.model_copy(update={"name": name}) for name, run in compared.items() if run]
     return [gain, search, TIE_NOTE, *terminal.cautions(named)]
@@ -94,7 +94,5 @@ def _notes(tuning: Tuning) -> list[str]:
 def _winner(tuning: Tuning) -> str:
     params = tuning.best.params
     changes = {name: params[name] for name in tuning.tuned} | tuning.changes
-    if "stages" in changes:
-        changes["stages"] = params["stages"]  # in its short form
     scenario = "In the scenario's params:\n" + "\n".join(f"  {name}: {label(value)}" for name, value in changes.items())
     return f"{scenario}\n\nIn CATLASS:\n{code}" if (code := aliases(tuning.best)) else scenario

@@ -1,138 +1,151 @@
-"""Lower bounds on a task's time. They count only rates and fixed costs, to which waiting can only add."""
+"""Lower bounds on a task's time, from its recorded program. They leave out only what can add to the time."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
 from functools import cache
+from math import prod
 
-import perfmodel.lang as pl
-from perfmodel.kernels.svd_quant.params import SvdQuantParams
-from perfmodel.program.instructions import Copy
-from perfmodel.program.instructions import Work as Instruction
-from perfmodel.program.program import Program
-from perfmodel.search.jobs import Job, simulate
-from perfmodel.search.work import Pipeline, Work
-from perfmodel.sim.costs import TICKS_PER_CYCLE, Costs
+from perfmodel.chip import Chip
+from perfmodel.program.instructions import (
+    Barrier,
+    BlockStart,
+    Copy,
+    CrossFlag,
+    Flag,
+    Mmad,
+    ScalarWork,
+    SetFlag,
+    WaitFlag,
+    Work,
+)
+from perfmodel.program.program import Program, Stream, Template
+from perfmodel.program.units import Pipe
+from perfmodel.sim.costs import Costs, ticks
 
-Shapes = tuple[tuple[int, int], ...]
-"""The rows and columns of one core's blocks, in order."""
 
-
-def recorded_bound(program: Program, chip: pl.Chip) -> float:
-    """In us, for any kernel: its busiest pipe, or L2."""
+def bound_us(program: Program, chip: Chip) -> float:
+    """The longer of L2's work and the busiest core's longest chain of instructions."""
     costs = Costs(chip)
-    holds = {template: Counter[pl.Pipe]() for template in program.uses}
-    moved = 0
-    for template, uses in program.uses.items():
-        for work in template.instructions:
-            if isinstance(work, Instruction):
-                holds[template][work.pipe] += costs.of(work).hold
-                moved += uses * work.nbytes if isinstance(work, Copy) and work.region else 0
-    busiest = max(
-        sum(uses * holds[template][pipe] for template, uses in stream.uses.items())
-        for stream in program.streams
-        for pipe in pl.Pipe
+    chains = _Chains(program, costs)
+    busiest = max(program.streams, key=chains.busiest_pipe)
+    for partner in chains.partners(busiest):
+        chains.follow(partner)
+    moved = sum(uses * work.nbytes for work, uses in _works(program) if isinstance(work, Copy) and work.region)
+    return _task_us(costs, max(chains.follow(busiest), moved * costs.per_byte(chip.l2.bandwidth)))
+
+
+def work_bound_us(program: Program, chip: Chip, warm: bool) -> float:
+    """For every program that does the same useful MACs as this one, and moves all of its tensors."""
+    costs = Costs(chip)
+    cycles = sum(
+        uses * work.macs / (chip.cube.rates[work.reads[0].dtype.name] or 1)
+        for work, uses in _works(program)
+        if isinstance(work, Mmad)
     )
-    return _launch_us(chip) + 1e6 * max(busiest / TICKS_PER_CYCLE / chip.clock, moved / chip.l2.bandwidth)
+    sizes: Counter[str] = Counter()
+    for tensor in program.tensors.values():
+        sizes[tensor.role] += tensor.dtype.bytes(prod(tensor.shape))
+    # What L2 does not hold at the start must be read, and what it cannot hold at the end must be written.
+    read = max(0, sizes["input"] - chip.l2.capacity) if warm else sizes["input"]
+    written = max(0, sizes["output"] - chip.l2.capacity) * min(1, chip.hbm.write_cost)
+    hbm = (read + written) * costs.per_byte(chip.hbm.bandwidth * chip.hbm.efficiency)
+    l2 = sizes.total() * costs.per_byte(chip.l2.bandwidth)
+    return _task_us(costs, max(ticks(cycles / chip.cube_cores), hbm, l2))
 
 
-def _launch_us(chip: pl.Chip) -> float:
-    return (chip.launch.dispatch + chip.launch.init + chip.launch.completion) / 1e3
+def _works(program: Program) -> list[tuple[Work, int]]:
+    uses = program.uses.items()
+    return [(work, count) for template, count in uses for work in template.instructions if isinstance(work, Work)]
 
 
-class CubeBound:
-    """For `matmul` and `svd_quant`, from the blocks that each core is dealt. It records no candidate."""
+def _task_us(costs: Costs, time: float) -> float:
+    launch = costs.chip.launch
+    return costs.to_us(costs.from_ns(launch.dispatch) + time + costs.from_ns(launch.completion))
 
-    def __init__(self, job: Job, work: Work) -> None:
-        self.job, self.work, self.chip, self.products = job, work, work.chip, work.products
-        self.row_bytes = sum(product.data_bytes() + product.scale_bytes for product in self.products)
-        self._before = cache(self._before)  # type: ignore[method-assign]
-        self._block = cache(self._block)  # type: ignore[method-assign]
-        self._core = cache(self._core)  # type: ignore[method-assign]
-        self._moved = cache(self._moved)  # type: ignore[method-assign]
 
-    def us(self, tile: tuple[int, int], pipeline: Pipeline, cores: Counter[Shapes]) -> float:
-        """`cores` counts the blocks of the launch that are dealt each list of shapes."""
-        unit_flag, stays = self.work.unit_flag(pipeline.stages), self.work.stays(pipeline.depth)
-        cycles = max(self._core(shapes, pipeline, unit_flag) for shapes in cores)
-        moved = sum(count * self._moved(shapes, stays) for shapes, count in cores.items())
-        seconds = max(cycles / self.chip.clock, moved / self.chip.l2.bandwidth, self._hbm_seconds())
-        return self._before(self.work.blocks(tile), unit_flag) + 1e6 * seconds
+class _Chains:
+    """The earliest times of instructions, in one pass over a core's stream, if memory never kept one waiting.
 
-    def roofs(self, tile: tuple[int, int]) -> Iterable[float]:
-        """Seconds for the cube, a port, L2 and HBM, in closed form. It is a guide to tile shapes, and no bound."""
-        p, chip, cores = self.work.p, self.chip, self.work.blocks(tile)
-        down, across = pl.ceil_div(p.m, tile[0]), pl.ceil_div(p.n, tile[1])
-        rounds, tail = divmod(down * across, cores)
-        turns = rounds + (1 / (cores // tail) if tail and isinstance(p, SvdQuantParams) else bool(tail))
-        cube = sum(product.cube_cycles(chip, *tile) for product in self.products)
-        yield turns * cube / chip.clock
-        yield turns * sum(tile) * self.row_bytes / chip.paths.gm_to_l1.rate / chip.clock
-        yield ((across * p.m + down * p.n) * self.row_bytes + p.m * p.n * self.work.out_bytes) / chip.l2.bandwidth
-        yield self._hbm_seconds()
+    A wait whose set has not been met yet costs nothing, so that no pass need stop.
+    """
 
-    def _core(self, shapes: Shapes, pipeline: Pipeline, unit_flag: bool) -> float:
-        """Cycles. Before the first Mmad comes a strip's load, and after the last comes a store."""
-        paths, first = self.chip.paths, self.products[0]
-        totals = [0.0] * 4
-        for shape, count in Counter(shapes).items():
-            for place, cycles in enumerate(self._block(shape, pipeline.depth, pipeline.l0_k, unit_flag)[:4]):
-                totals[place] += count * cycles
-        mte2, mte1, cube, l0c = totals
-        store, last_step = self._block(shapes[-1], pipeline.depth, pipeline.l0_k, unit_flag)[4:]
+    def __init__(self, program: Program, costs: Costs) -> None:
+        self.costs, self.cost, self.holds = costs, cache(costs.of), cache(self._holds)
+        self.senders = {receiver: relay.senders for relay in program.relays for receiver in relay.receivers}
+        self.sets: dict[Stream, defaultdict[Flag | CrossFlag, list[int]]] = {}
+        """When each flag was set, on the cores that have been followed."""
 
-        p = self.work.p
-        depth = p.mmad2_k if isinstance(p, SvdQuantParams) else pipeline.depth
-        if getattr(p, "shuffle_k", False):  # a core may start at the last strip, which is the shortest
-            depth = (p.k - 1) % depth + 1
-        load = sum(shapes[0]) * first.data_bytes(depth) / paths.gm_to_l1.rate + paths.gm_to_l1.latency
-        busiest = max(
-            mte2 + paths.gm_to_l1.latency + store,
-            load + mte1 + store,
-            load + cube + max(0, store - last_step),
-            load + l0c * (pipeline.stages.l0c == 1),
-        )
-        return busiest + paths.l0c_to_gm.latency
+    def busiest_pipe(self, stream: Stream) -> int:
+        holds = [(uses, self.holds(template)) for template, uses in stream.uses.items()]
+        return max(sum(uses * own[pipe] for uses, own in holds) for pipe in Pipe)
 
-    def _block(self, shape: tuple[int, int], depth: int, l0_k: int, unit_flag: bool) -> tuple[float, ...]:
-        """Cycles: of MTE2, MTE1, the cube and a lone L0C; then of its store, and the Mmad that this may trail."""
-        (rows, columns), chip, paths = shape, self.chip, self.chip.paths
-        mte2 = self._loaded(rows, columns, self.work.stays(depth)) / paths.gm_to_l1.rate
-        mte1 = sum(
-            product.data_bytes() * (rows / paths.l1_to_l0a.rate + columns / paths.l1_to_l0b.rate)
-            + (product.scale_bytes * (rows + columns) / paths.l1_to_mx.rate if paths.l1_to_mx else 0)
-            for product in self.products
-        )
-        cube = sum(product.cube_cycles(chip, rows, columns) for product in self.products)
-        store = rows * columns * self.work.out_bytes / paths.l0c_to_gm.rate
-        # Under the unit flag a store overlaps its tile's last Mmad and the next tile's first, and no others.
-        last = self.products[-1].cube_cycles(chip, rows, columns, l0_k) * unit_flag
-        first = self.products[0].cube_cycles(chip, rows, columns) * unit_flag if len(self.products) > 1 else last
-        return mte2, mte1, cube, store + max(0, cube - first - last), store, last
+    def partners(self, stream: Stream) -> list[Stream]:
+        """The other cores of its AI core that signal to it."""
+        own = (senders for (receiver, flag), senders in self.senders.items() if receiver is stream and flag.mode)
+        return list(dict.fromkeys(sender for senders in own for sender, _ in senders if sender is not stream))
 
-    def _moved(self, shapes: Shapes, stays: tuple[bool, bool]) -> float:
-        out_bytes = self.work.out_bytes
-        return sum(self._loaded(rows, columns, stays) + out_bytes * rows * columns for rows, columns in shapes)
+    def follow(self, stream: Stream) -> int:
+        """When its last instruction ends."""
+        chip, ambiguous = self.costs.chip, _set_by_several_pipes(stream)
+        flag_issue, work_issue = ticks(chip.scalar.flag), ticks(chip.scalar.instruction)
+        flag_latency = ticks(chip.sync.flag_latency)
+        sets = self.sets[stream] = defaultdict(list)
+        waits: Counter[tuple[Pipe, Flag | CrossFlag]] = Counter()
+        leaders: dict[Flag, tuple[int, int]] = {}
+        free, done, issued = dict.fromkeys(Pipe, 0), dict.fromkeys(Pipe, 0), 0
+        for template, _ in stream.steps:
+            for each in template.instructions:
+                pipe = each.pipe
+                if isinstance(each, WaitFlag):
+                    issued += flag_issue
+                    flag, number = each.flag, waits[pipe, each.flag]
+                    waits[pipe, flag] = number + 1
+                    if isinstance(flag, CrossFlag):
+                        free[pipe] = max(free[pipe], self._relayed(stream, flag, number))
+                    elif 0 <= (number := number - flag.raised) < len(sets[flag]):
+                        latency = 0 if flag.source is flag.target else flag_latency
+                        free[pipe] = max(free[pipe], sets[flag][number] + latency)
+                    if pipe is Pipe.S:
+                        issued = max(issued, free[pipe])
+                elif isinstance(each, SetFlag):
+                    issued += flag_issue
+                    if each.flag not in ambiguous:
+                        sets[each.flag].append(max(issued, free[pipe], done[pipe]))
+                elif isinstance(each, Work):
+                    issued += work_issue * each.repeats
+                    hold, latency = self.cost(each)
+                    leader_begin, leader_end = leaders.pop(each.trails, (0, 0)) if each.trails else (0, 0)
+                    begin = max(issued, free[pipe], leader_begin)
+                    free[pipe] = max(begin + hold, leader_end)
+                    done[pipe] = max(done[pipe], free[pipe] + latency)
+                    if each.leads:
+                        leaders.setdefault(each.leads, (begin, free[pipe]))
+                elif isinstance(each, Barrier):
+                    issued += flag_issue
+                    if pipe is Pipe.S:
+                        issued = max(issued, *free.values(), *done.values())
+                    free[pipe] = max(free[pipe], done[pipe])
+                elif isinstance(each, ScalarWork):
+                    issued += ticks(each.cycles)
+                elif isinstance(each, BlockStart):
+                    issued += self.costs.from_ns(chip.launch.init)
+        return max(issued, *free.values(), *done.values())
 
-    def _loaded(self, rows: int, columns: int, stays: tuple[bool, bool]) -> float:
-        return (rows * (not stays[0]) + columns * (not stays[1])) * self.row_bytes
+    def _relayed(self, stream: Stream, flag: CrossFlag, number: int) -> int:
+        """When the cross-core counter has gone up that many times and once more."""
+        sync = self.costs.chip.sync
+        latency = ticks(sync.cross_core_latency if flag.mode else sync.all_cores_latency)
+        known = (self.sets[core][own] for core, own in self.senders.get((stream, flag), ()) if core in self.sets)
+        return max((times[number] + latency for times in known if number < len(times)), default=0)
 
-    def _hbm_seconds(self) -> float:
-        """What L2 cannot hold at the start must be read, and what it cannot hold at the end must be written."""
-        p, chip = self.work.p, self.chip
-        inputs = (p.n if isinstance(p, SvdQuantParams) else p.m + p.n) * self.row_bytes
-        read = max(0, inputs - chip.l2.capacity * (self.job.l2_start == "warm"))
-        written = max(0, p.m * p.n * self.work.out_bytes - chip.l2.capacity)
-        return (read + written) / (chip.hbm.bandwidth * chip.hbm.efficiency)
+    def _holds(self, template: Template) -> Counter[Pipe]:
+        holds: Counter[Pipe] = Counter()
+        for work in template.instructions:
+            if isinstance(work, Work):
+                holds[work.pipe] += self.cost(work).hold
+        return holds
 
-    def _before(self, cores: int, unit_flag: bool) -> float:
-        """The us that no tiling changes: the launch, and SVDQuant's phase 1."""
-        p, chip = self.work.p, self.chip
-        if not isinstance(p, SvdQuantParams):
-            return _launch_us(chip)
-        if self.job.l2_start == "cold":
-            # From an empty L2, phase 1 does not depend on phase 2. It is simulated once, with a token phase 2.
-            token = {"n": 16, "l1_tile": (128, 16, 512), "l0_k": None, "stages": 2, "schedule": {}}
-            if run := simulate(self.job.changed(token | {"cores": cores, "unit_flag": unit_flag})).run:
-                end = max(phase.end_us for phase in run.phases if phase.name != "main")
-                return end + 1e6 * chip.sync.all_cores_latency / chip.clock + chip.launch.completion / 1e3
-        return _launch_us(chip) + 1e6 * p.dtype.bytes(p.m * p.k) / chip.l2.bandwidth
+
+def _set_by_several_pipes(stream: Stream) -> set[Flag | CrossFlag]:
+    """Program order does not say which of such a flag's sets comes first."""
+    setters = {(i.flag, i.pipe) for template in stream.uses for i in template.instructions if isinstance(i, SetFlag)}
+    return {flag for flag, pipes in Counter(flag for flag, _ in setters).items() if pipes > 1}

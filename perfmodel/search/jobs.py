@@ -15,7 +15,8 @@ from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.base.notices import notices_printed
 from perfmodel.base.schema import validate
 from perfmodel.chip import Chip
-from perfmodel.lang import Data
+from perfmodel.lang import Data, Launch
+from perfmodel.search.bound import bound_us, work_bound_us
 from perfmodel.search.sources import KernelSource, inside, model_digest
 from perfmodel.study.kernel_files import find_kernel
 from perfmodel.study.launches import remark_if_long, require_memory
@@ -28,11 +29,17 @@ _ONE_AT_A_TIME = threading.RLock()
 
 
 class Answer(BaseModel):
-    status: Literal["ok", "illegal", "failed"]
+    status: Literal["ok", "illegal", "failed", "beaten"]
+    """A job is beaten, and not simulated, if its bound is no less than its `rival_us`."""
     reason: str = ""
     run: Run | None = None
     lasting: bool = True
     """False if the host is the cause, so that another try may succeed."""
+    bound_us: float = 0
+    work_bound_us: float = 0
+    """Both are given only for a job that has a rival."""
+    tuned: str = ""
+    """The tiling that was found for a sweep's point."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,8 @@ class Job:
     """For a cluster: the digest of the model that the worker must have."""
     data_files: tuple[Path, ...] = ()
     """For a cluster: the files that the worker must find."""
+    rival_us: float | None = None
+    """For `tune`: the time to beat."""
 
     @classmethod
     def of(cls, case: Case, read: Callable[[Path], KernelSource] = KernelSource.read) -> "Job":
@@ -84,7 +93,7 @@ def simulate(job: Job) -> Answer:
     _require_same_setup(job)
     with _ONE_AT_A_TIME, redirect_stdout(sys.stderr), notices_printed(), collector_paused():
         try:
-            return _simulate(job)
+            return _answer(job)
         except InputError as error:
             return Answer(status="illegal", reason=job.restored(str(error)))
         except KernelFault as error:
@@ -93,9 +102,19 @@ def simulate(job: Job) -> Answer:
             return Answer(status="failed", reason=job.restored(f"{type(error).__name__}: {error}"), lasting=False)
 
 
-def _simulate(job: Job) -> Answer:
+def _answer(job: Job) -> Answer:
     case = job.case()
     launch = case.record()
+    if job.rival_us is None:
+        return _simulate(job, case, launch)
+    assert launch.program
+    bound = bound_us(launch.program, job.chip)
+    answer = Answer(status="beaten") if bound >= job.rival_us else _simulate(job, case, launch)
+    answer.bound_us, answer.work_bound_us = bound, work_bound_us(launch.program, job.chip, job.l2_start == "warm")
+    return answer
+
+
+def _simulate(job: Job, case: Case, launch: Launch) -> Answer:
     if job.with_data:
         try:
             require_memory(launch)

@@ -12,11 +12,11 @@ _LOSSES = {"quantisation_error": "error", "plain_mxfp4_error": "plain_mxfp4_erro
 FIGURES = ("status", "reason", *_PLAIN, "tuned", "passed", *_LOSSES, "warnings", "chip_name", "resolved_params")
 
 
-def row(values: dict[str, Label], answer: Answer, tuned: str) -> dict[str, Any]:
+def row(values: dict[str, Label], answer: Answer) -> dict[str, Any]:
     cells: dict[str, Any] = {**values, "status": answer.status, "reason": answer.reason, "task_us": None}
     if not (run := answer.run):
         return cells
-    cells |= {name: getattr(run, name) for name in _PLAIN} | ({"tuned": tuned} if tuned else {})
+    cells |= {name: getattr(run, name) for name in _PLAIN} | ({"tuned": answer.tuned} if answer.tuned else {})
     if run.check:
         cells["passed"] = bool(run.check["passed"])
     cells |= {column: value for column, name in _LOSSES.items() if (value := loss(run, name)) is not None}

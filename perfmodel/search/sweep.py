@@ -13,12 +13,12 @@ import numpy as np
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.base.outputs import PRIVATE
 from perfmodel.search.axes import Axis, Label, covers, cross, read_axes
-from perfmodel.search.grid import tuned_params
+from perfmodel.search.candidates import offer
 from perfmodel.search.jobs import Answer, Job, simulate
 from perfmodel.search.rows import FIGURES, row
 from perfmodel.search.sources import KernelSource, data_files, digest, file_digest, model_digest
 from perfmodel.search.store import Store
-from perfmodel.search.tune import Progress, describe, retune
+from perfmodel.search.tune import Progress, retune
 from perfmodel.search.workers import workers
 from perfmodel.study.launches import DataMode, require_data_mode
 from perfmodel.study.results import Run
@@ -33,8 +33,6 @@ MAX_REASONS = 8
 class Point(NamedTuple):
     values: dict[str, Label]
     answer: Answer
-    tuned: str = ""
-    """The tiling that was found for it."""
 
     @property
     def name(self) -> str:
@@ -98,7 +96,8 @@ class Plan:
         self.scenario, self.tune = scenario, tune
         self._read_source, self._file_digest = cache(KernelSource.read), cache(file_digest)
         self._chips: dict[int, dict[str, Any]] = {}
-        self._tuned: dict[str, tuple[str, ...]] = {}
+        self._vetted: set[str] = set()
+        """The kernels whose tuned parameters are known not to be swept."""
         entries = scenario.settings().sweep
         with scenario.located():
             self.axes = read_axes(entries, scenario.overrides)
@@ -168,10 +167,11 @@ class Plan:
                 with self.scenario.located(("sweep", blamed[-1].name) if blamed else ()):
                     raise
             return Answer(status="illegal", reason=str(error))
-        if self.tune and case.kernel_name not in self._tuned:
+        if self.tune and case.kernel_name not in self._vetted:
             with self.scenario.located():
-                self._tuned[case.kernel_name] = tuned_params(case.kernel)
-                self._refuse_swept(self._tuned[case.kernel_name])
+                if tuned := offer(case).tuned:
+                    self._refuse_swept(tuned)
+                    self._vetted.add(case.kernel_name)
         if id(case.chip) not in self._chips:
             self._chips[id(case.chip)] = case.chip.settings()
         return Job.of(case, self._read_source)
@@ -199,8 +199,7 @@ class Plan:
         point, job = Point(self.values[number], answer), self.jobs[number]
         if isinstance(job, Answer) or not answer.run:
             return point
-        tuned = describe(answer.run, self._tuned[job.kernel]) if self.tune else ""
-        return Point(point.values, _with_run(answer, name=point.name, chip=self._chips[id(job.chip)]), tuned)
+        return Point(point.values, _with_run(answer, name=point.name, chip=self._chips[id(job.chip)]))
 
 
 def reasons(points: list[Point]) -> list[str]:

@@ -1,15 +1,18 @@
-"""Finds the best tiling and schedule, by branch and bound over a grid."""
+"""Finds the best parameters among those that a kernel offers, by branch and bound."""
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from math import inf, prod
+from math import inf
+from statistics import fmean
 from typing import Any
 
 from perfmodel.base.errors import InputError, KernelFault
-from perfmodel.search.grid import Candidate, candidates, tuned_params
+from perfmodel.lang import Schedule
+from perfmodel.lang.space import Candidate
+from perfmodel.search.candidates import Offer, offer
 from perfmodel.search.jobs import Answer, Job, simulate
 from perfmodel.search.ranking import soundest
+from perfmodel.search.steering import Steering
 from perfmodel.search.workers import Task, workers
 from perfmodel.study.results import Run
 from perfmodel.study.scenario import Scenario
@@ -17,27 +20,30 @@ from perfmodel.study.scenario import Scenario
 TOLERANCE = 0.005
 TOP = 10
 BATCH = 8  # fixed, so that the answer does not depend on the number of workers
-# A search ends once it has spent both of these.
+# A search ends once it has spent what both of these cost.
 BUDGET_SIMULATIONS = 64
 BUDGET_INSTRUCTIONS = 4_000_000
+FEW_LEFT = 200  # so many are still recorded after that, if nothing else can bound them
 _RECORDING = 16_000  # what recording a candidate costs, in simulated instructions
-_UNTRIED = 1.001  # so that one choice is changed at a time
-_DOUBT = 0.6  # of a tile's time above its bound after one try, the share that other choices may yet remove
+_BOUNDING = 0.15  # what its bound costs, and a large problem adds to its recording, in simulations
+_OWN = 0  # the number of the scenario's own tiling
 
 Mapper = Callable[[Task, Sequence[Job]], Iterable[tuple[int, Answer]]]
 Progress = Callable[[int, int], None]
-"""Takes the simulations done, and the most that there may be."""
+"""Takes the candidates tried, and the most that there may be."""
 
 
 @dataclass(frozen=True)
 class Tuning:
     top: list[Run]
     """The fastest first. The scenario's own tiling may be among them."""
-    changes: dict[str, Any]
+    changes: Candidate
     """The parameters that make the scenario the best. Empty if it is already."""
     own: Answer
     tuned: tuple[str, ...]
     """The parameters that were varied."""
+    illegal: list[str]
+    """The reason of each declared candidate that proved illegal. The counts leave these out."""
     candidates: int
     simulated: int
     unexplored: int
@@ -62,33 +68,16 @@ def in_process(task: Task, jobs: Sequence[Job]) -> Iterable[tuple[int, Answer]]:
 
 
 def search(job: Job, exhaustive: bool = False, mapper: Mapper = in_process, progress: Progress | None = None) -> Tuning:
-    """The scenario's own tiling is the first candidate. It may be illegal or unsafe, and then cannot win."""
-    tuned = tuned_params(job.case().kernel)
-    left = untried = [Candidate({}, 0, None, ()), *candidates(job)]
-    count, instructions, best = len(left), 0, inf
-    tried: list[tuple[Candidate, Answer]] = []
-    while left and (best == inf or len(tried) < BUDGET_SIMULATIONS or instructions < BUDGET_INSTRUCTIONS):
-        batch = left if exhaustive else _most_promising(left, tried, max(BATCH, len(tried) // 32 * BATCH))
-        answers = {}
-        for number, answer in mapper(simulate, [job.changed(candidate.params) for candidate in batch]):
-            if answer.status == "failed":
-                raise KernelFault(f"with {batch[number].params or 'its own tiling'}: {answer.reason}")
-            answers[number] = answer
-            if progress:
-                progress(len(tried) + len(answers), len(tried) + len(left))
-        tried += [(candidate, answers[number]) for number, candidate in enumerate(batch)]
-        instructions += sum(answer.run.instructions + _RECORDING for answer in answers.values() if answer.run)
-        best = min((run.task_us for run in soundest([answer.run for _, answer in tried if answer.run])), default=inf)
-        done = set(map(id, batch))
-        untried = [candidate for candidate in untried if id(candidate) not in done]
-        left = [candidate for candidate in untried if candidate.bound_us * (1 + TOLERANCE) < best]
-
-    own = tried[0][1]
-    if best == inf:
-        raise InputError(own.reason, ("params",))
-    floor = min([best, *(candidate.bound_us for candidate in untried)])
-    top, changes = zip(*_fastest(tried, tuned), strict=True)
-    return Tuning(list(top), changes[0], own, tuned, count, len(tried), len(left), floor)
+    trials = _Trials(job, offer(job.case()), mapper, progress)
+    if exhaustive:
+        trials.run(trials.left(), inf)
+    steering = Steering(trials.candidates)
+    while (left := trials.left()) and not trials.spent():
+        size = max(BATCH, len(trials.answers) // 32 * BATCH)
+        trials.run(steering.batch(left, trials.times(), size), trials.rival_us())
+    if len(left) <= FEW_LEFT and not trials.offered.fixed_work:
+        trials.run(left, 0)
+    return trials.tuning()
 
 
 def retune(job: Job) -> Answer:
@@ -97,59 +86,106 @@ def retune(job: Job) -> Answer:
         tuning = search(replace(job, with_data=False))
     except (InputError, KernelFault) as error:
         return Answer(status="illegal" if isinstance(error, InputError) else "failed", reason=job.restored(str(error)))
-    if not job.with_data:
-        return Answer(status="ok", run=tuning.best)
-    return simulate(job.changed(tuning.changes))
+    answer = simulate(job.changed(tuning.changes)) if job.with_data else Answer(status="ok", run=tuning.best)
+    return answer.model_copy(update={"tuned": describe(tuning.best, tuning.tuned)})
 
 
-def _most_promising(left: list[Candidate], tried: list[tuple[Candidate, Answer]], count: int) -> list[Candidate]:
-    """By the tile's best time so far, and what each other choice has cost. Little-tried tiles get a chance."""
-    times = [(candidate, answer.run.task_us) for candidate, answer in tried if answer.run and candidate.params]
-    tries = Counter(candidate.tile for candidate, _ in times)
-    fastest: dict[Hashable, float] = {}
-    losses: dict[Hashable, float] = {}
-    for candidate, time in times:
-        fastest[candidate.tile] = min(time, fastest.get(candidate.tile, inf))
-    for candidate, time in times:
-        for trait in enumerate(candidate.traits):
-            losses[trait] = min(time / fastest[candidate.tile], losses.get(trait, inf))
+class _Trials:
+    """What is known of each candidate. The first is the scenario's own, which cannot win if it is illegal or unsafe."""
 
-    def hoped(candidate: Candidate) -> float:
-        loss = prod(losses.get(trait, _UNTRIED) for trait in enumerate(candidate.traits))
-        excess = max(0, fastest.get(candidate.tile, candidate.bound_us) * loss - candidate.bound_us)
-        return candidate.bound_us + excess * (1 - _DOUBT / tries.get(candidate.tile, inf))
+    def __init__(self, job: Job, offered: Offer, mapper: Mapper, progress: Progress | None) -> None:
+        self.job, self.offered, self.mapper, self.progress = job, offered, mapper, progress
+        self.candidates: list[Candidate] = [{}, *offered.candidates]
+        self.answers: dict[int, Answer] = {}
 
-    batch: dict[Hashable, Candidate] = {}
-    for candidate in sorted(left, key=hoped):
-        batch.setdefault(id(candidate) if candidate.tile in fastest else candidate.tile, candidate)
-        if len(batch) == count:
-            break
-    return list(batch.values())
+    def run(self, batch: list[int], rival_us: float) -> None:
+        jobs = [replace(self.job.changed(self.candidates[number]), rival_us=rival_us) for number in batch]
+        arrived = {}
+        for place, answer in self.mapper(simulate, jobs):
+            if answer.status == "failed":
+                raise KernelFault(f"with {self.candidates[batch[place]] or 'its own tiling'}: {answer.reason}")
+            arrived[batch[place]] = answer
+            if self.progress:
+                self.progress(len(self.answers) + len(arrived), len(self.candidates))
+        self.answers |= sorted(arrived.items())
 
+    def runs(self) -> dict[int, Run]:
+        return {number: answer.run for number, answer in self.answers.items() if answer.run}
 
-def _fastest(tried: list[tuple[Candidate, Answer]], tuned: tuple[str, ...]) -> list[tuple[Run, dict[str, Any]]]:
-    """Each with its changes. Among equals the scenario's own tiling stays first, and the rest keep one order."""
-    sound = set(map(id, soundest([answer.run for _, answer in tried if answer.run])))
-    runs: dict[str, tuple[Run, dict[str, Any]]] = {}
-    for (changes, *_), answer in tried:
-        if (run := answer.run) and id(run) in sound:
-            name = describe(run, tuned)
-            runs.setdefault(name, (run.model_copy(update={"name": name}) if changes else run, changes))
-    return sorted(runs.values(), key=lambda each: (each[0].task_us, bool(each[1]), each[0].name))[:TOP]
+    def rival_us(self) -> float:
+        """What a candidate must beat to matter. A run that breaks a rule could lose to any."""
+        best = min((run.task_us for run in self.runs().values() if not run.broken_rules), default=inf)
+        return best / (1 + TOLERANCE)
+
+    def bounds(self) -> dict[int, float]:
+        """Of each candidate that has been neither simulated nor found illegal."""
+        known = (answer.work_bound_us for number, answer in self.answers.items() if number != _OWN)
+        common = min(filter(None, known), default=0) if self.offered.fixed_work else 0
+        beaten = {n: max(common, answer.bound_us) for n, answer in self.answers.items() if answer.status == "beaten"}
+        return beaten | {number: common for number in range(len(self.candidates)) if number not in self.answers}
+
+    def left(self) -> list[int]:
+        """Those that have not been tried, and may yet win."""
+        rival = self.rival_us()
+        return [number for number, bound in self.bounds().items() if number not in self.answers and bound < rival]
+
+    def spent(self) -> bool:
+        simulated = [run.instructions for run in self.runs().values()]
+        if not simulated:
+            return False
+        mean, recorded = fmean(simulated), sum(answer.status != "illegal" for answer in self.answers.values())
+        cost = sum(simulated) + recorded * (_RECORDING + _BOUNDING * mean)
+        return cost >= max(BUDGET_INSTRUCTIONS, BUDGET_SIMULATIONS * (mean + _RECORDING))
+
+    def times(self) -> dict[int, float]:
+        """A beaten candidate is taken to lie as far above its bound as the fastest does."""
+        times = {number: run.task_us for number, run in self.runs().items()}
+        if times:
+            fastest = min(times, key=times.__getitem__)
+            slack = times[fastest] / self.answers[fastest].bound_us
+            times |= {number: each.bound_us * slack for number, each in self.answers.items() if each.status == "beaten"}
+        return times
+
+    def tuning(self) -> Tuning:
+        own, tuned, bounds = self.answers[_OWN], self.offered.tuned, self.bounds().values()
+        if not self.runs():
+            raise InputError(own.reason, ("params",))
+        top, changes = zip(*self._fastest(), strict=True)
+        illegal = [each.reason for number, each in self.answers.items() if each.status == "illegal" and number != _OWN]
+        count, best = len(self.candidates) - len(illegal), top[0].task_us
+        unexplored = sum(bound < best / (1 + TOLERANCE) for bound in bounds)
+        floor = min([best, *bounds])
+        return Tuning(list(top), changes[0], own, tuned, illegal, count, count - len(bounds), unexplored, floor)
+
+    def _fastest(self) -> list[tuple[Run, Candidate]]:
+        """Each with its changes. Among equals the scenario's own tiling stays first, and the rest keep one order."""
+        sound = set(map(id, soundest(list(self.runs().values()))))
+        runs: dict[str, tuple[Run, Candidate]] = {}
+        for number, run in self.runs().items():
+            if id(run) in sound:
+                name, changes = describe(run, self.offered.tuned), self.candidates[number]
+                key = repr([run.params[each] for each in self.offered.tuned])
+                runs.setdefault(key, (run.model_copy(update={"name": name}) if changes else run, changes))
+        return sorted(runs.values(), key=lambda each: (each[0].task_us, bool(each[1]), each[0].name))[:TOP]
 
 
 def choices(run: Run, tuned: Iterable[str]) -> dict[str, str]:
     """The tuned parameters, for people."""
-    shown = {}
-    for name in tuned:
-        value = run.params[name]
-        if name == "schedule":
-            value = "swizzle <{offset},{direction}>".format(**value) if value["order"] == "swizzle" else value["order"]
-        elif isinstance(value, dict):
-            value = ",".join(map(str, value.values()))
-        shown[name] = "x".join(map(str, value)) if isinstance(value, list) else str(value)
-    return shown
+    return {name: _shown(run.params[name]) for name in tuned}
 
 
 def describe(run: Run, tuned: Iterable[str]) -> str:
-    return "; ".join(value if name == "schedule" else f"{name} {value}" for name, value in choices(run, tuned).items())
+    shown = choices(run, tuned).items()
+    return "; ".join(text if _is_schedule(run.params[name]) else f"{name} {text}" for name, text in shown)
+
+
+def _shown(value: Any) -> str:
+    if _is_schedule(value):
+        return "swizzle <{offset},{direction}>".format(**value) if value["order"] == "swizzle" else str(value["order"])
+    if isinstance(value, dict):
+        return ",".join(map(str, value.values()))
+    return "x".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def _is_schedule(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() == Schedule.model_fields.keys()

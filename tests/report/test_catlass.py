@@ -6,10 +6,12 @@ import pytest
 
 import perfmodel
 from perfmodel.base.yaml_file import parse_yaml
+from perfmodel.kernels import cube_space
 from perfmodel.kernels.tiling import Stages
 from perfmodel.report import tune as report
 from perfmodel.report.catlass import aliases
-from perfmodel.search import grid, tune
+from perfmodel.search import tune
+from perfmodel.search.candidates import Offer, offer
 from perfmodel.search.jobs import Job
 from perfmodel.study.scenario import Scenario
 from tests.support import run_one
@@ -117,12 +119,12 @@ def job_of(scenario):
 
 
 def test_the_grids_hold_only_what_upstream_builds_safely():
-    svd = [each.params for each in grid.candidates(job_of({"kernel": "svd_quant", "params": SIZES}))]
+    svd = offer(job_of({"kernel": "svd_quant", "params": SIZES}).case()).candidates
     stages = [Stages.model_validate(each["stages"]) for each in svd]
     assert {(each.l1a, each.l1b) for each in stages} == {(2, 2)}
     assert {each["schedule"]["order"] for each in svd} == {"swizzle"}
     params = {"m": 48, "n": 1024, "k": 512, "dtype": "int8"}
-    int8 = [each.params for each in grid.candidates(job_of({"kernel": "matmul", "chip": "910b1", "params": params}))]
+    int8 = offer(job_of({"kernel": "matmul", "chip": "910b1", "params": params}).case()).candidates
     assert {(each["l1_tile"][0] % 32, each["l1_tile"][1] % 32, each["schedule"]["order"]) for each in int8} == {
         (0, 0, "swizzle")
     }
@@ -136,8 +138,8 @@ def test_the_grids_hold_only_what_upstream_builds_safely():
     ],
 )
 def test_the_winners_parameters_can_be_pasted(kernel, own, monkeypatch):
-    monkeypatch.setattr(grid, "TILE_SHAPES", 1)
-    monkeypatch.setattr(grid, "OFFSETS", (1,))
+    monkeypatch.setattr(cube_space, "TILE_SHAPES", 1)
+    monkeypatch.setattr(cube_space, "OFFSETS", (1,))
     scenario = {"kernel": kernel, "chip": {"cube_cores": 4}, "params": {"m": 64, "n": 200, "k": 256} | own}
     tuning = tune.search(job_of(scenario))
     printed = report._winner(tuning).partition("\n\n")[0].partition("\n")[2]
@@ -147,8 +149,7 @@ def test_the_winners_parameters_can_be_pasted(kernel, own, monkeypatch):
 
 def test_a_racing_tiling_never_wins_although_it_is_the_fastest(monkeypatch):
     racy = {"m": 64, "n": 1024, "k": 1024, "l1_tile": [64, 64, 128], "stages": {"l1a": 4, "l1b": 4}}
-    safe = grid.Candidate({"stages": 2}, 0, None, ())
-    monkeypatch.setattr(tune, "candidates", lambda job: [safe])
+    monkeypatch.setattr(tune, "offer", lambda case: Offer([{"stages": 2}], ("stages",), fixed_work=True))
     tuning = tune.search(job_of({"kernel": "svd_quant", "chip": {"cube_cores": 2}, "params": racy}))
     assert tuning.own.run.task_us < tuning.best.task_us and [run.params["stages"] for run in tuning.top] == [2]
     assert "Warning (the scenario's own): with 4 L1 stages example 61 can race" in "\n".join(report._notes(tuning))

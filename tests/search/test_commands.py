@@ -14,9 +14,10 @@ import pytest
 import perfmodel
 from perfmodel.base.errors import InputError
 from perfmodel.cli import main
+from perfmodel.kernels import cube_space
 from perfmodel.report import sweep as report
 from perfmodel.report import sweep_plots
-from perfmodel.search import grid, sweep, workers
+from perfmodel.search import sweep, workers
 from perfmodel.search.sweep import Plan
 from perfmodel.study.scenario import Scenario
 from tests.support import ROOT
@@ -203,7 +204,7 @@ def test_refusals(command, tmp_path, request, arguments, message):
 
 
 def test_tune_gives_one_answer_from_any_number_of_workers(command, tmp_path, request, monkeypatch):
-    monkeypatch.setattr(grid, "TILE_SHAPES", 2)
+    monkeypatch.setattr(cube_space, "TILE_SHAPES", 2)
     (tmp_path / "s.yaml").write_text("kernel: matmul\nparams: {m: 48, n: 32, k: 32}\n")
     code, out, _ = command("tune", tmp_path / "s.yaml", "--jobs", 2, "--out", tmp_path, "--json")
     found = json.loads(out)

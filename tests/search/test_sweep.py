@@ -6,7 +6,8 @@ import pytest
 
 import perfmodel
 from perfmodel.base.errors import InputError
-from perfmodel.search import grid, sweep
+from perfmodel.kernels import cube_space
+from perfmodel.search import sweep
 from perfmodel.search.ranking import pareto_front, ranks
 from perfmodel.search.sweep import Plan
 from perfmodel.study.scenario import Scenario
@@ -106,7 +107,7 @@ def test_a_faulty_point_fails_alone(tmp_path, write_project):
 
 def test_tuning_at_each_design_point(monkeypatch):
     """The scenario's own tile does not fit the smaller L0C."""
-    monkeypatch.setattr(grid, "TILE_SHAPES", 2)
+    monkeypatch.setattr(cube_space, "TILE_SHAPES", 2)
     scenario = matmul(
         {"chip.memories.l0c": ["4 KiB", "16 KiB"]}, params={"m": 32, "n": 64, "k": 16, "l1_tile": "64x64x16"}
     )

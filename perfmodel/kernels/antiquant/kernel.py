@@ -9,6 +9,7 @@ from perfmodel.kernels.antiquant.params import AntiquantParams
 from perfmodel.kernels.antiquant.paths import Path
 from perfmodel.kernels.scaled import Scaled, Step, has_registers
 from perfmodel.kernels.vector_common import Sizes, Slots
+from perfmodel.kernels.vector_space import tiles_and_buffers
 
 
 @pl.kernel
@@ -42,6 +43,9 @@ def antiquant(launch: pl.Launch, p: AntiquantParams) -> None:
         )
     expected = partial(reference.expected, p, path.arithmetic)
     vector_common.check_bits(launch, dst, expected, partial(reference.make_inputs, src, factors))
+
+
+antiquant.search(partial(tiles_and_buffers, antiquant))
 
 
 def _block(p: AntiquantParams) -> Sizes:

@@ -11,6 +11,7 @@ from perfmodel.kernels.dequant.params import SPARE_FLOATS, DequantParams, dequan
 from perfmodel.kernels.scaled import Scaled, Step, has_registers
 from perfmodel.kernels.tiling import refuse
 from perfmodel.kernels.vector_common import Sizes
+from perfmodel.kernels.vector_space import tiles_and_buffers
 
 
 @pl.kernel
@@ -45,6 +46,9 @@ def dequant(launch: pl.Launch, p: DequantParams) -> None:
         launch.warn(f"cal_count leaves the output undefined outside its first {rows} x {columns}, which is checked")
     expected = partial(reference.expected, p, registers)
     vector_common.check_bits(launch, dst, expected, partial(reference.make_inputs, src, scale), defined)
+
+
+dequant.search(partial(tiles_and_buffers, dequant))
 
 
 def _scales(p: DequantParams, rows: int) -> tuple[Sizes, Sizes]:

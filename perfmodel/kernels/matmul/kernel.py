@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import perfmodel.lang as pl
 from perfmodel.kernels.block_mmad import BlockMmad, Operand, Policy, Product, Task
+from perfmodel.kernels.cube_space import DEEPER_L1, TWO_ACCUMULATORS, CubeSpace, resets
 from perfmodel.kernels.matmul import reference
 from perfmodel.kernels.matmul.params import MatmulParams
 from perfmodel.kernels.tiling import k_unit
@@ -54,6 +55,22 @@ def matmul(launch: pl.Launch, p: MatmulParams) -> None:
     (launch.on_cores if p.mix_1_2 else launch.on_cube_cores)(program)
     launch.inputs(partial(reference.make_inputs, p, launch.warn))
     launch.check(partial(reference.check, p))
+
+
+@matmul.search(fixed_work=True)
+def _space(chip: pl.Chip, p: MatmulParams) -> CubeSpace:
+    """Only what CATLASS builds."""
+    stages = [[each for each in DEEPER_L1 if each.l1a == 2 or not p.a_resident], [TWO_ACCUMULATORS]]
+    return CubeSpace(
+        chip,
+        (p.m, p.n, p.k),
+        p.dtype,
+        min(p.cores or chip.cube_cores, pl.MAX_BLOCKS),
+        partial(matmul.attempt, chip, p, m=1, n=1, k=p.k if p.a_resident else 1, cores=1),
+        [] if p.preload_next_tile and chip.architecture == 2201 else stages,
+        aswt=p.dtype.mx,  # for plain types, only a kernel that stores through UB has it
+        resets=resets(p, "tiling", "l1_kb"),
+    )
 
 
 def _operand(launch: pl.Launch, p: MatmulParams, side: int) -> Operand:

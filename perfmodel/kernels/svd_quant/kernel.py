@@ -5,6 +5,7 @@ from functools import partial
 
 import perfmodel.lang as pl
 from perfmodel.kernels.block_mmad import BlockMmad, Operand, Policy, Product, Task
+from perfmodel.kernels.cube_space import TWO_ACCUMULATORS, CubeSpace, resets
 from perfmodel.kernels.svd_quant import inputs, phase1, reference
 from perfmodel.kernels.svd_quant.params import SvdQuantParams
 from perfmodel.lang import Pipe
@@ -59,6 +60,21 @@ def svd_quant(launch: pl.Launch, p: SvdQuantParams) -> None:
     launch.inputs(partial(inputs.make_inputs, p, launch.warn))
     launch.check(partial(reference.check, p, warn=launch.warn))
     launch.quantisation_error(partial(reference.quantisation_error, p))
+
+
+@svd_quant.search(fixed_work=True)
+def _space(chip: pl.Chip, p: SvdQuantParams) -> CubeSpace:
+    """Mmad3's tiling. Example 61 has no ASWT, and can race with more than two L1 stages."""
+    return CubeSpace(
+        chip,
+        (p.m, p.n, p.k),
+        pl.mxfp4,
+        min(p.cores or chip.cube_cores, chip.cube_cores),
+        partial(svd_quant.attempt, chip, p, m=1, n=1, k=1, cores=1),
+        [[TWO_ACCUMULATORS]],
+        splits_tail=True,
+        resets=resets(p, "tiling"),
+    )
 
 
 def _barrier(cube: pl.Core, vectors: Sequence[pl.Core]) -> None:

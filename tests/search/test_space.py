@@ -1,0 +1,121 @@
+"""What a user's kernel declares for `tune`."""
+
+import pytest
+
+import perfmodel
+from perfmodel.base.errors import InputError, KernelFault
+from perfmodel.report import tune as report
+from perfmodel.search import tune
+from perfmodel.search.candidates import offer
+from tests.search.support import job_of
+from tests.support import ideal_chip
+
+# On the ideal chip it takes `cycles` ns.
+WAITER = """\
+import numpy as np
+import perfmodel.lang as pl
+
+@pl.kernel
+def waiter(launch, cycles: int = 500, mode: pl.Round = pl.Round.RINT, order: pl.Schedule = pl.Schedule()):
+    if cycles < 10:
+        raise pl.InputError("too short")
+    if cycles == 13:
+        launch.warn("unlucky", breaks="luck")
+    launch.cores = 1
+    launch.on_vector_cores(lambda core: core.scalar(cycles))
+
+"""
+
+
+@pytest.fixture
+def waiter(tmp_path):
+    def job(body, **params):
+        (tmp_path / "k.py").write_text(f"{WAITER}@waiter.search\ndef space(chip, p):\n    {body}\n")
+        return job_of(f"{tmp_path / 'k.py'}:waiter", ideal_chip({"cube_cores": 3}), **params)
+
+    return job
+
+
+def test_a_dict_of_lists_is_a_cross_product_in_plain_values(waiter):
+    job = waiter("return {'cycles': np.array([chip.cube_cores, p.cycles, 3]), 'mode': [pl.Round.CEIL, 'FLOOR']}")
+    expected = [{"cycles": cycles, "mode": mode} for cycles in (3, 500) for mode in ("ceil", "floor")]
+    assert offer(job.case())[:2] == (expected, ("cycles", "mode"))
+
+
+def test_the_best_wins_and_the_illegal_and_the_rule_breakers_do_not(waiter):
+    job = waiter("for cycles in (300, 5, 13, 'x', 100): yield {'cycles': cycles, 'order': pl.Schedule(offset=2)}")
+    tuning = tune.search(job)
+    assert [run.cycles for run in tuning.top] == [100, 300, 500]
+    assert (tuning.best.name, tuning.changes) == ("cycles 100; swizzle <2,0>", {"cycles": 100, "order": {"offset": 2}})
+    assert (tuning.candidates, tuning.simulated, tuning.floor_us) == (4, 4, pytest.approx(0.1))
+    assert "Another 2 proved illegal" in report._notes(tuning)[1] and "too short" in tuning.illegal[0]
+
+
+def test_a_candidate_whose_bound_cannot_win_is_not_simulated(waiter):
+    """After the first batch of eight the best is 100, and only the last candidate beats that."""
+    tuning = tune.search(waiter("return {'cycles': [*range(100, 130), 50]}"))
+    assert (tuning.best.cycles, tuning.candidates, tuning.simulated, tuning.unexplored) == (50, 32, 9, 0)
+
+
+def test_a_fast_rule_breaker_discards_nothing(waiter):
+    tuning = tune.search(waiter("return {'cycles': range(130, 99, -1)}", cycles=13))
+    assert tuning.best.cycles == 100
+
+
+@pytest.mark.parametrize(("few", "floor_us", "unexplored"), [(200, 0.05, 1), (0, 0, 24)])
+def test_the_floor_holds_for_what_the_budget_left(waiter, monkeypatch, few, floor_us, unexplored):
+    for name, value in {"BUDGET_SIMULATIONS": 1, "BUDGET_INSTRUCTIONS": 1, "FEW_LEFT": few}.items():
+        monkeypatch.setattr(tune, name, value)
+    tuning = tune.search(waiter("return {'cycles': [*range(100, 130), 50]}"))
+    assert (tuning.best.cycles, tuning.floor_us, tuning.unexplored) == (100, pytest.approx(floor_us), unexplored)
+
+
+@pytest.mark.usefixtures("no_workers")
+def test_a_sweep_tunes_each_point_but_not_what_it_sweeps(waiter):
+    scenario = {"kernel": waiter("return {'cycles': [600 // chip.cube_cores]}").kernel}
+    frame = perfmodel.sweep(scenario | {"sweep": {"chip.cube_cores": [2, 3]}}, tune=True)
+    assert list(frame.tuned) == ["cycles 300", "cycles 200"]
+    with pytest.raises(InputError, match="cannot also be swept"):
+        perfmodel.sweep(scenario | {"sweep": {"params.cycles": [20]}}, tune=True)
+
+
+@pytest.mark.parametrize(
+    ("body", "error", "message"),
+    [
+        ("yield {'cylces': 20}", InputError, "k.py:13: .*'cylces' is none. Did you mean 'cycles'"),
+        ("return {'cycles': 20}", InputError, "a list of values for cycles, not 20"),
+        ("return {'mode': 'ceil'}", InputError, "a list of values for mode"),
+        ("yield 20", InputError, "yields dicts of parameters, not 20"),
+        ("pass", InputError, "or returns a dict of lists, not None"),
+        ("while True: yield {}", InputError, "at most 100,000 candidates"),
+        ("yield {'cycles': 1 // 0}", KernelFault, "k.py:15: ZeroDivisionError"),
+        ("pass\nwaiter.search(lambda p: [])", InputError, "a function of two arguments"),
+    ],
+)
+def test_a_faulty_declaration_is_named(waiter, body, error, message):
+    with pytest.raises(error, match=message):
+        tune.search(waiter(body))
+
+
+def test_a_kernel_with_no_space_is_told_how_to_declare_one(tmp_path):
+    (tmp_path / "k.py").write_text(WAITER)
+    with pytest.raises(InputError, match=r"(?s)no grid for waiter.*@waiter\.search"):
+        tune.search(job_of(f"{tmp_path / 'k.py'}:waiter"))
+
+
+def test_tile_and_buffers_need_no_declaration(tmp_path, write_project):
+    write_project(tmp_path)
+    found, tuned, _ = offer(job_of(f"{tmp_path / 'mover.py'}:mover", {"cube_cores": 1}, count=2**20).case())
+    assert tuned == ("tile", "buffers") and {"tile": 65536, "buffers": 2} in found
+
+
+def test_a_built_ins_parameters_bring_its_space(tmp_path):
+    (tmp_path / "k.py").write_text(
+        "import perfmodel.lang as pl\n"
+        "from perfmodel.kernels.matmul.kernel import MatmulParams, matmul\n"
+        "class Mine(MatmulParams):\n    extra: int = 0\n"
+        "@pl.kernel\ndef mine(launch, p: Mine):\n    matmul.function(launch, p)\n"
+    )
+    sizes = {"m": 32, "n": 32, "k": 64}
+    mine = offer(job_of(f"{tmp_path / 'k.py'}:mine", extra=1, **sizes).case())
+    assert mine.candidates and mine.candidates == offer(job_of("matmul", **sizes).case()).candidates
