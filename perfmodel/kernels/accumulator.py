@@ -1,5 +1,8 @@
 """L0C, between the cube and FixPipe."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import perfmodel.lang as pl
 
 SMALL_MMAD = 10  # in fractals of C. Below it, an Mmad can overtake the one before, so a barrier follows
@@ -20,12 +23,14 @@ class Accumulator:
         if (a.rows // 16) * (b.columns // 16) < SMALL_MMAD:
             self.core.barrier(pl.Pipe.M)
 
-    def store(self, region: pl.Region) -> None:
+    @contextmanager
+    def finished(self) -> Iterator[pl.Tile]:
+        """Lends the sums to FixPipe."""
         tile, self.tile = self.tile, None
         assert tile
         if self.unit_flag:
-            self.core.copy(region, tile, unit_flag=True)
+            yield tile
             return
         self.queue.enque(tile)
-        self.core.copy(region, self.queue.deque())
+        yield self.queue.deque()
         self.queue.free(tile)

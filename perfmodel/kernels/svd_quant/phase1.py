@@ -71,7 +71,8 @@ class DownProjection:
             if number + 1 < len(self.strips):
                 self._load_u(self.strips[number + 1])
             self._multiply(len(rows), len(strip), (first_slot + number) % SLOTS, strip is self.strips[-1])
-        self.l0c.store(self.t.c1[rows, :])
+        with self.l0c.finished() as sums:
+            self.core.copy(self.t.c1[rows, :], sums, unit_flag=self.l0c.unit_flag)
 
     def _load_u(self, strip: pl.Span) -> None:
         slot = self.l1b.alloc()

@@ -1,7 +1,7 @@
 """One tensor's way from GM into an L1 queue, strip by strip."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import perfmodel.lang as pl
 
@@ -60,7 +60,7 @@ class Feed:
         return self.tile[self.orient(pl.Span(0, len(self.span)), k)]
 
     def release_after(self, step: int) -> None:
-        if self.tile and self.first_steps[self.freed + 1] == step + 1:
+        if self.tile and self.next_strip == step + 1:
             self.queue.free(self.tile)
             self.tile = None
             self.freed += 1
@@ -69,8 +69,37 @@ class Feed:
         """Whether a load that has not been issued is needed by this step."""
         return self.loaded < len(self.starts) and self.first_steps[self.loaded] <= step
 
+    @property
+    def next_strip(self) -> int:
+        """The first step that the strip in use does not serve."""
+        return self.first_steps[self.freed + 1]
+
+    @property
+    def on_last_strip(self) -> bool:
+        return self.freed == len(self.starts) - 1
+
+    @property
+    def has_room(self) -> bool:
+        """Whether there is a load to issue, and a free slot for it."""
+        return self.loaded < min(len(self.starts), self.freed + len(self.queue))
+
     def _view(self, slot: pl.Tile) -> pl.Tile:
         return slot.view(self.orient(len(self.span), self.depth // self.per_element), self.tensor.dtype)
+
+
+class Feeds(NamedTuple):
+    """For A and for B: the data, then any scales."""
+
+    a: list[Feed]
+    b: list[Feed]
+
+    @property
+    def data(self) -> list[Feed]:
+        return [self.a[0], self.b[0]]
+
+    @property
+    def scales(self) -> list[Feed]:
+        return self.a[1:] + self.b[1:]
 
 
 def padded_k(k: int, type_: pl.DType) -> int:
