@@ -19,6 +19,8 @@ MAX_BYTES = 16 * 2**20
 MAX_ROWS = 20_000
 MAX_TITLE_LINES = 1000
 
+_DELIMITERS = ",;\t|"
+_SNIFFED = 10_000  # characters of a line. The sniffer's time grows with their square
 _MISSING = {"", "-", "n/a", "#n/a", "na", "nan", "none", "null"}
 _LABELS = {"id", "case_id", "name", "family", "group", "source", "notes"}  # free text, which may start with #
 _END = "\ue000"  # a last line of our own, which a quote that is never closed would swallow
@@ -92,18 +94,16 @@ def read_table(
     `vet` sees the names on each line that might be the header, and may refuse the file.
     """
     text = read_text(path, MAX_BYTES, "replace")  # a legacy code page can spoil only titles and labels
+    delimiter = _delimiter(text, markers)
+    reader = csv.reader(io.StringIO(f"{text}\n{_END}", newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
-        for delimiter in ",;\t|":
-            reader = csv.reader(io.StringIO(f"{text}\n{_END}", newline=""), delimiter=delimiter, skipinitialspace=True)
-            if header := _header(reader, markers, vet):
-                rows = list(islice(_filled(reader), MAX_ROWS + 2))
-                break
-        else:
+        if not (header := _header(reader, markers, vet)):
             raise InputError(f"{path}: no header line has a column {' or '.join(markers)}")
+        rows = list(islice(_filled(reader), MAX_ROWS + 2))
     except csv.Error as error:
         raise InputError(f"{path}:{reader.line_num}: not valid CSV: {error}") from None
-    for name in (name for name, count in Counter(header).items() if name and count > 1):
-        raise InputError(f"{path}: the column {name} is there twice")
+    if twice := [name for name, count in Counter(header).items() if name and count > 1]:
+        raise InputError(f"{path}: the column {twice[0]} is there twice")
     if len(rows) > MAX_ROWS + 1:
         raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows")
     if not rows or rows[-1][1] != [_END]:
@@ -126,6 +126,15 @@ def read_table(
     numbers = [each.cells[name] for each in lines for name in numeric if name in each.cells]
     decimal = _decimal_mark(path, numbers, delimiter)
     return [Line(each.where, each.texts, decimal) for each in lines]
+
+
+def _delimiter(text: str, markers: Collection[str]) -> str:
+    """From the header alone, since titles, comments and decimal commas would mislead the sniffer."""
+    lines = [line[:_SNIFFED] for line in text.splitlines()[:MAX_TITLE_LINES]] or [""]
+    header = next((line for line in lines if set(_names(re.split(f'["{_DELIMITERS}]', line))) & set(markers)), lines[0])
+    sniffer = csv.Sniffer()
+    sniffer.preferred = sorted(_DELIMITERS, key=header.count, reverse=True)
+    return sniffer.sniff(f"{header},", _DELIMITERS).delimiter  # a lone column has no delimiter to find
 
 
 def _header(reader: Any, markers: Collection[str], vet: Callable[[list[str]], None]) -> list[str] | None:

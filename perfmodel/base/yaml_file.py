@@ -1,6 +1,6 @@
 """Reads YAML and JSON as plain values, remembering the line of each key. It never runs code."""
 
-import codecs
+import json
 import re
 import warnings
 from collections.abc import Iterator
@@ -94,8 +94,7 @@ def read_text(path: Path, limit: int, errors: str = "strict") -> str:
             raw = file.read(limit + 1)
         if len(raw) > limit:
             raise InputError(f"{path} is larger than the limit of {limit:,} B")
-        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return raw.decode("utf-16" if wide else "utf-8-sig", errors)
+        return raw.decode(json.detect_encoding(raw), errors)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
@@ -127,7 +126,7 @@ def parse_yaml(text: str, name: str) -> Document:
             problem = "a second document starts here; a file holds one"
         elif error.context_mark and error.problem and error.context_mark.line != mark.line:
             problem += f", {error.context} from line {error.context_mark.line + 1}"
-        syntax = "not valid YAML: " * (type(error) is not MarkedYAMLError)
+        syntax = "" if type(error) is MarkedYAMLError else "not valid YAML: "
         raise InputError(f"{name}:{mark.line + 1}: {syntax}{problem}") from None
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1

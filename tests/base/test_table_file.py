@@ -15,6 +15,9 @@ def times(tmp_path, text):
         "id,time\uff08us\uff09\na,\uff11\uff0e\uff15\nb,2",
         "id,time(us)\n#N/A,1.5\n# a note, with, commas\nb,2\n",
         'Title\n\nid;time(us)\n"a\nb";1,5\n;\nb;2\n\n',
+        "id;time(us);cold, first run\na;1,5\nb;2\n",
+        "id,time(us),|error|,x\na,1.5\nb,2\n",
+        '"id"\t"a, b, c"\t"time(us)"\na\t\t1.5\nb\t\t2\n',
     ],
 )
 def test_every_row_is_read(tmp_path, text):
