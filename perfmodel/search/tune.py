@@ -13,7 +13,7 @@ from perfmodel.search.candidates import Offer, offer
 from perfmodel.search.jobs import Answer, Job, simulate
 from perfmodel.search.ranking import soundest
 from perfmodel.search.steering import Steering
-from perfmodel.search.workers import Task, workers
+from perfmodel.search.workers import Solver, workers
 from perfmodel.study.results import Run
 from perfmodel.study.scenario import Scenario
 
@@ -28,7 +28,7 @@ _RECORDING = 16_000  # what recording a candidate costs, in simulated instructio
 _BOUNDING = 0.15  # what its bound costs, and a large problem adds to its recording, in simulations
 _OWN = 0  # the number of the scenario's own tiling
 
-Mapper = Callable[[Task, Sequence[Job]], Iterable[tuple[int, Answer]]]
+Mapper = Callable[[Solver, Sequence[Job]], Iterable[tuple[int, Answer]]]
 Progress = Callable[[int, int], None]
 """Takes the candidates tried, and the most that there may be."""
 
@@ -63,7 +63,7 @@ def tune(
         return search(Job.of(scenario.case(scenario.name, {})), exhaustive, pool.map, progress)
 
 
-def in_process(task: Task, jobs: Sequence[Job]) -> Iterable[tuple[int, Answer]]:
+def in_process(task: Solver, jobs: Sequence[Job]) -> Iterable[tuple[int, Answer]]:
     return enumerate(map(task, jobs))
 
 
@@ -72,7 +72,8 @@ def search(job: Job, exhaustive: bool = False, mapper: Mapper = in_process, prog
     if exhaustive:
         trials.run(trials.left(), inf)
     steering = Steering(trials.candidates)
-    while (left := trials.left()) and not trials.spent():
+    # The last few are worth going past the budget for, since they prove the answer.
+    while (left := trials.left()) and (not trials.spent() or len(left) <= len(trials.answers) // 4):
         size = max(BATCH, len(trials.answers) // 32 * BATCH)
         trials.run(steering.batch(left, trials.times(), size), trials.rival_us())
     if len(left) <= FEW_LEFT and not trials.offered.fixed_work:
