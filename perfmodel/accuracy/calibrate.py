@@ -81,8 +81,8 @@ def calibrate(
 def free_values(chip: Chip, only: Sequence[Unknown] | None) -> list[Unknown]:
     # A value that starts outside its bounds is the user's choice, or does not apply to this architecture.
     free = [unknown for unknown in only or unknowns() if unknown.low <= unknown.of(chip) <= unknown.high]
-    for unknown in (unknown for unknown in only or () if unknown not in free):
-        raise InputError(f"{unknown.path} cannot be fitted: {chip.name} has no such value, or one outside its bounds")
+    if held := [unknown for unknown in only or () if unknown not in free]:
+        raise InputError(f"{held[0].path} cannot be fitted: {chip.name} has no such value, or one outside its bounds")
     return free
 
 

@@ -89,10 +89,11 @@ def parameters(line: Line, kernel: str, settled: Iterable[Setting] = ()) -> dict
         if other is not setting and _meaning(line, kernel, other) != _meaning(line, kernel, setting):
             conflict = f"it makes {setting.path} {setting.value}, but the column {other.column} makes it {other.value}"
             raise line.error(setting.column, f"{conflict}; keep one")
-    for path in (path for path in _REQUIRED[kernel] if path not in first):
-        column = next(column for column, sets in columns(kernel).items() if sets == path)
-        name = path.partition(".")[0]
-        raise line.error(column, f"a {kernel} row needs this column" + f", or {name}" * (name != column))
+    if missing := [path for path in _REQUIRED[kernel] if path not in first]:
+        column = next(column for column, sets in columns(kernel).items() if sets == missing[0])
+        name = missing[0].partition(".")[0]
+        other_name = "" if name == column else f", or {name}"
+        raise line.error(column, f"a {kernel} row needs this column{other_name}")
     params: dict[str, Any] = {"l1_tile": [first.pop(path).value for path in _TILE]} if kernel == "matmul" else {}
     for path, setting in first.items():
         name, _, part = path.partition(".")

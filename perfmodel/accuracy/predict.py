@@ -37,7 +37,7 @@ def predict(setups: Sequence[Setup]) -> list[Prediction]:
         if setup.scale != 1:  # the launch is paid once
             launch, init = found["loads"]["launch"] * task_us, setup.chip.launch.init / 1000
             task_us = launch + (task_us - launch) * setup.scale
-            once = {name: init * (name in _WITH_INIT and time > 0) for name, time in profile.items()}
+            once = {name: init if name in _WITH_INIT and time > 0 else 0 for name, time in profile.items()}
             profile = {name: once[name] + (time - once[name]) * setup.scale for name, time in profile.items()}
         predictions.append(Prediction(task_us, profile, found["traffic"]))
     return predictions

@@ -121,8 +121,8 @@ def _refuse_misspelt(path: Path, lines: list[Line]) -> None:
     columns = {column for line in lines for column in line.cells}
     usual = _COMMON.union(notation.MATMUL_NOTATION, notation.columns("copy"), notation.columns("elementwise"))
     for column in sorted(columns - usual - notation.columns("matmul").keys()) if _TASK in columns else ():
-        for meant in get_close_matches(column, usual - columns, n=1, cutoff=0.85):
-            raise InputError(f"{path}: unknown column {column!r}. Did you mean {meant!r}?")
+        if meant := get_close_matches(column, usual - columns, n=1, cutoff=0.85):
+            raise InputError(f"{path}: unknown column {column!r}. Did you mean {meant[0]!r}?")
 
 
 def _ignored(line: Line, kernel: str) -> dict[str, str]:

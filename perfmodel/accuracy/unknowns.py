@@ -32,7 +32,8 @@ class Unknown:
 
     def unscaled(self, x: float) -> float:
         """To three digits, which is all that a measurement can tell."""
-        return min(self.high, max(self.low, float(f"{exp(x) - self._shift:.3g}") * (exp(x) > 1.001 * self._shift)))
+        value = float(f"{exp(x) - self._shift:.3g}") if exp(x) > 1.001 * self._shift else 0.0
+        return min(self.high, max(self.low, value))
 
     def matters_to(self, setup: Setup, prediction: Prediction) -> bool:
         """False only where the run cannot depend on it, which saves simulating that."""

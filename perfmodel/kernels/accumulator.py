@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import perfmodel.lang as pl
+from perfmodel.kernels.tiling import FRACTAL
 
 SMALL_MMAD = 10  # in fractals of C. Below it, an Mmad can overtake the one before, so a barrier follows
 
@@ -20,7 +21,7 @@ class Accumulator:
         started = self.tile is not None
         self.tile = self.tile or (self.queue.slots[0] if self.unit_flag else self.queue.alloc())
         self.core.mmad(self.tile, a, b, accumulate=started, bias=bias, unit_flag=self.unit_flag, last=last, k=k)
-        if (a.rows // 16) * (b.columns // 16) < SMALL_MMAD:
+        if (a.rows // FRACTAL) * (b.columns // FRACTAL) < SMALL_MMAD:
             self.core.barrier(pl.Pipe.M)
 
     @contextmanager

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, PlainSerializer, PlainValidator, WithJsonS
 import perfmodel.lang as pl
 from perfmodel.kernels import vector_common
 from perfmodel.kernels.case_file import case_of, stated
-from perfmodel.kernels.tiling import refuse
+from perfmodel.kernels.tiling import ASCEND_950, refuse
 from perfmodel.kernels.vector_common import Queues, Sizes, Slots, VectorParams
 from perfmodel.kernels.vector_space import tiles_and_buffers
 
@@ -102,7 +102,7 @@ def _components(chip: pl.Chip, p: CastParams) -> tuple[pl.DType, pl.DType, int]:
         return p.src, p.dst, 1
     if p.src not in _COMPONENTS or p.dst not in _COMPONENTS or p.src == p.dst == "complex32":
         raise refuse("dst", f"there is no cast from {p.src} to {p.dst}")
-    if chip.architecture < 3510:
+    if chip.architecture < ASCEND_950:
         raise refuse("src", f"{chip.name} cannot cast complex numbers")
     return _COMPONENTS[p.src], _COMPONENTS[p.dst], 2
 
@@ -123,7 +123,7 @@ def _inputs(launch: pl.Launch, x: pl.Tensor, y: pl.Tensor, data: pl.Data) -> pl.
 
 def _largest_exponent(type_: pl.DType) -> float:
     if type_.is_integer:
-        return type_.bits - (type_.numpy.kind == "i")
+        return type_.bits - 1 if type_.numpy.kind == "i" else type_.bits
     table = type_.table
     largest = ml_dtypes.finfo(type_.numpy).max if table is None else table[np.isfinite(table)].max()
     return float(np.log2(float(largest)))

@@ -15,7 +15,9 @@ CONSTANT = 0.5
 FIRST, LAST = 0, -1
 
 
-class Op(NamedTuple):
+class ChainLink(NamedTuple):
+    """One operation of the chain."""
+
     function: Callable[..., pl.Array]
     cost: str
     """Its name in a chip's `vector.ops`."""
@@ -24,26 +26,26 @@ class Op(NamedTuple):
 
 
 OPS = {
-    "add": Op(np.add, "add", LAST),
-    "sub": Op(np.subtract, "add", LAST),
-    "max": Op(np.maximum, "logic", LAST),
-    "min": Op(np.minimum, "logic", LAST),
-    "mul": Op(np.multiply, "mul", FIRST),
-    "div": Op(np.divide, "div", FIRST),
-    "adds": Op(lambda value: value + CONSTANT, "adds"),
-    "muls": Op(lambda value: value * CONSTANT, "muls"),
-    "abs": Op(np.abs, "abs"),
-    "relu": Op(lambda value: np.maximum(value, 0), "abs"),
-    "exp": Op(np.exp, "exp"),
-    "ln": Op(np.log, "exp"),
-    "sqrt": Op(np.sqrt, "exp"),
+    "add": ChainLink(np.add, "add", LAST),
+    "sub": ChainLink(np.subtract, "add", LAST),
+    "max": ChainLink(np.maximum, "logic", LAST),
+    "min": ChainLink(np.minimum, "logic", LAST),
+    "mul": ChainLink(np.multiply, "mul", FIRST),
+    "div": ChainLink(np.divide, "div", FIRST),
+    "adds": ChainLink(lambda value: value + CONSTANT, "adds"),
+    "muls": ChainLink(lambda value: value * CONSTANT, "muls"),
+    "abs": ChainLink(np.abs, "abs"),
+    "relu": ChainLink(lambda value: np.maximum(value, 0), "abs"),
+    "exp": ChainLink(np.exp, "exp"),
+    "ln": ChainLink(np.log, "exp"),
+    "sqrt": ChainLink(np.sqrt, "exp"),
 }
 
 
 def _chain(given: Any) -> str:
     names = (" ".join(map(str, given)) if isinstance(given, list) else str(given)).lower().replace(",", " ").split()
-    for name in (name for name in names or [""] if name not in OPS):
-        raise ValueError(f"unknown operation {name!r}. Valid: {', '.join(OPS)}")
+    if unknown := [name for name in names or [""] if name not in OPS]:
+        raise ValueError(f"unknown operation {unknown[0]!r}. Valid: {', '.join(OPS)}")
     return " ".join(names)
 
 
@@ -144,10 +146,12 @@ def _compute(core: pl.Core, chain: list[str], result: pl.Tile, operands: list[pl
             core.barrier(Pipe.V)
         ops = [OPS[name] for name in names]
         read = operands if fused else [value, *(operands[op.operand] for op in ops if op.operand is not None)]
-        costs = tuple(op.cost + "_16" * (op.cost in ("exp", "div") and result.dtype.bits == 16) for op in ops)
+        costs = tuple(
+            f"{op.cost}_16" if op.cost in ("exp", "div") and result.dtype.bits == 16 else op.cost for op in ops
+        )
         loop = pl.Loop(core.registers(result), len(set(read)), 1, costs)
 
-        def compute(start: pl.Array, *arrays: pl.Array, ops: list[Op] = ops) -> pl.Array:
+        def compute(start: pl.Array, *arrays: pl.Array, ops: list[ChainLink] = ops) -> pl.Array:
             return _evaluate(ops, result.dtype, start, arrays)
 
         label, calls = "fused chain" if fused else ops[0].cost, [(name, result.dtype) for name in names]
@@ -155,7 +159,7 @@ def _compute(core: pl.Core, chain: list[str], result: pl.Tile, operands: list[pl
         value = result
 
 
-def _evaluate(ops: list[Op], type_: pl.DType, value: pl.Array, inputs: Sequence[pl.Array]) -> pl.Array:
+def _evaluate(ops: list[ChainLink], type_: pl.DType, value: pl.Array, inputs: Sequence[pl.Array]) -> pl.Array:
     """Each operation rounds to the type."""
     for op in ops:
         others = [] if op.operand is None else [type_.decode(inputs[op.operand])]

@@ -11,7 +11,7 @@ from pydantic import Field
 
 import perfmodel.lang as pl
 from perfmodel.kernels.tiling import refuse
-from perfmodel.kernels.vector_common import Plan, Queues, Sizes, Slots
+from perfmodel.kernels.vector_common import Queues, Sizes, Slots, TilePlan
 
 Granularity = Literal["per_tensor", "per_channel", "per_token", "per_group"]
 GroupSize = Annotated[pl.Size, Field(multiple_of=32)]
@@ -89,7 +89,7 @@ class Scaled:
             *([Slots("scratch", pl.VECCALC, (scratch,), pl.uint8)] if scratch else []),
         ]
 
-    def record(self, plan: Plan, call: Callable[[Step], None]) -> None:
+    def record(self, plan: TilePlan, call: Callable[[Step], None]) -> None:
         @plan.on_cores
         def program(core: pl.Core, queues: Queues) -> None:
             inputs, outputs = queues["input"], queues["output"]
@@ -135,7 +135,7 @@ class Scaled:
     def _folded(self) -> bool:
         return self.shape[0] > self.src.shape[0]
 
-    def _items(self, plan: Plan, core: pl.Core) -> list["_Item"]:
+    def _items(self, plan: TilePlan, core: pl.Core) -> list["_Item"]:
         items = []
         for blocks, same in groupby(plan.tiles(core, self._down), self._blocks):
             run = list(same)

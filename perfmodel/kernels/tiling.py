@@ -5,8 +5,10 @@ from typing import Any
 from pydantic import SerializerFunctionWrapHandler, TypeAdapter, model_serializer, model_validator
 
 import perfmodel.lang as pl
+from perfmodel.numerics.layouts import FRACTAL_ROWS, c0
 
-FRACTAL = 16
+ATLAS_A2, ASCEND_950 = 2201, 3510  # a chip's `architecture`
+FRACTAL = FRACTAL_ROWS
 MAX_STEPS = 200_000_000
 MAX_STEPS_A_TILE = 65_536
 
@@ -38,12 +40,12 @@ def refuse(param: str, rule: str) -> pl.InputError:
 
 def k_unit(type_: pl.DType) -> int:
     """Strips and steps are whole fractals deep, and for MX types whole pairs of scales."""
-    return pl.mx.PAIR if type_.mx else 256 // type_.bits
+    return pl.mx.PAIR if type_.mx else c0(type_)
 
 
 def side_unit(type_: pl.DType, chip: pl.Chip) -> int:
     """CATLASS builds a tile for the Atlas A2 only if its M and N are whole 32 B blocks too."""
-    return max(FRACTAL, 256 // type_.bits) if chip.architecture == 2201 else FRACTAL
+    return max(FRACTAL, c0(type_)) if chip.architecture == ATLAS_A2 else FRACTAL
 
 
 def require_multiple(param: str, what: str, size: int, unit: int) -> None:
@@ -76,11 +78,11 @@ def check_stages(stages: Stages, unit_flag: bool, bias: bool, chip: pl.Chip) -> 
         raise refuse("unit_flag", f"the unit flag needs one L0C stage, not {stages.l0c}")
     if stages.l0c > chip.sync.event_ids:
         raise refuse("stages", f"{stages.l0c} L0C slots need an event id each, and there are {chip.sync.event_ids}")
-    ids = chip.sync.event_ids - bias
+    ids = chip.sync.event_ids - 1 if bias else chip.sync.event_ids
     for level, slots in (("L1", stages.l1a + stages.l1b), ("L0", stages.l0a + stages.l0b)):
         if slots > ids:
             rule = f"the {slots} {level} slots of A and B need an event id each, and there are {ids}"
-            raise refuse("stages", rule + " beside the bias's" * bias)
+            raise refuse("stages", f"{rule} beside the bias's" if bias else rule)
 
 
 def check_size(m: int, n: int, k: int, tile: tuple[int, int, int], l0_k: int) -> None:

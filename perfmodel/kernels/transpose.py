@@ -95,7 +95,7 @@ def _nz_to_nd(core: pl.Core, dst: pl.Tile, strips: pl.Tile, scratch: pl.Tile) ->
     """Each chunk of a strip is transposed into the temporary and back into place, in halves for 32-bit types."""
     chunk = scratch.size // dst.dtype.bytes(FRACTAL * FRACTAL)
     instructions = strips.rows * pl.ceil_div(dst.rows // FRACTAL, chunk) * dst.dtype.bits // 8
-    barriers = core.chip.vector.style == "memory"
+    barriers = 1 if core.chip.vector.style == "memory" else 0
     set_up = (_SCALAR_STEPS + barriers) * core.chip.scalar.flag
 
     def compute(stored: pl.Array) -> tuple[pl.Array, int]:

@@ -21,6 +21,7 @@ from pydantic import (
 
 import perfmodel.lang as pl
 from perfmodel.kernels.tiling import refuse
+from perfmodel.numerics.layouts import BLOCK_BYTES
 
 MAX_TILES = 2**20
 GOLDEN = "output/golden.bin"
@@ -84,7 +85,7 @@ class Slots(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return self.buffers * prod(self.shape[:-1]) * pl.round_up(self.dtype.bytes(self.shape[-1]), 32)
+        return self.buffers * prod(self.shape[:-1]) * pl.round_up(self.dtype.bytes(self.shape[-1]), BLOCK_BYTES)
 
 
 Needs = Callable[[Sizes, int], Sequence[Slots]]
@@ -92,7 +93,7 @@ Needs = Callable[[Sizes, int], Sequence[Slots]]
 
 
 @dataclass(frozen=True)
-class Plan:
+class TilePlan:
     """A tiling of a vector or a matrix, with nothing left open."""
 
     launch: pl.Launch
@@ -168,7 +169,7 @@ def plan(
     *,
     batches: int = 1,
     width: int = 1024,
-) -> Plan:
+) -> TilePlan:
     """Settles and reports the tile, buffers and cores. A tile's sides are multiples of `units`.
 
     `batches` matrices of `shape` lie one below another. A tile that is given no shape is about `width` wide.
@@ -198,7 +199,7 @@ def plan(
         needs = partial(_with_reserve, needs, reserved)
     launch.cores = p.cores or min(cores, count(tile))
     launch.resolve(tile=tile if len(tile) > 1 else tile[0], buffers=buffers(tile), cores=launch.cores)
-    return Plan(launch, shape, units, needs, tile, buffers(tile), batches)
+    return TilePlan(launch, shape, units, needs, tile, buffers(tile), batches)
 
 
 def _with_reserve(needs: Needs, reserved: int, tile: Sizes, buffers: int) -> list[Slots]:

@@ -7,11 +7,10 @@ from perfmodel.base.arith import ceil_div
 from perfmodel.base.schema import validate
 from perfmodel.kernels.matmul.params import MatmulParams
 from perfmodel.kernels.svd_quant.params import TILES, SvdQuantParams
-from perfmodel.kernels.tiling import Stages
+from perfmodel.kernels.tiling import ASCEND_950, Stages
 from perfmodel.lang import Schedule
 from perfmodel.study.results import Run
 
-_950 = 3510
 _NOT_IN_CATLASS = ("a_resident", "keep_whole_strips", "drain_each_tile", "l1_halves", "mix_1_2")
 
 
@@ -59,7 +58,9 @@ def _matmul(run: Run) -> Iterator[str]:
         return
     assert p.l1_tile
     example = _example(p, architecture)
-    operands = f"A {p.dtype} {p.a_layout}, B {p.b_dtype} {p.b_layout}, C {p.out_dtype}{', a bias' * p.bias}"
+    operands = f"A {p.dtype} {p.a_layout}, B {p.b_dtype} {p.b_layout}, C {p.out_dtype}"
+    if p.bias:
+        operands += ", a bias"
     yield f"// Example {example.name}, with its types and layouts set for {operands}."
     yield f"using DispatchPolicy = {example.policy};"
     yield from _shapes("", p.l1_tile, p.l0_k, example.tla)
@@ -71,7 +72,7 @@ def _matmul(run: Run) -> Iterator[str]:
 def _lacking(p: MatmulParams, architecture: int) -> Iterator[str]:
     """The parameters whose values no example has."""
     assert p.l1_tile
-    on_950, schedule = architecture == _950, p.schedule
+    on_950, schedule = architecture == ASCEND_950, p.schedule
     aswt = schedule.order == "aswt" and p.dtype.mx  # example 46 has it for other types, but stores through UB
     upstream = Schedule(order="aswt") if aswt else Schedule(offset=schedule.offset, direction=schedule.direction)
     differs = {
@@ -91,14 +92,16 @@ def _lacking(p: MatmulParams, architecture: int) -> Iterator[str]:
 def _example(p: MatmulParams, architecture: int) -> _Example:
     stages = _stages(p.stages)
     if p.dtype.mx:
-        name = ("53" if p.dtype.bits == 8 else "54") + " (its ASWT file)" * (p.schedule.order == "aswt")
+        name = "53" if p.dtype.bits == 8 else "54"
+        if p.schedule.order == "aswt":
+            name += " (its ASWT file)"
         return _Example(name, _policy("MmadMx", "ArchTag", p.unit_flag, p.scale_factor_k, *stages))
     if p.preload_next_tile:
         policy = _policy("MmadAtlasA2Preload", p.unit_flag, p.shuffle_k)
         return _Example("06, on operands that need no padding", policy, tla=False)
-    if architecture == _950 or p.stages != Stages():
+    if architecture == ASCEND_950 or p.stages != Stages():
         policy = _policy("MmadPingpong", "ArchTag", p.unit_flag, False, *stages)
-        return _Example("43" if architecture == _950 else "13", policy)
+        return _Example("43" if architecture == ASCEND_950 else "13", policy)
     if p.bias:
         return _Example("20", _policy("MmadAtlasA2PingpongBias", p.unit_flag), tla=False)
     return _Example("00", _policy("MmadAtlasA2Pingpong", p.unit_flag), tla=False)

@@ -7,7 +7,7 @@ from perfmodel.report import html, terminal
 from perfmodel.report.csv_file import csv_bytes
 from perfmodel.search.ranking import TIE, TIE_NOTE, contests, ranks, soundest
 from perfmodel.search.rows import loss
-from perfmodel.search.sweep import Point, Sweep, columns, reasons
+from perfmodel.search.sweep import Sweep, SweepPoint, columns, reasons
 from perfmodel.study.results import SCHEMA_VERSION, Run
 
 PARETO = "pareto.png"
@@ -53,13 +53,13 @@ def show_sweep(sweep: Sweep) -> None:
         table = _ranking(ok, max(2, SHOWN_ROWS // len(groups)))
         shown = table.rows[: 2 * SHOWN_CONTESTS]
         terminal.show(terminal.table(table.headers, shown, table.left))
-        out.print(f"... and {len(ok) - len(shown):,} more in results.csv\n" * (len(shown) < len(ok)))
+        out.print(f"... and {len(ok) - len(shown):,} more in results.csv\n" if len(shown) < len(ok) else "")
     lines = _notes(sweep) if ok else [_counts(sweep)]
     for line in lines + [f"Illegal: {reason}" for reason in reasons(sweep.having("illegal"))]:
         out.print(printable(line))
 
 
-def _title(points: list[Point]) -> str:
+def _title(points: list[SweepPoint]) -> str:
     titles = {terminal.title(point.run) for point in points}
     if len(titles) == 1:
         return titles.pop()
@@ -68,27 +68,33 @@ def _title(points: list[Point]) -> str:
     return printable(f"{', '.join(kernels)} on {', '.join(chips) if len(chips) < 4 else 'several chips'}")
 
 
-def _ranking(points: list[Point], most: int) -> html.Table:
+def _ranking(points: list[SweepPoint], most: int) -> html.Table:
     """The first `most` of each contest."""
     rows = []
-    tuned, errors = any(point.answer.tuned for point in points), any(loss(point.run) is not None for point in points)
+    extras = {"error": _error, "tuned": _tuned}
+    extras = {header: cell for header, cell in extras.items() if any(map(cell, points))}
     for contest in contests(points, lambda point: point.run):
         times = [run.task_us for run in soundest([point.run for point in contest])]
         places = ranks(times) + ["-"] * (len(contest) - len(times)) if len(contest) > 1 else [""]
         for rank, point in zip(places[:most], contest, strict=False):
-            run, error = point.run, loss(point.run)
+            run = point.run
             behind = f"{run.task_us / times[0] - 1:+.1%}" if rank else ""
             figures = f"{run.task_us:,.2f}", behind, f"{run.l2_hit_rate:.0%}"
-            rows.append(
-                (rank, *point.values.values(), *figures, f"{run.traffic['hbm_read'] + run.traffic['hbm_write']:,}")
-                + (run.bottleneck,)
-                + ("" if error is None else f"{error:.2%}",) * errors
-                + (point.answer.tuned,) * tuned
-            )
+            hbm = f"{run.traffic['hbm_read'] + run.traffic['hbm_write']:,}"
+            cells = (cell(point) for cell in extras.values())
+            rows.append((rank, *point.values.values(), *figures, hbm, run.bottleneck, *cells))
     swept = [name.removeprefix("params.") for name in points[0].values]
-    headers = ["place", *swept, "time (us)", "vs best", "L2 hit", "HBM bytes", "bottleneck"]
-    headers += ["error"] * errors + ["tuned"] * tuned
-    return html.Table(headers, rows, (0, *[len(headers) - 1] * tuned), "results.csv")
+    headers = ["place", *swept, "time (us)", "vs best", "L2 hit", "HBM bytes", "bottleneck", *extras]
+    return html.Table(headers, rows, (0, len(headers) - 1) if "tuned" in extras else (0,), "results.csv")
+
+
+def _error(point: SweepPoint) -> str:
+    error = loss(point.run)
+    return "" if error is None else f"{error:.2%}"
+
+
+def _tuned(point: SweepPoint) -> str:
+    return point.answer.tuned
 
 
 def _notes(sweep: Sweep) -> list[str]:

@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLoca
 from perfmodel.report.plotting import COLOURS, GREY, figure, label, png
 from perfmodel.search.ranking import TIE, contests, pareto_front
 from perfmodel.search.rows import loss
-from perfmodel.search.sweep import Point, Sweep
+from perfmodel.search.sweep import Sweep, SweepPoint
 
 MAX_TICKS = 40
 MAX_COLUMNS = 20
@@ -38,7 +38,7 @@ def over_axes(sweep: Sweep, title: str) -> bytes:
     return _heat_map(points, values, title)
 
 
-def _lines(points: list[Point], values: Values, along: str, numeric: bool, wide: bool, title: str) -> bytes:
+def _lines(points: list[SweepPoint], values: Values, along: str, numeric: bool, wide: bool, title: str) -> bytes:
     others = [name for name in values if name != along]
     places = {text: float(text) if numeric else number for number, text in enumerate(values[along])}
     series: dict[tuple[str, ...], list[tuple[float, float]]] = {}
@@ -71,7 +71,7 @@ def _lines(points: list[Point], values: Values, along: str, numeric: bool, wide:
         return png(drawn)
 
 
-def _heat_map(points: list[Point], values: Values, title: str) -> bytes:
+def _heat_map(points: list[SweepPoint], values: Values, title: str) -> bytes:
     """The last axes go across. A cell shows the best point over any axes that do not fit."""
     down, across = list(values), list[str]()
     while len(down) > 1 and (not across or prod(len(values[name]) for name in (down[-1], *across)) <= MAX_COLUMNS):
@@ -95,7 +95,7 @@ def _heat_map(points: list[Point], values: Values, title: str) -> bytes:
         axes = drawn.subplots()
         norm = LogNorm(1, max(1 + 2 * TIE, slowdowns[times < inf].max()))  # so that ties look alike
         image = axes.imshow(np.ma.masked_invalid(slowdowns), "Blues", norm, aspect="auto", interpolation="nearest")
-        bar = drawn.colorbar(image, label="time / the best" + " of its size" * (len(groups) > 1))
+        bar = drawn.colorbar(image, label="time / the best of its size" if len(groups) > 1 else "time / the best")
         bar.set_ticks(list(ticks := np.geomspace(1, norm.vmax or 1, 5)), labels=[f"{tick:.2f}" for tick in ticks])
         bar.minorticks_off()
         for at in np.ndindex(times.shape) if times.size <= MAX_WRITTEN and len(columns) <= MAX_COLUMNS else ():
@@ -105,7 +105,7 @@ def _heat_map(points: list[Point], values: Values, title: str) -> bytes:
             weight = "bold" if slowdowns[at] == 1 else "normal"
             axes.text(at[1], at[0], text, ha="center", va="center", color=colour, size=8, weight=weight)
         _name_cells(axes, list(rows), list(columns))
-        best_over = f", the best over {label(', '.join(hidden))}" * bool(hidden)
+        best_over = f", the best over {label(', '.join(hidden))}" if hidden else ""
         axes.set(xlabel=", ".join(map(label, across)), ylabel="\n".join(map(label, down)))
         drawn.suptitle(f"{title}: time (us){best_over}")
         return png(drawn)
@@ -120,11 +120,11 @@ def _name_cells(axes: Axes, rows: Sequence[Sequence[str]], columns: Sequence[Seq
             text.set(rotation=35, ha="right")
 
 
-def _cell(point: Point, names: Sequence[str]) -> tuple[str, ...]:
+def _cell(point: SweepPoint, names: Sequence[str]) -> tuple[str, ...]:
     return tuple(str(point.values[name]) for name in names)
 
 
-def pareto(points: list[Point], title: str) -> bytes | None:
+def pareto(points: list[SweepPoint], title: str) -> bytes | None:
     """None unless some points have a quantisation error."""
     names = {(p.run.task_us, error): p.name for p in reversed(points) if (error := loss(p.run)) is not None}
     if not names:

@@ -43,7 +43,8 @@ def read_axes(entries: Mapping[str, Any], overrides: Changes) -> list[Axis]:
         example = "`sweep: {params.m: [512, 1024]}`, or --set 'sweep.params.m=[512, 1024]'"
         raise InputError(f"the scenario sweeps nothing; add {example}", ("sweep",))
     for first, second in combinations(axes, 2):
-        for path in sorted(first.paths & second.paths) or [second.name] * (first.name == second.name):
+        if (shared := first.paths & second.paths) or first.name == second.name:
+            path = min(shared, default=second.name)
             raise InputError(f"sweep: {first.name} and {second.name} both set {path}", ("sweep", second.name))
     for path, axis in product(overrides, axes):
         if axis.overwrites(path):

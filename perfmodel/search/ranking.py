@@ -44,7 +44,7 @@ def ranks(times: Sequence[float]) -> list[str]:
     for place, time in enumerate(times):
         leaders.append(leaders[-1] if leaders and time <= times[leaders[-1]] * (1 + TIE) else place)
     sizes = Counter(leaders)
-    return [f"{leader + 1}{'=' * (sizes[leader] > 1)}" for leader in leaders]
+    return [f"{leader + 1}=" if sizes[leader] > 1 else f"{leader + 1}" for leader in leaders]
 
 
 def pareto_front(points: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:

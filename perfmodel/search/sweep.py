@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 MAX_REASONS = 8
 
 
-class Point(NamedTuple):
+class SweepPoint(NamedTuple):
     values: dict[str, Label]
     answer: Answer
 
@@ -47,11 +47,11 @@ class Point(NamedTuple):
 @dataclass(frozen=True)
 class Sweep:
     axes: list[Axis]
-    points: list[Point]
+    points: list[SweepPoint]
     """In the order of the cross product."""
     reused: int
 
-    def having(self, status: str) -> list[Point]:
+    def having(self, status: str) -> list[SweepPoint]:
         return [point for point in self.points if point.answer.status == status]
 
     def rows(self) -> list[dict[str, Any]]:
@@ -101,8 +101,8 @@ class Plan:
         entries = scenario.settings().sweep
         with scenario.located():
             self.axes = read_axes(entries, scenario.overrides)
-            for axis in (axis for axis in self.axes if axis.name in FIGURES):
-                raise InputError(f"sweep.{axis.name}: results.csv has a column of that name", ("sweep", axis.name))
+            if name := next((axis.name for axis in self.axes if axis.name in FIGURES), None):
+                raise InputError(f"sweep.{name}: results.csv has a column of that name", ("sweep", name))
         self.values: list[dict[str, Label]] = []
         self.jobs: list[Job | Answer] = []
         """A point that is illegal on paper has its answer already."""
@@ -195,22 +195,24 @@ class Plan:
         needed = [path for path in data_files(job.data) if job.with_data and self._file_digest(path)]
         return replace(job, model=model_digest(), data_files=tuple(needed))
 
-    def _point(self, number: int, answer: Answer) -> Point:
-        point, job = Point(self.values[number], answer), self.jobs[number]
+    def _point(self, number: int, answer: Answer) -> SweepPoint:
+        point, job = SweepPoint(self.values[number], answer), self.jobs[number]
         if isinstance(job, Answer) or not answer.run:
             return point
-        return Point(point.values, _with_run(answer, name=point.name, chip=self._chips[id(job.chip)]))
+        return SweepPoint(point.values, _with_run(answer, name=point.name, chip=self._chips[id(job.chip)]))
 
 
-def reasons(points: list[Point]) -> list[str]:
+def reasons(points: list[SweepPoint]) -> list[str]:
     """Each distinct one, with the first point that has it. The commonest come first."""
     counts = Counter(point.answer.reason for point in points)
     first = {point.answer.reason: point.name for point in reversed(points)}
     lines = [
-        f"{first[reason]}{f' and {count - 1:,} more' * (count > 1)}: {reason}"
+        f"{first[reason]} and {count - 1:,} more: {reason}" if count > 1 else f"{first[reason]}: {reason}"
         for reason, count in counts.most_common(MAX_REASONS)
     ]
-    return lines + [f"and {len(counts) - MAX_REASONS:,} other reasons"] * (len(counts) > MAX_REASONS)
+    if len(counts) > MAX_REASONS:
+        lines.append(f"and {len(counts) - MAX_REASONS:,} other reasons")
+    return lines
 
 
 def _with_run(answer: Answer, **fields: Any) -> Answer:

@@ -23,7 +23,7 @@ MAX_JOBS = 1024
 CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 60  # with a scheduler that has no workers, or does not answer
 
-Task = Callable[[Job], Answer]
+Solver = Callable[[Job], Answer]
 Given = TypeVar("Given")
 Result = TypeVar("Result")
 
@@ -122,7 +122,7 @@ def _serve(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-class Cluster:
+class DaskCluster:
     """The scheduler itself gives a dead worker's jobs to another."""
 
     def __init__(self, address: str) -> None:
@@ -143,7 +143,7 @@ class Cluster:
         for name in _DASK_LOGS:
             logging.getLogger(name).addFilter(self._mute)
 
-    def map(self, task: Task, jobs: Sequence[Job]) -> Iterator[tuple[int, Answer]]:
+    def map(self, task: Solver, jobs: Sequence[Job]) -> Iterator[tuple[int, Answer]]:
         import distributed
 
         try:
@@ -194,7 +194,7 @@ class Cluster:
         return False
 
 
-def workers(jobs: int | None, scheduler: str | None = None) -> closing[Processes[Answer] | Cluster]:
+def workers(jobs: int | None, scheduler: str | None = None) -> closing[Processes[Answer] | DaskCluster]:
     if jobs is not None and scheduler is not None:
         raise InputError("--jobs has no effect with --scheduler: the cluster has its own workers")
-    return closing(Processes(jobs, _DIED) if scheduler is None else Cluster(scheduler))
+    return closing(Processes(jobs, _DIED) if scheduler is None else DaskCluster(scheduler))

@@ -8,6 +8,7 @@ from perfmodel.kernels.case_file import case_of, stated
 from perfmodel.kernels.scaled import DEFAULT_GROUP, Granularity, GroupSize, KDim, has_registers, refuse_given
 from perfmodel.kernels.tiling import refuse
 from perfmodel.kernels.vector_common import MatrixTile, VectorParams
+from perfmodel.numerics.layouts import c0
 
 FP8 = pl.float8_e4m3fn, pl.float8_e5m2
 _FLOATS = pl.float16, pl.bfloat16, pl.float32
@@ -118,7 +119,7 @@ class AntiquantParams(VectorParams):
             if self.group_size and self.k % self.group_size:
                 raise refuse("k", f"{self.k} must be a multiple of the group size, {self.group_size}")
         whole_blocks = self.transposed or self.fp4 or policy
-        unit = 256 // self.src.bits if whole_blocks else 8 // self.src.bits
+        unit = c0(self.src) if whole_blocks else 8 // self.src.bits
         if self.stored[1] % unit:
             rule = f"a row must be whole {'32 B blocks' if whole_blocks else 'bytes'}"
             raise refuse("k" if self.transposed else "n", f"{rule}: a multiple of {unit}, not {self.stored[1]}")

@@ -70,23 +70,28 @@ class Path:
         return ("cast_slow",) if direct or arithmetic is pl.float16 else ("cast_slow", "cast")
 
     def _narrow(self) -> Ops:
-        return ("cast",) * (self.arithmetic is not self.p.dst)
+        return () if self.arithmetic is self.p.dst else ("cast",)
 
     def _loops(self, step: Step) -> list[pl.Loop]:
         p, factors = self.p, len(step.factors)
         unpacks = (
             self.arithmetic is pl.float32 and p.src not in FP8 and p.api == "antiquant" and not p.policy(self.chip)
         )
-        ops = self._widen() + ("interleave",) * unpacks + ("add",) * bool(p.offset) + ("mul",) + self._narrow()
+        ops = self._widen()
+        if unpacks:
+            ops += ("interleave",)
+        if p.offset:
+            ops += ("add",)
+        ops += ("mul", *self._narrow())
         loops = [pl.Loop(self._steps(step), 1, 1, ops)]
         if p.granularity != "per_tensor":
-            widen = ("cast",) * (p.scale_dtype is not self.arithmetic)
+            widen = () if p.scale_dtype is self.arithmetic else ("cast",)
             loops.append(pl.Loop(self._scale_loads(step), factors, 0, widen * factors, widen))
         return loops
 
     def _fp4_loops(self, step: Step) -> list[pl.Loop]:
         p, policy = self.p, self.p.policy(self.chip)
-        to_half = ("cast",) * (p.dst is pl.float16)
+        to_half = ("cast",) if p.dst is pl.float16 else ()
         if policy or not p.transposed:  # a policy converts the product, and the fixed form both operands
             chain = (*_E8M0_TO_BFLOAT16, *to_half, "mul")
             return [pl.Loop(self._steps(step), 2, 1, ("cast_slow", *chain, *(() if policy else to_half)), chain)]
@@ -105,7 +110,7 @@ class Path:
         casts = self._widen() + self._narrow()
         arithmetic = (("adds", "muls") if scalar else ("add", "mul"))[-factors:]
         loops = [pl.Loop(steps if wide else whole, 1, 1, (op,)) for op in casts]
-        loops += [pl.Loop(steps, 2 - scalar, 1, (op,)) for op in arithmetic]
+        loops += [pl.Loop(steps, 1 if scalar else 2, 1, (op,)) for op in arithmetic]
         groups = step.factors[0].rows if step.block[1] == 1 else 1
         launches = len(casts) * (strips if wide else 1) + len(arithmetic) * strips * groups
         if wide and not scalar:

@@ -68,8 +68,10 @@ def _in_registers(p: DequantParams, step: Step) -> None:
         return p.out.encode(values * step.spread(_as_float(scales, p.scale_dtype)))
 
     rows, lanes = step.src.rows, step.core.chip.vector.register_size // 4
-    chain = ("cast_slow",) * (p.src is pl.int32) + ("mul",) + ("cast",) * (p.out.bits == 16)
-    widen = ("cast",) * (p.scale_dtype.bits == 16)
+    chain: tuple[str, ...] = ("cast_slow", "mul") if p.src is pl.int32 else ("mul",)
+    if p.out.bits == 16:
+        chain += ("cast",)
+    widen = ("cast",) if p.scale_dtype.bits == 16 else ()
     steps = rows * pl.ceil_div(step.src.columns, lanes)
     if p.granularity == "per_tensor":
         loops = [pl.Loop(steps, 1, 1, chain)]

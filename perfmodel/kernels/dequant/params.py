@@ -12,6 +12,7 @@ from perfmodel.kernels.case_file import case_of, stated
 from perfmodel.kernels.scaled import DEFAULT_GROUP, Granularity, GroupSize, KDim, has_registers, refuse_given
 from perfmodel.kernels.tiling import refuse
 from perfmodel.kernels.vector_common import MatrixTile, Temporary, VectorParams
+from perfmodel.numerics.layouts import BLOCK_BYTES
 
 SPARE_FLOATS = 72  # in the temporary, beside the scales and the rows
 
@@ -95,7 +96,7 @@ class DequantParams(VectorParams):
     @property
     def folded(self) -> bool:
         """Whether a lone row is worked on as rows of `cal_count`."""
-        whole_blocks = self.out.bytes(self.count) % 32 == 0
+        whole_blocks = self.out.bytes(self.count) % BLOCK_BYTES == 0
         return not self.policy and self.mode != "multi_row" and self.m == 1 and whole_blocks and not self.n % self.count
 
     def settled(self, chip: pl.Chip) -> Self:

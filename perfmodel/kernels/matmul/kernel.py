@@ -9,7 +9,7 @@ from perfmodel.kernels.block_mmad import BlockMmad, Operand, Policy, Product, Ta
 from perfmodel.kernels.cube_space import DEEPER_L1, TWO_ACCUMULATORS, CubeSpace, resets
 from perfmodel.kernels.matmul import reference
 from perfmodel.kernels.matmul.params import MatmulParams
-from perfmodel.kernels.tiling import k_unit
+from perfmodel.kernels.tiling import ATLAS_A2, k_unit
 
 
 @pl.kernel
@@ -67,7 +67,7 @@ def _space(chip: pl.Chip, p: MatmulParams) -> CubeSpace:
         p.dtype,
         min(p.cores or chip.cube_cores, pl.MAX_BLOCKS),
         partial(matmul.attempt, chip, p, m=1, n=1, k=p.k if p.a_resident else 1, cores=1),
-        [] if p.preload_next_tile and chip.architecture == 2201 else stages,
+        [] if p.preload_next_tile and chip.architecture == ATLAS_A2 else stages,
         aswt=p.dtype.mx,  # for plain types, only a kernel that stores through UB has it
         resets=resets(p, "tiling", "l1_kb"),
     )

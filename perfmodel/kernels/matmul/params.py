@@ -10,7 +10,7 @@ import perfmodel.lang as pl
 from perfmodel.kernels import tiling
 from perfmodel.kernels.block_mmad import LoopStyle
 from perfmodel.kernels.layer import sizes_of
-from perfmodel.kernels.tiling import Stages, refuse
+from perfmodel.kernels.tiling import ASCEND_950, Stages, refuse
 
 UPSTREAM_SCALE_FACTOR = 16
 
@@ -124,7 +124,8 @@ class MatmulParams(pl.Params):
         if self.scale_factor_k and not type_.mx:
             raise refuse("scale_factor_k", f"{type_} has no scales")
 
-        one_pair = depth_b == tile[2] and not self.a_resident and self.loop in ("plain", "refill" * type_.mx)
+        pairs = self.loop == "plain" or (self.loop == "refill" and type_.mx)
+        one_pair = pairs and depth_b == tile[2] and not self.a_resident
         return self._types() | {
             "l1_tile": tile,
             "l0_k": l0_k,
@@ -132,7 +133,7 @@ class MatmulParams(pl.Params):
             "scale_factor_k": self._scale_factor(chip, tile, depth_b) if type_.mx else None,
             "schedule": self.schedule.with_tail(self.tail if self.schedule.order == "aswt" else "none"),
             "separate_signals": not one_pair if self.separate_signals is None else self.separate_signals,
-            "l2_hint": catlass and chip.architecture == 3510 if self.l2_hint is None else self.l2_hint,
+            "l2_hint": catlass and chip.architecture == ASCEND_950 if self.l2_hint is None else self.l2_hint,
         }
 
     def _types(self) -> dict[str, Any]:
@@ -184,4 +185,5 @@ class MatmulParams(pl.Params):
         a, b, stages = tile[0] * tile[2], tile[1] * depth_b, self.stages
         slots = stages.l1a * a + stages.l1b * b
         scales = (slots if self.loop == "pingpong" else 2 * (a + b)) // pl.mx.GROUP
-        return self.dtype.bytes(slots) + 4 * tile[1] * self.bias, scales * self.dtype.mx
+        bias = 4 * tile[1] if self.bias else 0
+        return self.dtype.bytes(slots) + bias, scales if self.dtype.mx else 0

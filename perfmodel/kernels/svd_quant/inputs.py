@@ -17,7 +17,8 @@ def make_inputs(p: SvdQuantParams, warn: Warn, data: pl.Data) -> pl.Arrays:
     """Beside the tensors: `weight` and `smoothing` before any rounding, or upstream's golden files."""
     if data.dir:
         return _golden_files(p, data)
-    for name in data.inputs:
+    if data.inputs:
+        name = next(iter(data.inputs))
         raise pl.InputError("svd_quant takes `activations` and `weight`, or a `dir`", ("data", "inputs", name))
     activations, weight = data.layer("activations", (p.m, p.k)), data.layer("weight", (p.k, p.n))
     if activations is None:
@@ -61,7 +62,7 @@ def smoothing(x: pl.Array, weight: pl.Array, warn: Warn | None = None) -> pl.Arr
     x_range, weight_range = np.maximum(abs(x.max(0)), abs(x.min(0))), np.maximum(abs(weight.max(1)), abs(weight.min(1)))
     for own, zero, other in ((weight_range, "weight", "activations"), (x_range, "activations", "weights")):
         if warn and len(dead := np.flatnonzero(own == 0)):
-            listed = ", ".join(map(str, dead[:_LISTED])) + ", ..." * (len(dead) > _LISTED)
+            listed = ", ".join(map(str, dead[:_LISTED])) + (", ..." if len(dead) > _LISTED else "")
             warn(f"dead channels, all zero in the {zero}: {len(dead):,} ({listed}). Smoothing shrinks their {other}")
     with np.errstate(divide="ignore", invalid="ignore"):
         factors = np.nan_to_num(x_range**MIGRATION / weight_range ** (1 - MIGRATION), nan=1)

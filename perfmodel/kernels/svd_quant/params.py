@@ -11,6 +11,7 @@ from perfmodel.kernels import tiling
 from perfmodel.kernels.case_file import case_of, stated
 from perfmodel.kernels.layer import sizes_of
 from perfmodel.kernels.tiling import Stages, refuse
+from perfmodel.numerics.layouts import BLOCK_BYTES
 
 TILES = {"common": (256, 256, 512), "small": (128, 256, 512)}
 ROWS_AN_AIV = 64
@@ -107,7 +108,7 @@ class SvdQuantParams(pl.Params):
         tiling.require_multiple("mmad1_tile", "K", first[2], pl.mx.PAIR)
         scales = pl.ceil_div(first[0], chip.vector_cores_per_cube) * first[2] // pl.mx.GROUP
         if chip.vector_cores_per_cube <= 2:
-            tiling.require_multiple("mmad1_tile", "an AIV's scale buffer, in bytes,", scales, 32)
+            tiling.require_multiple("mmad1_tile", "an AIV's scale buffer, in bytes,", scales, BLOCK_BYTES)
         first_k = tiling.step_depth("mmad1_l0_k", self.mmad1_l0_k, first, self.dtype, MMAD1_STAGES, chip)
 
         third = self.l1_tile or TILES[self.named_tiling(chip)]

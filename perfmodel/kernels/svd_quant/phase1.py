@@ -44,7 +44,8 @@ def row_blocks(m: int, height: int, cores: int, core: int) -> list[pl.Span]:
     """Whole rounds of full blocks, then an even share of the rows that are left."""
     full = m - m % (height * cores)
     last = pl.Span(full, m - full).split(cores, core)
-    return [pl.Span(start, height) for start in range(core * height, full, cores * height)] + [last] * bool(last)
+    blocks = [pl.Span(start, height) for start in range(core * height, full, cores * height)]
+    return [*blocks, last] if last else blocks
 
 
 class DownProjection:
