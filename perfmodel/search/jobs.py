@@ -66,7 +66,8 @@ class Job:
         return cls(case.name, case.kernel_name, case.given, case.chip, case.l2_start, case.data, source)
 
     def changed(self, params: Mapping[str, Any]) -> "Job":
-        kept = {key: value for key, value in self.params.items() if str(key).lower() not in params}
+        replaced = set(map(str.lower, params))
+        kept = {key: value for key, value in self.params.items() if str(key).lower() not in replaced}
         return replace(self, params=kept | dict(params))
 
     def case(self) -> Case:
