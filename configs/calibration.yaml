@@ -24,7 +24,7 @@ cube.latency: [10 cycles, 200 cycles]
 vector.launch: [5 cycles, 150 cycles]
 vector.window: [20, 200]
 scalar.instruction: [1 cycles, 30 cycles]
-scalar.library_step: [0 cycles, 500 cycles]
+scalar.matmul_operations: [0, 500]
 launch.init: [0.1 us, 20 us]
 launch.completion: [0.1 us, 1.4 us]  # no measured task outlasts its busiest core by more
 launch.per_core: [0 ns, 200 ns]

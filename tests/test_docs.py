@@ -28,7 +28,8 @@ from perfmodel.accuracy import predict, tables
 from perfmodel.base.yaml_file import parse_yaml
 from perfmodel.chip import load_chip
 from perfmodel.cli import main
-from perfmodel.search import grid, sweep, tune
+from perfmodel.kernels.cube_space import CubeSpace
+from perfmodel.search import sweep, tune
 from perfmodel.study.scenario import Scenario
 from tests.support import ROOT
 
@@ -63,7 +64,7 @@ def blocks(page):
 def small_problems(monkeypatch):
     if os.environ.get("PERFMODEL_FULL_SIZE"):
         return
-    settings, cube_grid = Scenario.settings, grid._cube_grid
+    settings, cube_grid = Scenario.settings, CubeSpace.__iter__
 
     def cut(*arguments):
         whole = settings(*arguments)
@@ -72,7 +73,7 @@ def small_problems(monkeypatch):
         return whole.model_copy(update={"params": whole.params | sizes, "sweep": whole.sweep | axes})
 
     monkeypatch.setattr(Scenario, "settings", cut)
-    monkeypatch.setattr(grid, "_cube_grid", lambda *arguments: islice(cube_grid(*arguments), TILINGS))
+    monkeypatch.setattr(CubeSpace, "__iter__", lambda *arguments: islice(cube_grid(*arguments), TILINGS))
     monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
     for module in (sweep, tune):
         monkeypatch.setattr(module, "workers", lambda *_: nullcontext(SimpleNamespace(map=tune.in_process)))

@@ -28,6 +28,7 @@ _COUNTS = {
 _ALIKE = "m n k cores b_dtype a_layout b_layout l1_kb l0_k unit_flag scale_factor_k schedule extras"
 MATMUL_NOTATION = {"a_dtype": "dtype", "c_dtype": "out_dtype", **_COUNTS} | {name: name for name in _ALIKE.split()}
 _PARTS = [*(f"stages.{name}" for name in Stages.model_fields), *(f"schedule.{name}" for name in Schedule.model_fields)]
+_EVERYDAY = ("tiling", "library", "bias", "loop")
 _LISTS = ("l1_tile", "schedule.block", "schedule.tail")  # in which 128,256 is no number
 
 _HIGH_LEVEL = {"loop": "plain", "separate_signals": True, "keep_whole_strips": True}
@@ -89,15 +90,27 @@ def parameters(line: Line, kernel: str, settled: Iterable[Setting] = ()) -> dict
         if other is not setting and _meaning(line, kernel, other) != _meaning(line, kernel, setting):
             conflict = f"it makes {setting.path} {setting.value}, but the column {other.column} makes it {other.value}"
             raise line.error(setting.column, f"{conflict}; keep one")
-    for path in (path for path in _REQUIRED[kernel] if path not in first):
-        column = next(column for column, sets in columns(kernel).items() if sets == path)
-        name = path.partition(".")[0]
-        raise line.error(column, f"a {kernel} row needs this column" + f", or {name}" * (name != column))
+    if missing := [path for path in _REQUIRED[kernel] if path not in first]:
+        column = next(column for column, sets in columns(kernel).items() if sets == missing[0])
+        name = missing[0].partition(".")[0]
+        other_name = "" if name == column else f", or {name}"
+        raise line.error(column, f"a {kernel} row needs this column{other_name}")
     params: dict[str, Any] = {"l1_tile": [first.pop(path).value for path in _TILE]} if kernel == "matmul" else {}
     for path, setting in first.items():
         name, _, part = path.partition(".")
         params[name] = params.get(name, {}) | {part: setting.value} if part else setting.value
     return params
+
+
+def strangers(line: Line) -> list[str]:
+    """The columns of a matmul that are everyday words too, and whose value the parameter cannot take."""
+    found = []
+    for column in _EVERYDAY if line.cells.get("kernel", "matmul").lower() == "matmul" else ():
+        try:
+            validate(kernels.built_in("matmul").params, {column: line.cells[column]} if column in line.cells else {})
+        except InputError:
+            found.append(column)
+    return found
 
 
 def parts(column: str, name: str, value: Any) -> list[Setting]:

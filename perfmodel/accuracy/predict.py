@@ -28,8 +28,8 @@ def predict(setups: Sequence[Setup]) -> list[Prediction]:
     """For setups that differ only in their chips' timing, which share a recording where they can."""
     predictions, programs = [], {}
     for setup in setups:
-        # These are all that a recording takes from the values that are ever fitted.
-        key = (setup.chip.scalar.library_step, setup.chip.scalar.runtime_tiling) * ("library" in setup.params)
+        # This is all that a recording takes from the values that are ever fitted.
+        key = setup.chip.scalar.matmul_operations if "library" in setup.params else None
         if key not in programs:
             programs[key] = setup.program()
         found = figures(simulate(programs[key], setup.chip, warm=setup.l2_start == "warm"))
@@ -37,7 +37,7 @@ def predict(setups: Sequence[Setup]) -> list[Prediction]:
         if setup.scale != 1:  # the launch is paid once
             launch, init = found["loads"]["launch"] * task_us, setup.chip.launch.init / 1000
             task_us = launch + (task_us - launch) * setup.scale
-            once = {name: init * (name in _WITH_INIT and time > 0) for name, time in profile.items()}
+            once = {name: init if name in _WITH_INIT and time > 0 else 0 for name, time in profile.items()}
             profile = {name: once[name] + (time - once[name]) * setup.scale for name, time in profile.items()}
         predictions.append(Prediction(task_us, profile, found["traffic"]))
     return predictions

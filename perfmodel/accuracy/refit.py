@@ -44,7 +44,7 @@ def refit(
             progress(f"Without {family} ({number} of {len(families)})")
             rest, kept = everything.without(family), everything.families != family
             found = search(rest, start, errors[kept], jacobian[kept], rounds, progress)
-            own = [replace(_off_its_board(row, chip), subset="left_out") for row in rows if row.family == family]
+            own = [_off_its_board(row, chip) for row in rows if row.family == family]
             left_out += own
             predictions += rest.predict([row.setup for row in own], found.x)
             values = {unknown.path: unknown.unscaled(x) for unknown, x in zip(free, found.x, strict=True)}
@@ -56,10 +56,18 @@ def recorded_refits() -> dict[str, Any]:
     """The figures that `make calibrate` left, by architecture."""
     files = sorted((shipped("configs") / "refits").glob("*.json"))
     return {
-        key: own for file in files for key, own in json.loads(file.read_bytes())["summary"]["architectures"].items()
+        key: own
+        for file in files
+        for key, own in json.loads(file.read_bytes())["summary"]["subsets"]["left_out"]["architectures"].items()
     }
 
 
 def _off_its_board(row: Measurement, chip: Chip) -> Measurement:
-    """The values in a sibling's own chip file may have come from this very row."""
-    return row if row.setup.chip == chip else row.on(load_chip(row.setup.chip.base, fitted=False))
+    """The values in a sibling's own chip file may have come from this very row.
+
+    One that changes the launch says that its times are not Task Durations, so their error is kept apart.
+    """
+    if row.setup.chip == chip:
+        return replace(row, subset="left_out")
+    stock = load_chip(row.setup.chip.base, fitted=False)
+    return replace(row.on(stock), subset="left_out" if row.setup.chip.launch == stock.launch else "timed_otherwise")

@@ -19,8 +19,8 @@ from perfmodel.lang import Data
 from perfmodel.program.program import Program
 from perfmodel.study.scenario import Case
 
-Subset = Literal["left_out", "fitted", "own"]
-"""Shipped rows that the shipped fit never saw, those that it was made from, or a user's."""
+Subset = Literal["left_out", "timed_otherwise", "fitted", "own"]
+"""Rows that a fit never saw, and those of them from a board with another launch; those of the fit; or a user's."""
 
 _FOLDERS: dict[Subset, Path] = {
     "left_out": shipped("configs") / "measurements" / "left_out",
@@ -91,7 +91,8 @@ def read_measurements(
         lines = read_table(path, (_TASK, mstuner.TIME), _TIMES, remark, partial(_refuse_profile, path))
         _refuse_misspelt(path, lines)
         ignored: dict[str, str] = {}
-        for line in lines:
+        for given in lines:
+            line = _without_own_columns(given, remark)
             try:
                 rows.append(_measurement(line, path, _chip(line, chip, find, remark), find))
             except mstuner.UnusableRow as reason:
@@ -121,8 +122,16 @@ def _refuse_misspelt(path: Path, lines: list[Line]) -> None:
     columns = {column for line in lines for column in line.cells}
     usual = _COMMON.union(notation.MATMUL_NOTATION, notation.columns("copy"), notation.columns("elementwise"))
     for column in sorted(columns - usual - notation.columns("matmul").keys()) if _TASK in columns else ():
-        for meant in get_close_matches(column, usual - columns, n=1, cutoff=0.85):
-            raise InputError(f"{path}: unknown column {column!r}. Did you mean {meant!r}?")
+        if meant := get_close_matches(column, usual - columns, n=1, cutoff=0.85):
+            raise InputError(f"{path}: unknown column {column!r}. Did you mean {meant[0]!r}?")
+
+
+def _without_own_columns(line: Line, remark: Callable[[Remark], None]) -> Line:
+    """A user's column may happen to have a parameter's name, as in `library: CATLASS`."""
+    own = notation.strangers(line)
+    for column in own:
+        remark(Remark(line.where, f"{line.cells[column]!r:.40} is no value of the parameter {column}, and is ignored"))
+    return replace(line, texts=line.texts | dict.fromkeys(own, ""))
 
 
 def _ignored(line: Line, kernel: str) -> dict[str, str]:

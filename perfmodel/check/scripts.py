@@ -19,9 +19,7 @@ from perfmodel.program.storage import Arena, View, arena
 from perfmodel.program.tensors import Allocation, Region
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import PIPES, Pipe
-from perfmodel.program.work import Mmad, Work
-
-SMALL_MMAD = 10  # in fractals of C. Below it, the next Mmad can overtake it
+from perfmodel.program.work import SMALL_MMAD, Mmad, Work
 
 
 class Link(Enum):

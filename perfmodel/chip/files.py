@@ -6,13 +6,16 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field
 
 from perfmodel.base.errors import InputError, KeyPath, choices
 from perfmodel.base.resources import shipped
-from perfmodel.base.schema import validate
+from perfmodel.base.schema import Schema, validate
 from perfmodel.base.yaml_file import read_yaml
 from perfmodel.chip.model import Chip, Provenance
+from perfmodel.chip.units import Cycles
 
 DEFAULT_CHIP = "ascend950pr"
 FORMAT_VERSION = 1
@@ -42,6 +45,17 @@ class _Search(NamedTuple):
 
 def chip_names() -> list[str]:
     return sorted(path.stem for path in _FOLDER.glob("*.yaml"))
+
+
+class _InCycles(Schema):
+    library_step: Cycles = 0
+    runtime_tiling: Cycles = 0
+    operation: Annotated[Cycles, Field(gt=0)] = 1
+    access: Annotated[Cycles, Field(gt=0)] = 1
+
+
+IN_CYCLES = {"library_step": ("matmul_operations", "operation"), "runtime_tiling": ("tiling_reads", "access")}
+"""Under `scalar`: a time, and the count and the cost whose product it is."""
 
 
 def load_chip(spec: str | Mapping[str, Any] = DEFAULT_CHIP, folder: Path = Path(), *, fitted: bool = True) -> Chip:
@@ -85,6 +99,15 @@ def _extend(given: Any, search: _Search, under: KeyPath) -> _Values:
         elif entry.provenance is _BY_USER and entry.value == values[path].value and entry.value is not True:
             continue
         values[path] = entry
+    return _with_counts(values, under)
+
+
+def _with_counts(values: _Values, under: KeyPath) -> _Values:
+    """A file may give the library's scalar work in cycles, as the first release's did."""
+    for name, (count, each) in IN_CYCLES.items():
+        if given := values.pop(("scalar", name), None):
+            cycles = validate(_InCycles, {name: given.value, each: values["scalar", each].value}, (*under, "scalar"))
+            values["scalar", count] = given._replace(value=getattr(cycles, name) / getattr(cycles, each))
     return values
 
 
@@ -138,7 +161,11 @@ def _load_built_in(name: str, fitted: bool) -> _Values:
     """Its architecture, what was fitted to that, and the SKU's own values."""
     own = _shipped(f"{name}.yaml")
     architecture = str(own["architecture",].value)
-    layers = [_shipped(f"architectures/{architecture}.yaml"), *[_shipped(f"fitted/{architecture}.yaml")] * fitted, own]
+    layers = [
+        _shipped(f"architectures/{architecture}.yaml"),
+        _shipped(f"fitted/{architecture}.yaml") if fitted else {},
+        own,
+    ]
     values = {path: entry for layer in layers for path, entry in layer.items() if path != ("version",)}
     return _with_rules(values, architecture) | dict.fromkeys([("name",), ("base",)], _Value(name, _BY_USER))
 
@@ -157,8 +184,8 @@ def _flatten(
         yield path, _Value(node, provenance)
         return
     entries = {str(key).lower(): value for key, value in node.items()}
-    for key in (key for key, count in Counter(str(key).lower() for key in node).items() if count > 1):
-        raise InputError(f"{'.'.join(map(str, (*under, *path, key)))}: given twice", (*under, *path, key))
+    if twice := [key for key, count in Counter(str(key).lower() for key in node).items() if count > 1]:
+        raise InputError(f"{'.'.join(map(str, (*under, *path, twice[0])))}: given twice", (*under, *path, twice[0]))
     if mark := {key: entries.pop(key) for key in ("basis", "source") if key in entries}:
         provenance = validate(Provenance, {"basis": "user"} | mark, (*under, *path))
     for key, value in entries.items():

@@ -21,6 +21,7 @@ MAX_BANKS = 1024
 
 Basis = Literal["published", "derived", "fitted", "assumed", "user"]
 Share = Annotated[Real, Field(ge=1e-6, le=1)]
+Amount = Annotated[Real, Field(ge=0, le=1e12)]
 CoreBytes = Annotated[Bytes, Field(le=2**30)]
 LineBytes = Annotated[Bytes, Field(le=2**16)]
 
@@ -161,16 +162,27 @@ class Scalar(Schema):
     """To prepare and issue one copy, Mmad or vector function."""
     flag: Cycles
     """To issue one set, wait or barrier."""
-    access: Cycles
+    access: Annotated[Cycles, Field(gt=0)]
     """To read or write one element in UB, or in its data cache."""
     cache_line: LineBytes
     """Of that cache, through which it reaches GM."""
-    library_step: Cycles
-    """What Ascend C's high-level Matmul adds to each step, with its tiling compiled in."""
-    runtime_tiling: Cycles
-    """What it adds to that when it reads the tiling at run time."""
+    operation: Annotated[Cycles, Field(gt=0)]
+    """One simple operation on its registers."""
+    matmul_operations: Amount
+    """How many of those Ascend C's high-level Matmul takes for each step, with its tiling compiled in."""
+    tiling_reads: Amount
+    """The fields that it also reads for each step, if the tiling comes at run time."""
     queue_depth: Size
     """Instructions that a pipe holds before the scalar unit stalls. Flags ride with them."""
+
+    @property
+    def library_step(self) -> float:
+        """In cycles."""
+        return self.matmul_operations * self.operation
+
+    @property
+    def runtime_tiling(self) -> float:
+        return self.tiling_reads * self.access
 
 
 class Sync(Schema):
@@ -186,7 +198,7 @@ class Sync(Schema):
     """Where an AIV has them, each queue slot takes one in place of event ids."""
 
 
-class Launch(Schema):
+class LaunchTimes(Schema):
     dispatch: Nanoseconds
     """Until the first core starts."""
     per_core: Nanoseconds
@@ -215,7 +227,7 @@ class Chip(Schema):
     vector: Vector
     scalar: Scalar
     sync: Sync
-    launch: Launch
+    launch: LaunchTimes
     rules: Rules
     provenance: dict[str, Provenance] = Field(default_factory=dict)
     """Where each value comes from, by dotted path."""

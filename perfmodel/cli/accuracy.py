@@ -105,10 +105,11 @@ def calibrate(
     from perfmodel.chip import load_chip
     from perfmodel.report import terminal
 
-    known = {unknown.path: unknown for unknown in unknowns()}
-    for path in (path for path in fit or () if path not in known):
-        raise InputError(f"--fit {path}: this value cannot be fitted. {choices(path, known)}")
-    only = [known[path] for path in dict.fromkeys(fit or ())]
+    known = {each.path: each for each in unknowns()}
+    wanted = dict.fromkeys("scalar.matmul_operations" if path == "scalar.library_step" else path for path in fit or ())
+    if unknown := [path for path in wanted if path not in known]:
+        raise InputError(f"--fit {unknown[0]}: this value cannot be fitted. {choices(unknown[0], known)}")
+    only = [known[path] for path in wanted]
     to_file = out is not None and out.suffix.lower() in (".yaml", ".yml")
     if leave_out and to_file:
         raise InputError("--leave-out writes no chip file; give --out a folder")
@@ -165,7 +166,8 @@ def _read(paths: list[Path], chip: "Chip | None", fitted: bool = True) -> tuple[
         alike.setdefault(remark.text, []).append(remark)
     for text, own in alike.items():
         places = ", ".join(remark.where for remark in own[:PLACES_SHOWN])
-        places += f" and {len(own) - PLACES_SHOWN:,} more" * (len(own) > PLACES_SHOWN)
+        if len(own) > PLACES_SHOWN:
+            places += f" and {len(own) - PLACES_SHOWN:,} more"
         _say(f"{'Note' if own[0].skipped is None else 'Skipped'}: {places}: {text}.")
     return rows, [{"id": name, "where": where, "reason": text} for where, text, name in remarks if name is not None]
 

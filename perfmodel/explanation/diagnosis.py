@@ -174,7 +174,7 @@ def _diagnosis(run: Run, limit: str, shares: Mapping[str, float], balance: waste
         text += f", with {shares.get(limit, 0):.0%} of the critical path"
     others = [cause for cause, share in shares.items() if cause not in (limit, IMBALANCE) and share >= 0.1][:2]
     if others:
-        whole = " of the critical path" * (limit == IMBALANCE)
+        whole = " of the critical path" if limit == IMBALANCE else ""
         amounts = [f"{shares[cause]:.0%} to {_PHRASES.get(cause, cause)}" for cause in others]
         text += "; " + " and ".join(amounts).replace("% to", f"%{whole} goes to", 1)
     if limit != IMBALANCE and shares[IMBALANCE] >= AVOIDABLE:
@@ -192,5 +192,5 @@ def _advice(ranked: Sequence[WhatIf]) -> Iterator[str]:
             yield otherwise
             continue
         change = best.change[0].lower() + best.change[1:]
-        tie = ", which is within the spread of real measurements" * (best.gain < TIE)
+        tie = ", which is within the spread of real measurements" if best.gain < TIE else ""
         yield f"{opening} {change}: {best.task_us:,.2f} us, {best.gain:.1%} less{tie}."

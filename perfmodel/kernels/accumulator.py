@@ -1,8 +1,10 @@
 """L0C, between the cube and FixPipe."""
 
-import perfmodel.lang as pl
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-SMALL_MMAD = 10  # in fractals of C. Below it, an Mmad can overtake the one before, so a barrier follows
+import perfmodel.lang as pl
+from perfmodel.kernels.tiling import FRACTAL
 
 
 class Accumulator:
@@ -17,15 +19,17 @@ class Accumulator:
         started = self.tile is not None
         self.tile = self.tile or (self.queue.slots[0] if self.unit_flag else self.queue.alloc())
         self.core.mmad(self.tile, a, b, accumulate=started, bias=bias, unit_flag=self.unit_flag, last=last, k=k)
-        if (a.rows // 16) * (b.columns // 16) < SMALL_MMAD:
+        if (a.rows // FRACTAL) * (b.columns // FRACTAL) < pl.SMALL_MMAD:
             self.core.barrier(pl.Pipe.M)
 
-    def store(self, region: pl.Region) -> None:
+    @contextmanager
+    def finished(self) -> Iterator[pl.Tile]:
+        """Lends the sums to FixPipe."""
         tile, self.tile = self.tile, None
         assert tile
         if self.unit_flag:
-            self.core.copy(region, tile, unit_flag=True)
+            yield tile
             return
         self.queue.enque(tile)
-        self.core.copy(region, self.queue.deque())
+        yield self.queue.deque()
         self.queue.free(tile)

@@ -10,8 +10,9 @@ from pydantic import BeforeValidator, PlainSerializer, PlainValidator, WithJsonS
 import perfmodel.lang as pl
 from perfmodel.kernels import vector_common
 from perfmodel.kernels.case_file import case_of, stated
-from perfmodel.kernels.tiling import refuse
+from perfmodel.kernels.tiling import ASCEND_950, refuse
 from perfmodel.kernels.vector_common import Queues, Sizes, Slots, VectorParams
+from perfmodel.kernels.vector_space import tiles_and_buffers
 
 _COMPONENTS = {"complex32": pl.float16, "complex64": pl.float32}
 _DISTINCT_INPUTS = 1_000_003  # a prime, so that no tiling hides a misplaced tile
@@ -89,7 +90,10 @@ def cast(launch: pl.Launch, p: CastParams) -> None:
             core.copy(y[part], b)
             outputs.free(b)
 
-    vector_common.check_bits(launch, y, partial(_expected, p, src, dst, mode), partial(_inputs, launch, x, y))
+    vector_common.check_bits(launch, y, partial(_expected, launch, p, src, dst, mode), partial(_inputs, launch, x, y))
+
+
+cast.search(partial(tiles_and_buffers, cast))
 
 
 def _components(chip: pl.Chip, p: CastParams) -> tuple[pl.DType, pl.DType, int]:
@@ -98,7 +102,7 @@ def _components(chip: pl.Chip, p: CastParams) -> tuple[pl.DType, pl.DType, int]:
         return p.src, p.dst, 1
     if p.src not in _COMPONENTS or p.dst not in _COMPONENTS or p.src == p.dst == "complex32":
         raise refuse("dst", f"there is no cast from {p.src} to {p.dst}")
-    if chip.architecture < 3510:
+    if chip.architecture < ASCEND_950:
         raise refuse("src", f"{chip.name} cannot cast complex numbers")
     return _COMPONENTS[p.src], _COMPONENTS[p.dst], 2
 
@@ -119,12 +123,18 @@ def _inputs(launch: pl.Launch, x: pl.Tensor, y: pl.Tensor, data: pl.Data) -> pl.
 
 def _largest_exponent(type_: pl.DType) -> float:
     if type_.is_integer:
-        return type_.bits - (type_.numpy.kind == "i")
+        return type_.bits - 1 if type_.numpy.kind == "i" else type_.bits
     table = type_.table
     largest = ml_dtypes.finfo(type_.numpy).max if table is None else table[np.isfinite(table)].max()
     return float(np.log2(float(largest)))
 
 
-def _expected(p: CastParams, src: pl.DType, dst: pl.DType, mode: pl.Round, inputs: pl.Arrays) -> pl.Array:
+def _expected(
+    launch: pl.Launch, p: CastParams, src: pl.DType, dst: pl.DType, mode: pl.Round, inputs: pl.Arrays
+) -> pl.Array:
     scale = 1 if p.scale is None and (src, dst) == (pl.int32, pl.float16) else p.scale
-    return pl.convert(inputs["input_x"], src, dst, mode, saturate=p.saturate, scale=scale)
+    expected = pl.convert(inputs["input_x"], src, dst, mode, saturate=p.saturate, scale=scale)
+    if launch.setting.data.inputs and not src.is_integer:  # generated values overflow on purpose
+        for text in pl.losses("the output", dst, src.decode(inputs["input_x"]), dst.decode(expected)):
+            launch.warn(text)
+    return expected

@@ -8,6 +8,7 @@ from perfmodel.kernels import vector_common
 from perfmodel.kernels.case_file import case_of, stated
 from perfmodel.kernels.tiling import FRACTAL, refuse
 from perfmodel.kernels.vector_common import MatrixTile, Queues, Sizes, Slots, Temporary, VectorParams
+from perfmodel.kernels.vector_space import tiles_and_buffers
 
 _TYPES = pl.float16, pl.float32, pl.int16, pl.uint16, pl.int32, pl.uint32
 _SCALAR_STEPS = 32 + 4  # one TransDataTo5HD computes 32 addresses and sets 4 address registers
@@ -87,11 +88,14 @@ def transpose(launch: pl.Launch, p: TransposeParams) -> None:
     vector_common.check_bits(launch, dst, partial(_expected, p, dst))
 
 
+transpose.search(partial(tiles_and_buffers, transpose))
+
+
 def _nz_to_nd(core: pl.Core, dst: pl.Tile, strips: pl.Tile, scratch: pl.Tile) -> None:
     """Each chunk of a strip is transposed into the temporary and back into place, in halves for 32-bit types."""
     chunk = scratch.size // dst.dtype.bytes(FRACTAL * FRACTAL)
     instructions = strips.rows * pl.ceil_div(dst.rows // FRACTAL, chunk) * dst.dtype.bits // 8
-    barriers = core.chip.vector.style == "memory"
+    barriers = 1 if core.chip.vector.style == "memory" else 0
     set_up = (_SCALAR_STEPS + barriers) * core.chip.scalar.flag
 
     def compute(stored: pl.Array) -> tuple[pl.Array, int]:

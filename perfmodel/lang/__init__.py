@@ -51,7 +51,7 @@ from perfmodel.program.spans import Span
 from perfmodel.program.tensors import Region, Tensor
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import Pipe
-from perfmodel.program.work import Loop
+from perfmodel.program.work import SMALL_MMAD, Loop
 
 __all__ = [
     "A1",
@@ -64,6 +64,7 @@ __all__ = [
     "COLUMN_MAJOR",
     "MAX_BLOCKS",
     "ROW_MAJOR",
+    "SMALL_MMAD",
     "VECCALC",
     "VECIN",
     "VECIN_TO_VECOUT",

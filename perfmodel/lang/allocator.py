@@ -80,7 +80,10 @@ class Allocator:
 
     def _overflow(self, memory: Memory, end: int) -> str:
         sizes = Counter((group, buffer.size) for buffer, group, _ in self.placed[memory])
-        items = [f"{group} {f'{count} x ' * (count > 1)}{size:,}" for (group, size), count in sizes.items()]
+        items = [
+            f"{group} {count} x {size:,}" if count > 1 else f"{group} {size:,}"
+            for (group, size), count in sizes.items()
+        ]
         if gaps := end - sum(size * count for (_, size), count in sizes.items()):
             items.append(f"unused before a bank {gaps:,}")
         return (

@@ -44,9 +44,8 @@ class Reference:
             if type_.table is not None:  # it saturates, on both sides of the comparison
                 for text in losses(f"the output {name}", type_, wanted, type_.decode(type_.encode(wanted))):
                     self.warn(text)
-            elif not type_.is_integer:
-                for text in underflowed(f"the output {name}", type_, wanted):
-                    self.warn(text)
+            for text in underflowed(f"the output {name}", type_, wanted):
+                self.warn(text)
             for start in range(0, got.size, _CHUNK):
                 part = slice(start, start + _CHUNK)
                 right, error = self._compare(got[part], wanted[part], self.tensors[name].dtype)
@@ -159,7 +158,7 @@ def figures_of(function: Callable[[Arrays, Arrays], Any], verdict: bool, inputs:
     if verdict and isinstance(figures, bool | np.bool_):
         figures = {"passed": figures}
     if not isinstance(figures, Mapping) or (verdict and not isinstance(figures.get("passed"), bool | np.bool_)):
-        needed = " whose `passed` is True or False" * verdict
+        needed = " whose `passed` is True or False" if verdict else ""
         raise KernelFault(f"{where}: the function must return a dict{needed}, not {figures!r:.60}")
     try:
         return to_jsonable_python(dict(figures), fallback=lambda value: value.tolist())

@@ -144,7 +144,7 @@ class Core(VectorOps, ScalarOps):
         if any(tile and tile.pattern for tile in (a, b, c, bias)):
             raise KernelFault("an Mmad's operands have no strides; view them as matrices")
         if a.columns != b.rows or (a.dtype.mx and a.columns % mx.PAIR):
-            rule = f", and k must be a multiple of {mx.PAIR}" * a.dtype.mx
+            rule = f", and k must be a multiple of {mx.PAIR}" if a.dtype.mx else ""
             raise KernelFault(f"Mmad cannot multiply {list(a.shape)} by {list(b.shape)}: k must agree{rule}")
         kinds = {(type_.bits, type_.mx, type_.is_integer, type_.numpy) for type_ in (a.dtype, b.dtype)}
         if len(kinds) > 1 or any(tile and tile.dtype is not accumulator_type(a.dtype) for tile in (c, bias)):

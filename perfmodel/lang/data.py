@@ -131,7 +131,7 @@ class Data(Schema):
         values, path = self._layer(part), getattr(self, part)
         if values.shape != shape:
             turned = part == "weight" and values.shape == shape[::-1]
-            hint = f"; set weight_layout: {'nk' if self.weight_layout == 'kn' else 'kn'}" * turned
+            hint = f"; set weight_layout: {'nk' if self.weight_layout == 'kn' else 'kn'}" if turned else ""
             raise InputError(f"{path} is read as {list(values.shape)}, not {list(shape)}{hint}", ("data", part))
         if not np.isfinite(values).all():
             raise InputError(f"{path} holds inf or NaN", ("data", part))
@@ -169,7 +169,7 @@ def _read_npy(path: Path, key: KeyPath) -> Array:
     except Exception as error:  # NumPy's header parser lets several kinds through
         raise InputError(f"{path} is not a .npy file of numbers ({error})", key) from None
     if values.dtype.kind not in "fiu" or values.dtype.itemsize > 8:
-        hint = "; .npy cannot name bfloat16, so save it as float32" * (values.dtype.kind == "V")
+        hint = "; .npy cannot name bfloat16, so save it as float32" if values.dtype.kind == "V" else ""
         raise InputError(f"{path} holds {values.dtype}, not real numbers{hint}", key)
     if extra := path.stat().st_size - getattr(values, "offset", 0) - values.nbytes:
         raise InputError(f"{path} has {extra:,} B after its array, {list(values.shape)} of {values.dtype}", key)

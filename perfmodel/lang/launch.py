@@ -21,7 +21,7 @@ from perfmodel.lang.data import Data
 from perfmodel.lang.expression import constant
 from perfmodel.lang.fibres import Fibres
 from perfmodel.lang.inputs import Inputs, require_known
-from perfmodel.lang.losses import not_finite
+from perfmodel.lang.losses import not_finite, underflowed
 from perfmodel.lang.preview import Preview
 from perfmodel.lang.recorder import Recorder, Recordings
 from perfmodel.numerics.dtypes import Array, DType, dtype
@@ -194,12 +194,15 @@ class Launch:
         return arrays
 
     def look_over(self, inputs: Arrays, outputs: Arrays) -> None:
-        """Warns of inf and NaN, which a check passes where its reference has them too."""
+        """Warns of inf, NaN and underflow, which a check passes where its reference has them too."""
         for name, tensor in self.tensors.items():
             for role, arrays in (("input", inputs if tensor.given else {}), ("output", outputs)):
                 if name in arrays and name not in self._not_finite:
                     for text in not_finite(tensor, role, arrays[name]):
                         self.warn(text)
+            if name in outputs and name not in self.workspaces:
+                for text in underflowed(f"the output {name}", tensor.dtype, outputs[name]):
+                    self.warn(text)
 
     def _gather(self, data: Data) -> Inputs:
         return Inputs(self.tensors, data, self.make_inputs, self.warn)

@@ -41,11 +41,13 @@ def vanished(what: str, type_: DType, lost: int, count: int) -> Iterator[str]:
         yield f"{what}: {lost / count:.0%} of the values are lost: they are so small {cause}that they underflow {type_}"
 
 
-def underflowed(what: str, type_: DType, exact: Array) -> Iterator[str]:
+def underflowed(what: str, type_: DType, values: Array) -> Iterator[str]:
     """For a result whose largest values, and not only its tail, are too small for the type's full precision."""
-    if 0 < max(exact.max(), -exact.min()) < float(ml_dtypes.finfo(type_.numpy).smallest_normal):
-        lost = np.count_nonzero((exact != 0) & (type_.encode(exact) == 0)) / np.count_nonzero(exact)
-        yield f"{what}: all the values underflow {type_}, so they keep few bits, and {lost:.0%} of them become 0"
+    if type_.is_integer or type_.table is not None:
+        return
+    least = float(ml_dtypes.finfo(type_.numpy).smallest_normal)
+    if abs(float(values.flat[0])) < least and 0 < np.abs(values).max() < least:
+        yield f"{what}: all the values underflow {type_}: below {least:.3g} they keep few bits, or become 0"
 
 
 def largest(type_: DType) -> float:

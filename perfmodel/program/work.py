@@ -19,6 +19,8 @@ from perfmodel.program.tensors import Region
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import Memory
 
+SMALL_MMAD = 10  # in fractals of C. Below it the next Mmad can overtake it, unless a barrier stands between them
+
 
 class Loop(NamedTuple):
     """The register operations of a vector function, from which its time follows."""

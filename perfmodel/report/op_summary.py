@@ -80,7 +80,7 @@ def _operands(tensors: Collection[Tensor]) -> dict[str, object]:
 
 
 def _type(name: str) -> str:
-    return _TYPES.get(name) or "DT_" * name.startswith(("float8", "hifloat", "int4")) + name.upper()
+    return _TYPES.get(name) or (f"DT_{name}" if name.startswith(("float8", "hifloat", "int4")) else name).upper()
 
 
 def _stored_shape(tensor: Tensor) -> tuple[int, ...]:

@@ -56,7 +56,7 @@ def roofline(runs: Sequence[Run], heading: str | None = None) -> bytes:
     """The named roofs are the first run's, and other chips' are dotted. Past eight runs, colour shows the phase."""
     chips = [load_chip(settings) for settings in _distinct_chips(runs)]
     with figure(10, 4.4) as drawn:
-        drawn.suptitle((heading or title(runs[0])) + f" (roofs: {label(runs[0].name)})" * (len(chips) > 1))
+        drawn.suptitle((heading or title(runs[0])) + (f" (roofs: {label(runs[0].name)})" if len(chips) > 1 else ""))
         if computing := [run for run in runs if run.macs]:
             hbm, l2 = drawn.subplots(1, 2, sharey=True)
             handles = _panels(hbm, l2, computing, chips)

@@ -22,7 +22,7 @@ def run_page(
     """An explanation takes the place of the verdict. The timeline and the load are the first run's."""
     run = first.run
     columns = terminal.run_columns(runs)
-    whose = f" of {run.name}" * (len(runs) > 1)
+    whose = f" of {run.name}" if len(runs) > 1 else ""
     variants = Table(list(columns), list(zip(*columns.values(), strict=True)), rest="result.json")
     return page(
         terminal.title(run),

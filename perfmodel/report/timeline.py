@@ -28,9 +28,9 @@ def timeline(run: Run, slices: Sequence[Slice], cut_us: float | None) -> bytes:
     cut_short, end = cut_us is not None, cut_us or run.task_us
     close_up, window = _close_up(lanes, last)
 
-    with figure(10, 1.4 + 0.27 * (len(lanes) + len(close_up)) + 0.8 * bool(close_up)) as drawn:
+    with figure(10, 1.4 + 0.27 * (len(lanes) + len(close_up)) + (0.8 if close_up else 0)) as drawn:
         drawn.suptitle(title(run))
-        heights = [len(lanes) or 1, len(close_up)][: 1 + bool(close_up)]
+        heights = [len(lanes), len(close_up)] if close_up else [len(lanes) or 1]
         panels = drawn.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
         _draw(panels[0], lanes, colours, (0, end))
         panels[0].set_title(

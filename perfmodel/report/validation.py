@@ -15,7 +15,12 @@ BAND = 0.1
 WORST_SHOWN = 5
 _PIPES = {"mac_us": "cube", "mte1_us": "MTE1", "mte2_us": "MTE2", "fixpipe_us": "FixPipe", "vec_us": "vector"}
 _PIPES |= {"mte3_us": "MTE3", "scalar_us": "scalar"}
-_TITLES = {"left_out": "Rows left out of the fit", "fitted": "Rows in the fit", "own": "Your rows"}
+_TITLES = {
+    "left_out": "Rows left out of the fit",
+    "timed_otherwise": "Rows left out, whose board has another launch",
+    "fitted": "Rows in the fit",
+    "own": "Your rows",
+}
 
 Table = tuple[tuple[str, ...], list[list[str]]]
 Group = tuple[str, dict[str, Any]]
@@ -29,7 +34,10 @@ def page(validation: dict[str, Any], picture: bytes) -> bytes:
     each = html.Table(*row_table(validation["rows"]), left=(0, 1), rest="validation.csv")
     skipped = [[row["id"], row["where"], row["reason"]] for row in validation["skipped"]]
     unused = html.Table(("row", "where", "reason"), skipped, left=(0, 1, 2), rest="validation.json")
-    sections += [html.Section("Each row, the worst first", [each]), html.Section("Skipped", [unused] * bool(skipped))]
+    sections += [
+        html.Section("Each row, the worst first", [each]),
+        html.Section("Skipped", [unused] if skipped else []),
+    ]
     return html.page("Validation", sections)
 
 
@@ -138,6 +146,6 @@ def scatter(validation: dict[str, Any]) -> bytes:
             axis.set_major_formatter(EngFormatter(sep=""))
         both.grid()
         drawn.legend(loc="outside right center")
-        hollow = "; the hollow ones are in the fit" * ("fitted" in validation["summary"]["subsets"])
+        hollow = "; the hollow ones are in the fit" if "fitted" in validation["summary"]["subsets"] else ""
         drawn.suptitle(f"The model against {len(rows)} measured kernels{hollow}")
         return png(drawn)

@@ -20,14 +20,14 @@ def comparisons(runs: Sequence[Run]) -> Iterator[str]:
     for contest in groups[:MOST_PROBLEMS]:
         own = [run for run in runs if run.problem == contest[0].problem]
         if len(own) > 1:
-            yield f"For {size(own[0])}: " * (len(groups) > 1) + _comparison(own, soundest(contest))
+            yield (f"For {size(own[0])}: " if len(groups) > 1 else "") + _comparison(own, soundest(contest))
         elif len(runs) > 1:
             yield f"{own[0].name} is the only run of its problem, so it is not ranked."
 
 
 def listed(names: Sequence[str], most: int = 4) -> str:
     """With semicolons, since a name may hold commas."""
-    return "; ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+    return "; ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def size(run: Run) -> str:
@@ -53,7 +53,7 @@ def _comparison(runs: Sequence[Run], ranked: Sequence[Run]) -> str:
         sentences = [f"No variant is faster than {first.name}."]
     else:
         gain = 1 - best.task_us / first.task_us
-        tie = ", which is a tie" * (gain < TIE)
+        tie = ", which is a tie" if gain < TIE else ""
         sentences = [
             f"The fastest variant is {best.name}: {best.task_us:,.2f} us, {gain:.1%} less than {first.name}{tie}."
         ]

@@ -13,12 +13,12 @@ import numpy as np
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.base.outputs import PRIVATE
 from perfmodel.search.axes import Axis, Label, covers, cross, read_axes
-from perfmodel.search.grid import tuned_params
+from perfmodel.search.candidates import offer
 from perfmodel.search.jobs import Answer, Job, simulate
 from perfmodel.search.rows import FIGURES, row
 from perfmodel.search.sources import KernelSource, data_files, digest, file_digest, model_digest
 from perfmodel.search.store import Store
-from perfmodel.search.tune import Progress, describe, retune
+from perfmodel.search.tune import Progress, retune
 from perfmodel.search.workers import workers
 from perfmodel.study.launches import DataMode, require_data_mode
 from perfmodel.study.results import Run
@@ -30,11 +30,9 @@ if TYPE_CHECKING:
 MAX_REASONS = 8
 
 
-class Point(NamedTuple):
+class SweepPoint(NamedTuple):
     values: dict[str, Label]
     answer: Answer
-    tuned: str = ""
-    """The tiling that was found for it."""
 
     @property
     def name(self) -> str:
@@ -49,11 +47,11 @@ class Point(NamedTuple):
 @dataclass(frozen=True)
 class Sweep:
     axes: list[Axis]
-    points: list[Point]
+    points: list[SweepPoint]
     """In the order of the cross product."""
     reused: int
 
-    def having(self, status: str) -> list[Point]:
+    def having(self, status: str) -> list[SweepPoint]:
         return [point for point in self.points if point.answer.status == status]
 
     def rows(self) -> list[dict[str, Any]]:
@@ -98,12 +96,13 @@ class Plan:
         self.scenario, self.tune = scenario, tune
         self._read_source, self._file_digest = cache(KernelSource.read), cache(file_digest)
         self._chips: dict[int, dict[str, Any]] = {}
-        self._tuned: dict[str, tuple[str, ...]] = {}
+        self._vetted: set[str] = set()
+        """The kernels whose tuned parameters are known not to be swept."""
         entries = scenario.settings().sweep
         with scenario.located():
             self.axes = read_axes(entries, scenario.overrides)
-            for axis in (axis for axis in self.axes if axis.name in FIGURES):
-                raise InputError(f"sweep.{axis.name}: results.csv has a column of that name", ("sweep", axis.name))
+            if name := next((axis.name for axis in self.axes if axis.name in FIGURES), None):
+                raise InputError(f"sweep.{name}: results.csv has a column of that name", ("sweep", name))
         self.values: list[dict[str, Label]] = []
         self.jobs: list[Job | Answer] = []
         """A point that is illegal on paper has its answer already."""
@@ -168,10 +167,11 @@ class Plan:
                 with self.scenario.located(("sweep", blamed[-1].name) if blamed else ()):
                     raise
             return Answer(status="illegal", reason=str(error))
-        if self.tune and case.kernel_name not in self._tuned:
+        if self.tune and case.kernel_name not in self._vetted:
             with self.scenario.located():
-                self._tuned[case.kernel_name] = tuned_params(case.kernel)
-                self._refuse_swept(self._tuned[case.kernel_name])
+                if tuned := offer(case).tuned:
+                    self._refuse_swept(tuned)
+                    self._vetted.add(case.kernel_name)
         if id(case.chip) not in self._chips:
             self._chips[id(case.chip)] = case.chip.settings()
         return Job.of(case, self._read_source)
@@ -195,23 +195,24 @@ class Plan:
         needed = [path for path in data_files(job.data) if job.with_data and self._file_digest(path)]
         return replace(job, model=model_digest(), data_files=tuple(needed))
 
-    def _point(self, number: int, answer: Answer) -> Point:
-        point, job = Point(self.values[number], answer), self.jobs[number]
+    def _point(self, number: int, answer: Answer) -> SweepPoint:
+        point, job = SweepPoint(self.values[number], answer), self.jobs[number]
         if isinstance(job, Answer) or not answer.run:
             return point
-        tuned = describe(answer.run, self._tuned[job.kernel]) if self.tune else ""
-        return Point(point.values, _with_run(answer, name=point.name, chip=self._chips[id(job.chip)]), tuned)
+        return SweepPoint(point.values, _with_run(answer, name=point.name, chip=self._chips[id(job.chip)]))
 
 
-def reasons(points: list[Point]) -> list[str]:
+def reasons(points: list[SweepPoint]) -> list[str]:
     """Each distinct one, with the first point that has it. The commonest come first."""
     counts = Counter(point.answer.reason for point in points)
     first = {point.answer.reason: point.name for point in reversed(points)}
     lines = [
-        f"{first[reason]}{f' and {count - 1:,} more' * (count > 1)}: {reason}"
+        f"{first[reason]} and {count - 1:,} more: {reason}" if count > 1 else f"{first[reason]}: {reason}"
         for reason, count in counts.most_common(MAX_REASONS)
     ]
-    return lines + [f"and {len(counts) - MAX_REASONS:,} other reasons"] * (len(counts) > MAX_REASONS)
+    if len(counts) > MAX_REASONS:
+        lines.append(f"and {len(counts) - MAX_REASONS:,} other reasons")
+    return lines
 
 
 def _with_run(answer: Answer, **fields: Any) -> Answer:

@@ -259,3 +259,11 @@ def test_the_shipped_rows_are_those_of_the_reference_tables():
 
     reference = facts([SHARED / "measurements" / path.name for path in shipped_tables()])
     assert facts([*shipped_tables(), *shipped_tables("left_out")]).items() <= reference.items()
+
+
+def test_a_users_own_columns_and_an_unfinished_row_do_not_refuse_the_table(tmp_path):
+    header = "id,kernel,chip,m,n,k,a_dtype,l1_m,l1_n,l1_ka,task_us,library,bias"
+    rows = ["a,matmul,950pr,32,32,32,fp16,32,32,32,9,CATLASS,-0.03", "#b,matmul,950pr,32,32,32,fp16,32,32,32,,,"]
+    done = command(tmp_path, "\n".join([header, *rows]), "validate", "--json")
+    assert [row["id"] for row in json.loads(done.stdout)["rows"]] == ["a"]
+    assert "'CATLASS' is no value of the parameter library" in done.stderr and "commented out" in done.stderr

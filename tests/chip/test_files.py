@@ -114,3 +114,17 @@ def test_inheritance_is_bounded(tmp_path):
         (tmp_path / f"{number}.yaml").write_text(f"base: {number + 1}.yaml\n")
     with pytest.raises(InputError, match="more than 16 deep"):
         load_chip("0.yaml", tmp_path)
+
+
+def test_the_librarys_scalar_work_may_be_given_in_cycles():
+    scalar = load_chip(
+        {"scalar": {"library_step": "120 cycles", "runtime_tiling": "50 cycles", "access": "5 cycles"}}
+    ).scalar
+    assert (scalar.matmul_operations, scalar.tiling_reads, scalar.library_step, scalar.runtime_tiling) == (
+        120,
+        10,
+        120,
+        50,
+    )
+    with pytest.raises(InputError, match=r"chip\.scalar\.library_step: .* has no unit"):
+        load_chip({"scalar.library_step": 120})

@@ -138,3 +138,19 @@ def to_fp8(launch, value: float = 1):
 def test_a_users_kernel_hears_of_its_own_losses(value, said):
     found = run_one(f"{__file__}:to_fp8", value=value)
     assert said in found.warnings[0] if said else not found.warnings
+
+
+@pytest.mark.parametrize("kernel", ["matmul", "svd_quant"])
+def test_an_output_that_underflows_is_said(run, kernel):
+    assert any(
+        "all the values underflow float16" in each for each in run(kernel, activations=X / 100, weight=W / 1e5).warnings
+    )
+
+
+@pytest.mark.parametrize(
+    ("dst", "factor", "said"),
+    [("float16", 1, None), ("float16", 1e-9, "100% of the values are lost"), ("int16", 1e9, "are clipped")],
+)
+def test_a_cast_of_a_users_values_says_what_it_loses(run, dst, factor, said):
+    warnings = run("cast", {"count": 256, "src": "float32", "dst": dst}, input_x=X[0] * factor).warnings
+    assert [said in warning for warning in warnings] == [True] * bool(said)

@@ -107,3 +107,12 @@ def test_beyond_l2_a_swizzle_reads_less_of_hbm_than_row_order():
     a, b = 2 * 512 * 512, 2 * 512 * 2048
     assert (rows.traffic["hbm_read"], swizzled.traffic["hbm_read"]) == (a + 4 * b, a + b)
     assert rows.task_us > 1.5 * swizzled.task_us
+
+
+def test_a_fitted_tile_is_not_taken_for_a_given_one():
+    assert not run_one("matmul", data="none", m=1, n=300, k=200, dtype="float32", bias=True, tiling="auto").warnings
+
+
+def test_a_copy_that_catlass_splits_by_itself_breaks_no_rule():
+    run = run_one("matmul", "910b1", "none", m=1, n=70_000, k=32)
+    assert "srcDValue" in run.warnings[0] and not run.broken_rules

@@ -73,7 +73,7 @@ def test_a_run_sees_an_edit(project, way):
 
 
 def test_a_run_sees_an_edit_of_what_a_function_imports_by_name(project):
-    scenario, path = project("lib/stale_g.py", "", "m = importlib.import_module('stale_' + 'g')", "m.CORES")
+    scenario, path = project("lib/stale_h.py", "", "m = importlib.import_module('stale_' + 'h')", "m.CORES")
     assert perfmodel.run(scenario, "none").runs[0].cores == 2
     edit(path)
     assert perfmodel.run(scenario, "none").runs[0].cores == 4

@@ -115,8 +115,9 @@ scalar:
   flag: {value: 1 cycles, basis: assumed, source: "a simple scalar operation"}
   access: {value: 10 cycles, basis: assumed, source: "not published; about the latency of a vector load from UB"}
   cache_line: {value: 64 B, basis: published, source: "asc-devkit, cache coherence"}
-  library_step: {value: 100 cycles, basis: assumed, source: "not published"}
-  runtime_tiling: {value: 100 cycles, basis: assumed, source: "not published"}
+  operation: {value: 1 cycles, basis: published, source: "asc-devkit, vector performance tables"}
+  matmul_operations: {value: 100, basis: assumed, source: "not published"}
+  tiling_reads: {value: 10, basis: assumed, source: "not published"}
   queue_depth: {value: 16, basis: assumed, source: "2201 has 32 entries, of which flags take about half"}
 
 sync:

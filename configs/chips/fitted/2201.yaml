@@ -23,7 +23,7 @@ cube.overhead: {value: "35.8 cycles", basis: fitted, source: "barely determined;
 cube.latency: {value: "19 cycles", basis: fitted, source: "barely determined; 68 rows of copy.csv, elementwise.csv, matmul.csv"}
 vector.launch: {value: "21.6 cycles", basis: fitted, source: "barely determined; 68 rows of copy.csv, elementwise.csv, matmul.csv"}
 scalar.instruction: {value: "10.4 cycles", basis: fitted, source: "barely determined; 68 rows of copy.csv, elementwise.csv, matmul.csv"}
-scalar.library_step: {value: "155 cycles", basis: fitted, source: "barely determined; 68 rows of copy.csv, elementwise.csv, matmul.csv"}
+scalar.matmul_operations: {value: 155, basis: fitted, source: "barely determined; 68 rows of copy.csv, elementwise.csv, matmul.csv"}
 launch.init: {value: "855 ns", basis: fitted, source: "barely determined; 68 rows of copy.csv, elementwise.csv, matmul.csv"}
 launch.completion: {value: "1.4 us", basis: fitted, source: "at its bound; 68 rows of copy.csv, elementwise.csv, matmul.csv"}
 launch.per_core: {value: "97.3 ns", basis: fitted, source: "+-46%; 68 rows of copy.csv, elementwise.csv, matmul.csv"}

@@ -25,7 +25,7 @@ cube.latency: {value: "134 cycles", basis: fitted, source: "+-21%; 71 rows of co
 vector.launch: {value: "45.9 cycles", basis: fitted, source: "+-11%; 71 rows of copy.csv, elementwise.csv, matmul.csv"}
 vector.window: {value: 102, basis: fitted, source: "+-3%; 71 rows of copy.csv, elementwise.csv, matmul.csv"}
 scalar.instruction: {value: "8.14 cycles", basis: fitted, source: "+-24%; 71 rows of copy.csv, elementwise.csv, matmul.csv"}
-scalar.library_step: {value: "190 cycles", basis: fitted, source: "+-22%; 71 rows of copy.csv, elementwise.csv, matmul.csv"}
+scalar.matmul_operations: {value: 190, basis: fitted, source: "+-22%; 71 rows of copy.csv, elementwise.csv, matmul.csv"}
 launch.init: {value: "1.64 us", basis: fitted, source: "+-22%; 71 rows of copy.csv, elementwise.csv, matmul.csv"}
 launch.completion: {value: "1.4 us", basis: fitted, source: "at its bound; 71 rows of copy.csv, elementwise.csv, matmul.csv"}
 launch.per_core: {value: "0 ns", basis: fitted, source: "at its bound; 71 rows of copy.csv, elementwise.csv, matmul.csv"}

@@ -11,6 +11,7 @@ from perfmodel.kernels.dequant.params import SPARE_FLOATS, DequantParams, dequan
 from perfmodel.kernels.scaled import Scaled, Step, has_registers
 from perfmodel.kernels.tiling import refuse
 from perfmodel.kernels.vector_common import Sizes
+from perfmodel.kernels.vector_space import tiles_and_buffers
 
 
 @pl.kernel
@@ -47,6 +48,9 @@ def dequant(launch: pl.Launch, p: DequantParams) -> None:
     vector_common.check_bits(launch, dst, expected, partial(reference.make_inputs, src, scale), defined)
 
 
+dequant.search(partial(tiles_and_buffers, dequant))
+
+
 def _scales(p: DequantParams, rows: int) -> tuple[Sizes, Sizes]:
     """The block that shares a scale, and the shape of the scales."""
     if p.granularity == "per_tensor":
@@ -64,8 +68,10 @@ def _in_registers(p: DequantParams, step: Step) -> None:
         return p.out.encode(values * step.spread(_as_float(scales, p.scale_dtype)))
 
     rows, lanes = step.src.rows, step.core.chip.vector.register_size // 4
-    chain = ("cast_slow",) * (p.src is pl.int32) + ("mul",) + ("cast",) * (p.out.bits == 16)
-    widen = ("cast",) * (p.scale_dtype.bits == 16)
+    chain: tuple[str, ...] = ("cast_slow", "mul") if p.src is pl.int32 else ("mul",)
+    if p.out.bits == 16:
+        chain += ("cast",)
+    widen = ("cast",) if p.scale_dtype.bits == 16 else ()
     steps = rows * pl.ceil_div(step.src.columns, lanes)
     if p.granularity == "per_tensor":
         loops = [pl.Loop(steps, 1, 1, chain)]

@@ -6,9 +6,10 @@ from itertools import pairwise
 
 import perfmodel.lang as pl
 from perfmodel.kernels.block_mmad import BlockMmad, Operand, Policy, Product, Task
+from perfmodel.kernels.cube_space import DEEPER_L1, TWO_ACCUMULATORS, CubeSpace, resets
 from perfmodel.kernels.matmul import reference
 from perfmodel.kernels.matmul.params import MatmulParams
-from perfmodel.kernels.tiling import k_unit
+from perfmodel.kernels.tiling import ATLAS_A2, k_unit
 
 
 @pl.kernel
@@ -18,9 +19,9 @@ def matmul(launch: pl.Launch, p: MatmulParams) -> None:
     launch.problem = p.m, p.n, p.k
     chosen = p.choices(launch.chip)
     blocks = p.blocks(chosen["l1_tile"][:2], launch.chip)
-    p = p.model_copy(update=chosen)
     for text, rule in p.cautions(launch.chip):
         launch.warn(text, breaks=rule)
+    p = p.model_copy(update=chosen)
     assert p.l1_tile and p.l0_k and p.out_dtype and p.b_dtype
     tile = p.l1_tile[:2]
     product = Product(_operand(launch, p, 0), _operand(launch, p, 1), p.l0_k)
@@ -31,6 +32,7 @@ def matmul(launch: pl.Launch, p: MatmulParams) -> None:
     launch.cores = p.cores or (len(work) if p.schedule.tail != "none" else sum(map(bool, work)))
     launch.resolve(**chosen, cores=launch.cores)
     scalar = launch.chip.scalar
+    tiling_reads = scalar.runtime_tiling if p.library == "runtime_tiling" else 0
     policy = Policy(
         stages=p.stages.model_copy(update={"l1a": 1}) if p.a_resident else p.stages,
         unit_flag=bool(p.unit_flag),
@@ -38,8 +40,7 @@ def matmul(launch: pl.Launch, p: MatmulParams) -> None:
         shared_signals=not p.separate_signals,
         preload=p.preload_next_tile,
         l1_halves=p.l1_halves,
-        step_cycles=scalar.library_step * (p.library != "none")
-        + scalar.runtime_tiling * (p.library == "runtime_tiling"),
+        step_cycles=0 if p.library == "none" else scalar.library_step + tiling_reads,
     )
 
     def program(core: pl.Core, *idle: object) -> None:
@@ -54,6 +55,22 @@ def matmul(launch: pl.Launch, p: MatmulParams) -> None:
     (launch.on_cores if p.mix_1_2 else launch.on_cube_cores)(program)
     launch.inputs(partial(reference.make_inputs, p, launch.warn))
     launch.check(partial(reference.check, p))
+
+
+@matmul.search(fixed_work=True)
+def _space(chip: pl.Chip, p: MatmulParams) -> CubeSpace:
+    """Only what CATLASS builds."""
+    stages = [[each for each in DEEPER_L1 if each.l1a == 2 or not p.a_resident], [TWO_ACCUMULATORS]]
+    return CubeSpace(
+        chip,
+        (p.m, p.n, p.k),
+        p.dtype,
+        min(p.cores or chip.cube_cores, pl.MAX_BLOCKS),
+        partial(matmul.attempt, chip, p, m=1, n=1, k=p.k if p.a_resident else 1, cores=1),
+        [] if p.preload_next_tile and chip.architecture == ATLAS_A2 else stages,
+        aswt=p.dtype.mx,  # for plain types, only a kernel that stores through UB has it
+        resets=resets(p, "tiling", "l1_kb"),
+    )
 
 
 def _operand(launch: pl.Launch, p: MatmulParams, side: int) -> Operand:

@@ -44,7 +44,8 @@ def row_blocks(m: int, height: int, cores: int, core: int) -> list[pl.Span]:
     """Whole rounds of full blocks, then an even share of the rows that are left."""
     full = m - m % (height * cores)
     last = pl.Span(full, m - full).split(cores, core)
-    return [pl.Span(start, height) for start in range(core * height, full, cores * height)] + [last] * bool(last)
+    blocks = [pl.Span(start, height) for start in range(core * height, full, cores * height)]
+    return [*blocks, last] if last else blocks
 
 
 class DownProjection:
@@ -71,7 +72,8 @@ class DownProjection:
             if number + 1 < len(self.strips):
                 self._load_u(self.strips[number + 1])
             self._multiply(len(rows), len(strip), (first_slot + number) % SLOTS, strip is self.strips[-1])
-        self.l0c.store(self.t.c1[rows, :])
+        with self.l0c.finished() as sums:
+            self.core.copy(self.t.c1[rows, :], sums, unit_flag=self.l0c.unit_flag)
 
     def _load_u(self, strip: pl.Span) -> None:
         slot = self.l1b.alloc()
