@@ -177,6 +177,13 @@ class Mmad(Work):
     bias: Tile | None
     macs: int
     """The useful ones, without padding."""
+    _scales: tuple[Tile, Tile] | None = field(default=None, init=False)
+
+    @property
+    def scales(self) -> tuple[Tile, Tile]:
+        """Of MX operands."""
+        self._scales = self._scales or (self.a.mx_scales(), self.b.mx_scales())
+        return self._scales
 
     @property
     def name(self) -> str:
@@ -184,7 +191,7 @@ class Mmad(Work):
 
     @property
     def reads(self) -> Sequence[View]:
-        scales = (self.a.mx_scales(), self.b.mx_scales()) if self.a.dtype.mx else ()
+        scales = self.scales if self.a.dtype.mx else ()
         start = (self.c,) if self.accumulate else (self.bias,) if self.bias else ()
         return (self.a, self.b, *scales, *start)
 
@@ -202,8 +209,8 @@ class Mmad(Work):
     def apply(self, storage: Storage, origin: Origin) -> None:
         a, b = storage.read(self.a, origin), storage.read(self.b, origin)
         if self.a.dtype.mx:
-            a = mx.dequantise(a, storage.read(self.a.mx_scales(), origin), self.a.dtype)
-            b = mx.dequantise(b.T, storage.read(self.b.mx_scales(), origin).T, self.b.dtype).T
+            a = mx.dequantise(a, storage.read(self.scales[0], origin), self.a.dtype)
+            b = mx.dequantise(b.T, storage.read(self.scales[1], origin).T, self.b.dtype).T
         elif self.a.dtype.is_integer:  # BLAS is exact on these in float64
             a, b = a.astype(np.float64), b.astype(np.float64)
         else:

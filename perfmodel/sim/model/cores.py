@@ -12,6 +12,7 @@ from perfmodel.program.instructions import Barrier, BlockStart, Instruction
 from perfmodel.program.program import Stream
 from perfmodel.program.storage import Storage
 from perfmodel.program.units import Pipe
+from perfmodel.program.work import Work
 from perfmodel.sim.costs import Costs
 from perfmodel.sim.model.flags import Flags
 from perfmodel.sim.model.pipes import Issued, Pipeline, Unit
@@ -56,9 +57,12 @@ class Processor:
             if not isinstance(instruction, BlockStart):
                 self.issuing += time
             yield env.timeout(time)
-            issued = Issued(at, instruction, origin, int(env.now), int(env.now))
-            if instruction.pipe is not Pipe.S:
-                yield from self.pipes[instruction.pipe].accept(issued)
+            prepared, pipe = int(env.now), self.pipes.get(instruction.pipe)
+            if pipe and isinstance(instruction, Work):
+                yield pipe.places.get(1)  # a full queue stalls the whole core
+            issued = Issued(at, instruction, origin, prepared, int(env.now))
+            if pipe:
+                pipe.accept(issued)
             elif isinstance(instruction, Barrier):
                 yield from self._drain(issued)
             else:
@@ -66,14 +70,14 @@ class Processor:
                 if self.scalar.done > env.now:  # it stalls for its own loads and stores
                     yield env.timeout(self.scalar.done - env.now)
         for pipe in self.pipes.values():
-            pipe.queue.put(None)
+            pipe.accept(None)
         yield env.all_of([pipe.process for pipe in self.pipes.values()])
         self.end = int(env.now)
 
     def _drain(self, barrier: Issued) -> ProcessGenerator:
         """PIPE_ALL: each pipe reports when its earlier work is done."""
         for pipe in self.pipes.values():
-            pipe.queue.put(barrier)
+            pipe.accept(barrier)
         yield from self.scalar.wait(barrier, [self.flags.drained.get() for _ in self.pipes])
 
     def stuck(self) -> Iterator[Instruction]:

@@ -1,5 +1,6 @@
 """A pipe takes its instructions in order. Work holds it for a time, and is complete a latency later."""
 
+from collections import deque
 from typing import TYPE_CHECKING, NamedTuple
 
 import simpy
@@ -114,22 +115,29 @@ class Unit:
 
 
 class Pipeline(Unit):
-    """A pipe is a process behind a queue. Only work takes up a place in the queue: flags ride with it."""
+    """A pipe is a process behind a queue. Only work takes one of the queue's places: flags ride with it."""
 
     def __init__(self, core: "Processor", name: Pipe) -> None:
         super().__init__(core, name)
-        self.queue = simpy.Store(self.env)
+        self.queue: deque[Issued | None] = deque()
         self.places = simpy.Container(self.env, init=core.costs.chip.scalar.queue_depth)
+        self.asleep: simpy.Event | None = None
         self.process = self.env.process(self._run())
 
-    def accept(self, item: Issued) -> ProcessGenerator:
-        """The scalar unit stalls here while the queue is full."""
-        if isinstance(item.instruction, Work):
-            yield self.places.get(1)
-        self.queue.put(item if item.issued == self.env.now else item._replace(issued=int(self.env.now)))
+    def accept(self, item: Issued | None) -> None:
+        """None ends the stream."""
+        self.queue.append(item)
+        if self.asleep:
+            self.asleep.succeed()
+            self.asleep = None
 
     def _run(self) -> ProcessGenerator:
-        while item := (yield self.queue.get()):
+        while True:
+            if not self.queue:
+                self.asleep = self.env.event()
+                yield self.asleep
+            if (item := self.queue.popleft()) is None:
+                break
             if isinstance(item.instruction, Work):
                 self.places.put(1)
             yield from self.execute(item)
