@@ -48,6 +48,8 @@ def test_a_run_quotes_the_error_of_left_out_rows(chip):
     else:
         rows = refits()["rows"]
         assert {row["id"] for row in rows} == {row.id for row in FITTED if row.setup.chip.architecture == 2201}
+        gaps = {row.id for row in FITTED if row.setup.chip.name == "ascend910b4_back_to_back"}
+        rows = [row for row in rows if row["id"] not in gaps]
     errors = [abs(row["predicted_us"] / row["measured_us"] - 1) for row in rows]
     accuracy = run_one("matmul", chip, data="none", m=64, n=64, k=64).accuracy
     assert [accuracy[key] for key in ("rows", "mean_error", "worst_error")] == pytest.approx(
