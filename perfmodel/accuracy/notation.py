@@ -107,7 +107,7 @@ def strangers(line: Line) -> list[str]:
     found = []
     for column in _EVERYDAY if line.cells.get("kernel", "matmul").lower() == "matmul" else ():
         try:
-            validate(kernels.built_in("matmul").params, {column: line.cells[column]} if column in line.cells else {})
+            validate(kernels.built_in("matmul").params, {column: _value(line, column)} if column in line.cells else {})
         except InputError:
             found.append(column)
     return found

@@ -43,7 +43,7 @@ def test_no_row_is_lost_or_misread_in_silence(tmp_path, text, message):
     ("text", "read", "skipped"),
     [
         ("id,time(us)\n#baseline,1.5\nb,2\n", [1.5, 2], [None]),
-        ("id,m,n,k,time(us)\n#baseline,1,2,3,\nb,1,2,3,2\n", [None, 2], [None]),
+        ("id,m,n,k,time(us)\n#baseline,1,2,3,\nb,1,2,3,2\n", [2], ["#baseline"]),  # it has no time
         ("id,time(us)\n# slow,1.5\nb,2\n", [2], ["# slow"]),
         ("kernel,time(us)\n#copy,1.5\ncopy,2\n", [2], ["#copy"]),
         ("id,time(us)\n#id,time(us)\n#no space, 2 commas, no time\nb,2\n", [2], []),

@@ -11,17 +11,17 @@ from simpy.events import ProcessGenerator
 from perfmodel.program.instructions import Barrier, BlockStart, Instruction
 from perfmodel.program.program import Stream
 from perfmodel.program.storage import Storage
-from perfmodel.program.units import Pipe
+from perfmodel.program.units import PIPES, CoreKind, Pipe
 from perfmodel.program.work import Work
 from perfmodel.sim.costs import Costs
 from perfmodel.sim.model.flags import Flags
 from perfmodel.sim.model.pipes import Issued, Pipeline, Unit
 from perfmodel.sim.model.port import Port
-from perfmodel.sim.records import CoreCounters, CoreTrace, Event, PipeCounters
+from perfmodel.sim.records import CoreCounters, CoreTrace
 
 
 class Processor:
-    PIPES: ClassVar[tuple[Pipe, ...]]
+    KIND: ClassVar[CoreKind]
 
     def __init__(
         self,
@@ -39,9 +39,8 @@ class Processor:
         self.cost = cache(costs.of)
         self.flags = Flags(env, costs)
         self.scalar = Unit(self, Pipe.S)
-        self.pipes = {name: Pipeline(self, name) for name in self.PIPES}
+        self.pipes = {name: Pipeline(self, name) for name in PIPES[self.KIND]}
         self.issuing = 0
-        self.events: list[Event] = []
         self.traced = env.event()
         """It gives the time of the first instruction that the trace leaves out."""
         self.process = env.process(self._run())
@@ -84,27 +83,23 @@ class Processor:
         return (unit.held.instruction for unit in (self.scalar, *self.pipes.values()) if unit.held)
 
     def counters(self) -> CoreCounters:
-        pipes = {name: PipeCounters(p.busy, p.waiting, p.work, p.queued) for name, p in self.pipes.items()}
-        return CoreCounters(
-            self.start,
-            self.end,
-            self.issuing + self.scalar.busy,
-            MappingProxyType(pipes),
-            tuple(self.pipes[Pipe.MTE2].fetched),
-        )
+        pipes = MappingProxyType({name: pipe.probe.counters() for name, pipe in self.pipes.items()})
+        fetched = tuple(self.pipes[Pipe.MTE2].probe.fetched)
+        return CoreCounters(self.start, self.end, self.issuing + self.scalar.probe.busy, pipes, fetched)
 
     def trace(self) -> CoreTrace:
+        events = (event for unit in (self.scalar, *self.pipes.values()) for event in unit.probe.events)
         cut = self.traced.value if self.traced.triggered else int(self.env.now) if self.process.is_alive else None
-        return CoreTrace(tuple(sorted(self.events, key=lambda event: event.at)), cut)
+        return CoreTrace(tuple(sorted(events, key=lambda event: event.at)), cut)
 
 
 class Aic(Processor):
     """A cube core. MTE2 fills L1, MTE1 fills L0A and L0B, the cube sums in L0C, and FixPipe stores that."""
 
-    PIPES = Pipe.MTE2, Pipe.MTE1, Pipe.M, Pipe.FIX
+    KIND = CoreKind.AIC
 
 
 class Aiv(Processor):
     """A vector core. MTE2 fills UB, the vector pipe works within it, and MTE3 stores from it."""
 
-    PIPES = Pipe.MTE2, Pipe.V, Pipe.MTE3
+    KIND = CoreKind.AIV

@@ -1,8 +1,9 @@
-"""Flags, queues of buffers and cross-core counters. Each is a store of signals: a set puts one, and a wait gets one."""
+"""Flags, queues of buffers and cross-core counters. Each is a store of tokens: a set puts one, and a wait gets one."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import simpy
 from simpy.events import ProcessGenerator
@@ -11,6 +12,15 @@ from perfmodel.program.instructions import AnyFlag, CrossFlag, Flag, SlotFlag
 from perfmodel.program.units import Pipe
 from perfmodel.sim.costs import Costs
 from perfmodel.sim.records import Signal
+
+
+class Token(NamedTuple):
+    signal: Signal | None = None
+    """Who sent it, and when. One that is there from the start has none."""
+    slot: int = 0
+    """Of a TQue."""
+    leaves: int = 0
+    """Under the unit flag: when the leader will leave L0C's last block."""
 
 
 class BufferQueue:
@@ -25,7 +35,7 @@ class BufferQueue:
         """AllocTensor gets from `free`, EnQue puts in `full`, DeQue gets from that, and FreeTensor puts back."""
         if flag.slot not in self.slots:
             self.slots.add(flag.slot)
-            self.free.put((flag.slot, None))
+            self.free.put(Token(slot=flag.slot))
         return self.free if flag.raised else self.full
 
 
@@ -42,23 +52,22 @@ class Flags:
 
     def set(self, flag: AnyFlag, signal: Signal) -> None:
         if isinstance(flag, CrossFlag):
-            self._deliver(self.outgoing[flag], 0, signal)
+            _send(self.env, self.outgoing[flag], signal, 0)
         elif isinstance(flag, SlotFlag):
-            self._deliver(self._slots(flag), flag.slot, signal, self.costs.signal(flag.source, flag.target))
+            _send(self.env, self._slots(flag), signal, self.costs.signal(flag.source, flag.target), slot=flag.slot)
         else:
-            self._deliver(self._event(flag), 0, signal, self.costs.signal(flag.source, flag.target))
+            _send(self.env, self._event(flag), signal, self.costs.signal(flag.source, flag.target))
 
-    def lead(self, flag: Flag, signal: Signal, free: int) -> None:
-        """The unit flag passes when the leader reaches L0C's first block, and says when it will leave the last."""
-        self._deliver(self._event(flag), free, signal, signal.arrived - signal.sent)
+    def lead(self, flag: Flag, signal: Signal, lag: int, free: int) -> None:
+        """The unit flag passes when the leader reaches L0C's first block, `lag` after it has begun."""
+        _send(self.env, self._event(flag), signal, lag, leaves=free + lag)
 
     def report_drained(self, signal: Signal) -> None:
-        self._deliver(self.drained, 0, signal, self.costs.signal(signal.pipe, Pipe.S))
+        _send(self.env, self.drained, signal, self.costs.signal(signal.pipe, Pipe.S))
 
     def wait(self, flag: AnyFlag) -> simpy.Event:
-        """It gives a number that came with the signal, and the signal. One that was raised at the start has none."""
         if isinstance(flag, SlotFlag):
-            return self._slots(flag).get(lambda token: token[0] == flag.slot)
+            return self._slots(flag).get(lambda token: token.slot == flag.slot)
         return (self.counters[flag] if isinstance(flag, CrossFlag) else self._event(flag)).get()
 
     def _slots(self, flag: SlotFlag) -> simpy.FilterStore:
@@ -69,15 +78,17 @@ class Flags:
         if flag not in self.events:
             self.events[flag] = simpy.Store(self.env)
             if flag.raised:
-                self.events[flag].put((0, None))
+                self.events[flag].put(Token())
         return self.events[flag]
 
-    def _deliver(self, store: simpy.Store, number: int, signal: Signal, latency: int = 0) -> None:
-        put_at(self.env, store, (number, Signal(*signal[:-1], signal.sent + latency)), signal.sent + latency)
 
-
-def put_at(env: simpy.Environment, store: simpy.Store, token: object, time: int) -> None:
-    env.timeout(time - env.now).callbacks.append(lambda _: store.put(token))  # type: ignore[arg-type]
+def _send(
+    env: simpy.Environment, store: simpy.Store, signal: Signal, latency: int, slot: int = 0, leaves: int = 0
+) -> None:
+    """The token arrives `latency` after the signal is sent, which may itself lie ahead."""
+    arrival = signal.sent + latency
+    token = Token(signal._replace(arrived=arrival), slot, leaves)
+    env.timeout(arrival - env.now).callbacks.append(lambda _: store.put(token))  # type: ignore[arg-type]
 
 
 def relay(
@@ -87,7 +98,7 @@ def relay(
     while True:
         signals = []
         for sender in senders:
-            signals.append((yield sender.get())[1])
+            signals.append((yield sender.get()).signal)
         last = max(signals, key=lambda signal: signal.sent)
         for receiver in receivers:
-            put_at(env, receiver, (0, last._replace(arrived=last.sent + latency)), last.sent + latency)
+            _send(env, receiver, last, latency)
