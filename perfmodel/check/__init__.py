@@ -4,8 +4,9 @@ from perfmodel.base.collector import collector_paused
 from perfmodel.base.errors import KernelFault
 from perfmodel.check.alignment import find_misaligned
 from perfmodel.check.deadlock import find_deadlock
-from perfmodel.check.findings import DOUBTS, Finding, Findings, report
+from perfmodel.check.findings import DOUBTS, Finding, Findings, Kind, report
 from perfmodel.check.gm import find_gm_races
+from perfmodel.check.layouts import mixed_tiles
 from perfmodel.check.order import Order
 from perfmodel.check.overlap import find_overlaps
 from perfmodel.check.scripts import alike_clusters
@@ -16,9 +17,13 @@ from perfmodel.program.program import Program
 def sanitize(program: Program) -> list[Finding]:
     """Raises one KernelFault that lists the distinct findings, if there are any.
 
-    If all are doubts, they are returned.
+    If all are doubts, they are returned. It may change how buffers are laid out: see layouts.py.
     """
     found = find_faults(program)
+    if any(finding.kind is not Kind.DUMMY for finding in found) and (mixed := mixed_tiles(program)):
+        for tile in mixed:
+            tile.lay_in_rows()
+        found = find_faults(program)
     if any(finding.kind not in DOUBTS for finding in found):
         raise KernelFault(report(found))
     return found

@@ -28,11 +28,12 @@ class Kind(StrEnum):
     UNWRITTEN = "unwritten memory"
     STALE = "stale accumulator"
     DUMMY = "dummy padding"
+    VIEWS = "views disagree"
     MISALIGNED = "misaligned"
 
 
-DOUBTS = Kind.STALE, Kind.DUMMY
-"""The one may be a running sum. The other is in the manual, but CATLASS counts on those bytes being 0."""
+DOUBTS = Kind.STALE, Kind.DUMMY, Kind.VIEWS
+"""A kernel may run in spite of these. docs/sanitizer.md says when."""
 
 
 @dataclass

@@ -6,7 +6,7 @@ Atomics of one kind commute, so to those sweeps they are reads, and a third comp
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -37,6 +37,11 @@ class _Access(NamedTuple):
     origin: Origin
     writes: bool
     """Plainly, and not by an atomic."""
+
+    @property
+    def kind(self) -> Hashable:
+        """Reads commute with reads, and atomics with those of their own operation and type."""
+        return self.work.atomic and (self.work.atomic, self.region.dtype)
 
     @property
     def claim(self) -> Footprint:
@@ -91,7 +96,7 @@ class _Sweeps:
         self._sweep(numbers, holes)
         if not all(access.writes for access in self.accesses):
             self._sweep(numbers[::-1], None)
-        if len({access.work.atomic for access in self.accesses if not access.writes}) > 1:
+        if len({access.kind for access in self.accesses if not access.writes}) > 1:
             self._sweep_atomics()
 
     def _sweep(self, numbers: range, holes: Holes | None) -> None:
@@ -116,13 +121,13 @@ class _Sweeps:
 
     def _sweep_atomics(self) -> None:
         """Each pipe's latest access of a kind stands for its earlier ones."""
-        latest: dict[tuple[int, int], dict[str | None, dict[object, _Access]]] = defaultdict(lambda: defaultdict(dict))
+        latest: dict[tuple[int, int], dict[Hashable, dict[object, _Access]]] = defaultdict(lambda: defaultdict(dict))
         for access, boxes in zip(self.accesses, self.boxes, strict=True):
             for cell in () if access.writes else _cells(boxes):
                 for kind, earlier in latest[cell].items():
-                    for other in earlier.values() if kind != access.work.atomic else ():
+                    for other in earlier.values() if kind != access.kind else ():
                         self._compare(other, access)
-                latest[cell][access.work.atomic][access.stream, access.work.pipe] = access
+                latest[cell][access.kind][access.stream, access.work.pipe] = access
 
     def _compare(self, first: _Access, second: _Access) -> None:
         lane, clock = first.visit.lane, second.visit.clock

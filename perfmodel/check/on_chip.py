@@ -7,6 +7,7 @@ from perfmodel.check.findings import Findings, Kind, cite
 from perfmodel.check.scripts import Action, Touch
 from perfmodel.check.signals import Clock, Lane
 from perfmodel.program.storage import Arena
+from perfmodel.program.tiles import Tile
 from perfmodel.program.units import Pipe
 
 
@@ -49,6 +50,8 @@ class OnChip:
             for write in cell.writes:
                 if clock[write.entry] < write.number:
                     self._race(byte, write, access)
+                if write.touch.geometry != access.touch.geometry:
+                    self._compare_views(write, access)
             if cell.clash and cell.clash[1].action not in self.racing:  # else it only follows from that race
                 self._race(byte, *cell.clash, reader=access)
             cell.reads[entry] = access
@@ -66,6 +69,19 @@ class OnChip:
                     cell.clash = write, access
                     if write.entry != access.entry:
                         cell.writes.append(write)
+
+    def _compare_views(self, write: Access, read: Access) -> None:
+        if write.touch.geometry is None or read.touch.geometry is None:
+            return
+        tile, reader, writer = read.touch.tile, read.action.instruction, write.action.instruction
+        self.findings.add(
+            Kind.VIEWS,
+            [reader],
+            read.lane.cores,
+            f"{reader.source}: {tile.name} is read as {_form(tile)}, but line {writer.source.line} wrote it as "
+            f"{_form(write.touch.tile)}. In {tile.memory} the chip would scramble it; here the buffer lies row by row. "
+            "Slice one view, or address its bytes with `strided`",
+        )
 
     def _race(self, byte: int, first: Access, second: Access, reader: Access | None = None) -> None:
         if (first.action, second.action) in self.reported:
@@ -92,6 +108,10 @@ def one_pipe_hint(first: Lane, second: Lane) -> list[str]:
         return []
     what = "Small Mmads" if first.pipe is Pipe.M else "Copies on one pipe"
     return [f"{what} can overlap: put core.barrier(pl.Pipe.{first.pipe.name}) between them."]
+
+
+def _form(tile: Tile) -> str:
+    return f"part of a matrix in fractals, stored {tile.height} x {tile.pitch}" if tile.height else "plain rows"
 
 
 def _same_work(a: Access, b: Access) -> bool:

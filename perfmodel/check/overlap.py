@@ -15,6 +15,8 @@ from perfmodel.program.tiles import Tile
 from perfmodel.program.units import Pipe
 from perfmodel.program.work import Copy, IndexedFunction, VectorFunction, Work
 
+_ALLOWED = f"They may be the same elements, or the destination may lie {REPEAT_BYTES} B or more behind."
+
 
 def find_overlaps(program: Program, findings: Findings) -> None:
     clashes = {template: _clashes(template) for template in program.uses}
@@ -26,7 +28,7 @@ def find_overlaps(program: Program, findings: Findings) -> None:
                 [stream],
                 f"the destination, from byte {dst.address:,} of UB, overlaps the source, from byte {src.address:,}",
                 cite(stream, work, f"writes {dst.name} over {src.name}"),
-                f"They may be the same elements, or the destination may lie {REPEAT_BYTES} B or more behind.",
+                "They must lie apart." if isinstance(work, IndexedFunction) else _ALLOWED,
             )
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from perfmodel.base.arith import ceil_div
 from perfmodel.check.cells import cut
+from perfmodel.check.layouts import geometry
 from perfmodel.numerics.layouts import FRACTAL_ROWS
 from perfmodel.program.footprints import Footprint
 from perfmodel.program.instructions import AnyFlag, Barrier, CrossFlag, Instruction, SetFlag, WaitFlag
@@ -48,6 +49,8 @@ class Touch:
     arena: Arena
     writes: bool
     cells: list[int] = field(default_factory=list)
+    geometry: Hashable = None
+    """Of its matrix. None if some strides address its buffer, whose views are then meant as they lie."""
 
 
 @dataclass(slots=True, eq=False)
@@ -116,9 +119,11 @@ class _Scripter:
 
     def find_cells(self) -> None:
         arenas: dict[Arena, dict[Footprint, list[Touch]]] = defaultdict(lambda: defaultdict(list))
-        for effect in self.effects.values():
-            for touch in effect.touches:
-                arenas[touch.arena][touch.tile.footprint()].append(touch)
+        every = [touch for effect in self.effects.values() for touch in effect.touches]
+        raw = {(touch.arena, touch.tile.name) for touch in every if touch.tile.pattern}
+        for touch in every:
+            arenas[touch.arena][touch.tile.footprint()].append(touch)
+            touch.geometry = None if (touch.arena, touch.tile.name) in raw else geometry(touch.tile)
         for touches in arenas.values():
             for same, cells in zip(touches.values(), cut(list(touches)), strict=True):
                 for touch in same:
@@ -174,7 +179,7 @@ class _Scripter:
 
 def _identity(view: View) -> Hashable:
     if isinstance(view, Region):
-        return view.tensor.allocation, view.rows, view.columns
+        return view.tensor.allocation, view.dtype, view.rows, view.columns
     buffer = view.buffer
     place = buffer.name, buffer.memory, buffer.vector_core, buffer.address, buffer.transposed
     return (

@@ -17,7 +17,8 @@ def run(
     scenario: options.ScenarioArgument,
     data: options.Data = options.DataChoice.FIRST,
     dump: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Writes the first run's outputs as NAME.bin.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Writes the first run's outputs as NAME.bin; of launches, the last one's."),
     ] = None,
     trace: Annotated[
         bool, typer.Option("--trace", help="Writes the first run's trace.json. Its three options imply it.")

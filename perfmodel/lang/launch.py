@@ -185,12 +185,14 @@ class Launch:
         """Those that earlier launches have left in `gm` come from there."""
         require_known(self.tensors, data)
         inputs = self._inputs if self._inputs and self._inputs.data == data else self._gather(data)
-        arrays = dict(inputs.made)
+        arrays, gm = dict(inputs.made), dict(gm or {})
         for name, tensor in self.tensors.items():
-            if tensor.given:
-                arrays[name] = (
-                    tensor.read(gm[tensor.allocation]) if gm and tensor.allocation in gm else inputs.of(tensor)
-                )
+            if tensor.given and tensor.allocation in gm:
+                arrays[name] = tensor.read(gm[tensor.allocation])
+            elif tensor.given:
+                arrays[name] = inputs.of(tensor)
+                if tensor.allocation.shared:  # another of its inputs may be the same bytes
+                    gm[tensor.allocation] = tensor.stored(arrays[name])
         return arrays
 
     def look_over(self, inputs: Arrays, outputs: Arrays) -> None:

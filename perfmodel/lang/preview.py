@@ -5,15 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
+from perfmodel.base.errors import KernelFault
 from perfmodel.chip import Chip
 from perfmodel.numerics.dtypes import Array
 from perfmodel.program.interpreter import Interpreter
 from perfmodel.program.program import Stream, storages
 from perfmodel.program.spans import Origin
-from perfmodel.program.storage import View
-from perfmodel.program.tensors import Allocation, Region, Tensor, upload
+from perfmodel.program.storage import View, arena
+from perfmodel.program.tensors import POISON, Allocation, Region, Tensor, upload
 from perfmodel.program.tiles import MX_OF, MX_SHRINK
 from perfmodel.program.units import Memory
+from perfmodel.program.work import Work
 
 
 class Preview(dict[Allocation, Array]):
@@ -35,7 +37,32 @@ class Preview(dict[Allocation, Array]):
         with np.errstate(all="ignore"):
             if not isinstance(view, Region) or self._is_written(view.tensor.allocation):
                 wait_until(lambda: self._interpreter.catch_up(stream))
-            return self._interpreter.storages[stream].read(view, origin)
+            held = self._interpreter.storages[stream].read(view, origin)
+        if set(held.tobytes()) == {POISON} and not self._has_writer(stream, view, origin):
+            # The sanitizer would say so too, but the kernel may never get there with such a value.
+            raise KernelFault(
+                f"unwritten memory: {view.name} is read where nothing has written it, and that reaches the kernel's "
+                "control flow. If another core writes it, a barrier must come between"
+            )
+        return held
+
+    def _has_writer(self, reader: Stream, view: View, origin: Origin) -> bool:
+        """Whether the host, or any instruction that is recorded so far, writes the element."""
+        if isinstance(view, Region):
+            allocation = view.tensor.allocation
+            if self._left_before(allocation) or any(
+                t.given or t.fill is not None for t in self._tensors_in(allocation)
+            ):
+                return True
+        byte, home = view.footprint(origin).bounds[0], _home(view, reader)
+        return any(
+            _home(dst, stream) == home and any(first <= byte < end for first, end in dst.footprint(place).runs())
+            for stream in self.streams
+            for template, place in reversed(stream.steps)
+            for work in reversed(template.instructions)
+            if isinstance(work, Work)
+            for dst in work.writes
+        )
 
     def __missing__(self, allocation: Allocation) -> Array:
         gm = dict(self._left_before(allocation))
@@ -66,3 +93,7 @@ class Preview(dict[Allocation, Array]):
         sizes = {memory: getattr(self.chip.memories, memory.name.lower(), 0) for memory in Memory}
         sizes |= {side: sizes[memory] // MX_SHRINK for memory, side in MX_OF.items()}
         return Interpreter(storages(self.streams, self, sizes))
+
+
+def _home(view: View, stream: Stream) -> object:
+    return view.tensor.allocation if isinstance(view, Region) else (stream.cluster, arena(view, stream.vector_core))

@@ -1,6 +1,6 @@
 """The form of a vector call that gives a mask, a number of repeats, and each operand's strides."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from operator import index
 
@@ -43,14 +43,14 @@ class Repeat:
         if tile.pattern:
             raise KernelFault(f"this part of {tile.name} has steps or strides already, so a Repeat cannot take it")
         block = c0(tile.dtype)
-        if self.mask is None or not isinstance(self.mask, Sequence):
+        if self.mask is None or not isinstance(self.mask, Iterable):
             count = lanes if self.mask is None else index(self.mask)
             if not 1 <= count <= lanes:
                 raise KernelFault(f"a mask counts 1 to {lanes} elements of a repeat, not {count}; give bits as a list")
             columns = blocked(0, count, block, block_stride * block)
         else:
             bits = sum(index(word) << _WORD * place for place, word in enumerate(self.mask))
-            if not 0 < bits < 1 << lanes or not all(0 <= word < 1 << _WORD for word in self.mask):
+            if not 0 < bits < 1 << lanes or not all(0 <= index(word) < 1 << _WORD for word in self.mask):
                 raise KernelFault(f"a mask's 64-bit words must set some of the lowest {lanes} bits, and no others")
             columns = masked(bits, block, block_stride * block)
         pattern = Pattern(line(self.times, repeat_stride * block), columns)
@@ -61,7 +61,7 @@ class Repeat:
 
 
 def _each(strides: int | Sequence[int], tiles: Sequence[Tile]) -> list[int]:
-    own = list(map(index, strides if isinstance(strides, Sequence) else [strides] * len(tiles)))
+    own = list(map(index, strides if isinstance(strides, Iterable) else [strides] * len(tiles)))
     if len(own) != len(tiles) or min(own) < 0:
         raise KernelFault(f"this call has {len(tiles)} tiles, and needs a stride of 0 or more for each, not {own}")
     return own

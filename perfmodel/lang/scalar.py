@@ -1,6 +1,6 @@
 """GetValue and SetValue: the scalar unit's own reads and writes, on which a kernel can branch."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cached_property
 from typing import Any
 
@@ -15,16 +15,25 @@ from perfmodel.program.tiles import Tile
 from perfmodel.program.units import CoreKind, Memory, Pipe
 from perfmodel.program.work import ScalarAccess, Work
 
+MOST_POLLS = 10_000  # reads that find one element of an output unchanged
+
 
 class ScalarOps(BaseCore):
     def get_value(self, element: View | Tensor) -> Any:
         """One element of a tensor in GM or of a tile in UB, such as `counts[core.index]`, as an int or a float."""
         view = self._access("get_value", element, None)
         held = self._peek(view, self._recorder.origin)
+        if isinstance(view, Region) and view.tensor.written:
+            place = view.tensor.allocation, view.footprint(self._recorder.origin).start, held.tobytes()
+            self._polls[place] += 1
+            if self._polls[place] > MOST_POLLS:
+                raise KernelFault(f"this core polls {view.name}, which is not modelled; wait on a cross-core flag")
         return (held if view.dtype.is_integer else view.dtype.decode(held)).item()
 
     def set_value(self, element: View | Tensor, value: float) -> None:
         """In GM it goes through the data cache, which is then written back."""
+        if value is None:
+            raise KernelFault("set_value needs a number")
         self._access("set_value", element, value)
 
     def _access(self, name: str, element: View | Tensor, value: float | None) -> View:
@@ -69,6 +78,10 @@ class ScalarOps(BaseCore):
                 flag = Flag(pipe, Pipe.S, "the compiler's flag")
                 self._emit(SetFlag, pipe, flag)
                 self._emit(WaitFlag, Pipe.S, flag)
+
+    @cached_property
+    def _polls(self) -> Counter[object]:
+        return Counter()
 
     @cached_property
     def _cached(self) -> set[object]:

@@ -54,6 +54,8 @@ class VectorPipe(BaseCore):
         self._require_ub(name, *dsts, *srcs)
         if not dsts or not loops or repeats < 1 or any(min(loop[:3]) < 0 for loop in loops):
             raise KernelFault(f"{name} needs a destination and a loop, and no count can be negative")
+        if masked and any(dst.pattern and dst.repeat(0).footprint().revisits for dst in dsts):
+            raise KernelFault(f"{name} writes several blocks of one repeat to the same place, in no known order")
         known = self.chip.vector.ops
         if op := next((op for loop in loops for op in (*loop.ops, *(loop.chain or ())) if op not in known), None):
             raise KernelFault(f"{self.chip.name} has no vector operation {op!r}. {choices(op, known)}")

@@ -154,8 +154,10 @@ class VectorOps(VectorPipe):
     def _indexed(self, name: str, dst: Tile, srcs: list[Tile], moved: Tile) -> None:
         self._require_ub(name, dst, *srcs)
         table, offsets, type_ = srcs[0], srcs[-1], moved.dtype
-        if not table.flat or table.pattern or table.dtype is not type_ or type_.bits < 8:
-            raise KernelFault(f"{name} moves whole bytes of one type, and indexes a flat tile; {table.name} is not one")
+        if not table.flat or table.pattern:
+            raise KernelFault(f"{name} indexes a flat tile; pass {table.name}.view(elements)")
+        if table.dtype is not type_ or type_.bits < 8:
+            raise KernelFault(f"{name} moves whole bytes of one type, not {table.dtype} and {type_}")
         if offsets.dtype not in (uint32, int32) or (offsets.rows, offsets.columns) != (moved.rows, moved.columns):
             raise KernelFault(f"{name} takes a uint32 offset for each element of {moved.name}, {list(moved.shape)}")
         if moved.size:
@@ -213,6 +215,9 @@ class VectorOps(VectorPipe):
             raise KernelFault(f"{name} must return one value for each destination: {len(dsts)}, not {len(results)}")
         stored = [(as_value(result, self.chip, dst.dtype), dst) for result, dst in zip(results, dsts, strict=True)]
         fusion = Fusion(self.chip, sources, stored)
+        down_columns = any(value.operation and value.operation.name.startswith("column_") for value in fusion.values)
+        if down_columns and all(tile.flat for tile in sources.values()):
+            raise KernelFault("axis=0 runs down the columns of a matrix; a flat tile is one row, so use axis=-1")
         calls = [(call, dsts[0].dtype)] if call else [value.call for value in fusion.values if value.call]
         fields = name, fusion.formula(), dsts, list(fusion.sources.values()), list(fusion.loops()), calls
         self._function(VectorFunction, *fields, masked=masked or isinstance(count, Repeat))

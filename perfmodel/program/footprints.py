@@ -38,6 +38,12 @@ class Footprint(NamedTuple):
         first, end = reach(self.pattern)
         return (self.start + first) * self.dtype.bits // 8, self.dtype.bytes(self.start + end)
 
+    @property
+    def revisits(self) -> bool:
+        """Whether its strides come back to some element."""
+        places = self.offsets()
+        return len(np.unique(places)) < places.size
+
     def offsets(self) -> Array:
         """Of each element."""
         places: Array = self.start + offsets(self.pattern.rows)[:, None] + offsets(self.pattern.columns)

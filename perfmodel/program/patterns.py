@@ -88,7 +88,7 @@ def stepped(rows: int, columns: int, pitch: int, steps: tuple[int, int]) -> Patt
 
 def strided(name: str, room: int, start: int, length: int, strides: tuple[Stride, ...]) -> Pattern:
     """A row of `length` for each combination of the strides. It must stay within `room` elements."""
-    counts = [each[0] for each in strides]
+    counts = [each[0] if isinstance(each, tuple | list) and len(each) == 2 else 0 for each in strides]
     if len(strides) > MAX_STRIDES or min([length, *counts]) < 1 or prod(counts[:-2]) > MAX_OUTER:
         raise KernelFault(
             f"a strided part of {name} takes a length and up to {MAX_STRIDES} pairs of a count and a stride. "

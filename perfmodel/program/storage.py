@@ -45,6 +45,15 @@ class Storage:
     def write(self, view: View, origin: Origin, values: Array) -> None:
         view.footprint(origin).write(self._bytes(view), values)
 
+    def combine(self, view: View, origin: Origin, values: Array, function: np.ufunc) -> None:
+        """Each element with what is there, which may be an earlier one of them."""
+        footprint, memory = view.footprint(origin), self._bytes(view)
+        if view.pattern and footprint.revisits:
+            whole = len(memory) // values.itemsize * values.itemsize
+            function.at(memory[:whole].view(values.dtype), footprint.offsets(), values)
+        else:
+            footprint.write(memory, function(footprint.read(memory), values))
+
     def move(self, dst: View, src: View, origin: Origin) -> None:
         """Between views of one shape and type."""
         dst.footprint(origin).copy(self._bytes(dst), src.footprint(origin), self._bytes(src))

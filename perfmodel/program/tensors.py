@@ -193,6 +193,10 @@ class Region:
         return self.tensor.name
 
     @property
+    def row_axis(self) -> int:
+        return self.row_axes[-1][0] if self.row_axes else 0
+
+    @property
     def size(self) -> int:
         return self.rows * self.columns
 

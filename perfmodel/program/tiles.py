@@ -125,13 +125,18 @@ class Tile:
 
     def footprint(self, _: Origin = ()) -> Footprint:
         """In its memory. Buffers have their addresses by the time that anything asks."""
-        if self._footprint is None:
-            lines, width = self.stored
-            pattern = self.pattern or (
-                self._fractals(lines, width) if self.height else Pattern(line(lines, self.pitch), line(width))
-            )
-            start = 8 * self.buffer.address // self.dtype.bits + (self.base if self.height else self.start)
-            self._footprint = Footprint(start, self.dtype, pattern.turned if self.turned else pattern)
+        if self._footprint is None and self.height:
+            self._lay(self.base, self._fractals(*self.stored))
+        return self._footprint or self.lay_in_rows()
+
+    def lay_in_rows(self) -> Footprint:
+        """From now on it lies row by row, whatever its memory."""
+        lines, width = self.stored
+        return self._lay(self.start, self.pattern or Pattern(line(lines, self.pitch), line(width)))
+
+    def _lay(self, start: int, stored: Pattern) -> Footprint:
+        start += 8 * self.buffer.address // self.dtype.bits
+        self._footprint = Footprint(start, self.dtype, stored.turned if self.turned else stored)
         return self._footprint
 
     def _fractals(self, lines: int, size: int) -> Pattern:

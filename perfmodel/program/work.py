@@ -11,7 +11,7 @@ from perfmodel.base.errors import KernelFault
 from perfmodel.numerics import mx
 from perfmodel.numerics.dtypes import Array, DType
 from perfmodel.numerics.layouts import FRACTAL_ROWS, c0
-from perfmodel.program.formulas import OPERATIONS, Formula
+from perfmodel.program.formulas import Formula
 from perfmodel.program.instructions import Flag, Instruction
 from perfmodel.program.spans import Origin
 from perfmodel.program.storage import Storage, View
@@ -20,6 +20,7 @@ from perfmodel.program.tiles import Tile
 from perfmodel.program.units import Memory
 
 SMALL_MMAD = 10  # in fractals of C. Below it the next Mmad can overtake it, unless a barrier stands between them
+_ATOMICS = {"add": np.add, "max": np.maximum, "min": np.minimum}
 
 
 class Loop(NamedTuple):
@@ -151,8 +152,9 @@ class Copy(Work):
                 values = dst.dtype.encode(values)
             values = self.placed(values, dst.dtype.encode(np.array(0 if self.fill is None else self.fill)))
             if self.atomic:
-                values = OPERATIONS[self.atomic](storage.read(dst, origin), values)
-            storage.write(dst, origin, values)
+                storage.combine(dst, origin, values, _ATOMICS[self.atomic])
+            else:
+                storage.write(dst, origin, values)
         if self.scales:
             storage.move(*self.scales, origin)
 
@@ -251,7 +253,7 @@ class VectorFunction(Work):
         return Demand(loops=self.loops)
 
     def apply(self, storage: Storage, origin: Origin) -> None:
-        if not (self.masked and self.dsts[0].pattern and self.dsts[0].pitch == 0):
+        if not (self.masked and any(dst.pattern and dst.footprint().revisits for dst in self.dsts)):
             self._apply(self.dsts, self.srcs, storage)
             return
         for row in range(self.dsts[0].rows):  # each repeat may add to what the last one wrote

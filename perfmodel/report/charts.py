@@ -28,7 +28,7 @@ def _traced(stream: Stream) -> int:
     return _TRACED_FIRST if stream.cluster == 0 else _TRACED[stream.kind] if stream.cluster < MAX_CLUSTERS else 0
 
 
-PAGE_TRACING = Tracing(_traced, effort=150_000)
+PAGE_TRACING = Tracing(_traced, effort=100_000)
 """A whole trace would slow a large run down."""
 
 

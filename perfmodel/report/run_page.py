@@ -24,11 +24,12 @@ def run_page(
     columns = terminal.run_columns(runs)
     whose = f" of {run.name}" if len(runs) > 1 else ""
     variants = Table(list(columns), list(zip(*columns.values(), strict=True)), rest="result.json")
+    heading = "Launches" if any(each.after for each in runs) else "Variants" if len(runs) > 1 else "Profile"
     return page(
         terminal.title(run),
         [
             *(explanation or [Section("Verdict", list(_verdict(runs)))]),
-            Section("Variants" if len(runs) > 1 else "Profile", [variants, *terminal.phase_notes(run)]),
+            Section(heading, [variants, *terminal.phase_notes(run)]),
             Section("Roofline", [Image(roofline, "The runs against the roofs of HBM, L2 and the cube")]),
             Section(f"Timeline{whose}", [timeline_chart(first)]),
             Section(f"Load on each core{whose}", [load_chart(first)]),

@@ -53,7 +53,7 @@ class Device:
         duration = max(core.end for core in cores.values()) + costs.completion
         if tracing and not model:  # the start of a long run is simulated again, for its trace
             model = ChipModel(program, costs, self._memory_before(), {}, tracing)
-            model.run_start(duration * min(1, tracing.effort / program.length))
+            model.run_start(duration * min(1, tracing.effort / 2 / program.length))
         self._launched.append(program)
         trace = MappingProxyType(model.trace() if model else {})
         return Simulation(program, costs, duration, MappingProxyType(cores), self.memory.traffic(), trace, outputs)

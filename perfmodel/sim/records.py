@@ -110,7 +110,7 @@ class Tracing(NamedTuple):
     instructions: Callable[[Stream], float] = lambda _: inf
     """From the start of each core's stream."""
     effort: float = inf
-    """In a run without data: about how many instructions, over all cores, to simulate for it."""
+    """A run without data is traced whole up to this many instructions. Of a longer one, about half as many are."""
 
 
 @dataclass(frozen=True)

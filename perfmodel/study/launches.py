@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from difflib import get_close_matches
 from functools import partial
 from math import ceil, prod
 from pathlib import Path
@@ -79,7 +80,7 @@ def _record_in_a_row(cases: list[Case], with_data: bool) -> list[Launch]:
 
 
 def _check_sharing(case: Case, launch: Launch, first_users: dict[str, Tensor]) -> None:
-    earlier = set(first_users)
+    earlier, outputs = set(first_users), [name for name, tensor in first_users.items() if tensor.written]
     for own, name in case.tensors.items():
         if own not in launch.tensors:
             raise InputError(
@@ -89,6 +90,11 @@ def _check_sharing(case: Case, launch: Launch, first_users: dict[str, Tensor]) -
         first = first_users.setdefault(name, tensor)
         if element_type(first.dtype) is not element_type(tensor.dtype):
             raise InputError(f"tensors.{own}: it is {tensor.dtype}, but {name} holds {first.dtype}", ("tensors", own))
+        twins = [launch.tensors.get(other) for other, shared in case.tensors.items() if shared == name]
+        if tensor.fill is not None and any(twin and twin.given for twin in twins):
+            raise InputError(f"tensors.{own}: its `fill` would wipe the input that shares {name}", ("tensors", own))
+        if tensor.given and first is tensor and (meant := get_close_matches(name, outputs, n=1, cutoff=0.8)):
+            notify(f"no earlier launch gives {name!r}, so {case.name} generates it. Did you mean {meant[0]!r}?")
         if name in earlier and own in case.data.inputs:
             raise InputError(f"data.inputs.{own}: an earlier launch gives it, as {name}", ("data", "inputs", own))
 

@@ -76,12 +76,14 @@ def execute(
     """Raises KernelFault, and gives no time, if the sanitizer finds a fault."""
     assert launch.program
     doubts = []
-    if with_data or case.kernel_name not in kernels.NAMES:  # the tests vouch for the built-ins, so searches stay fast
+    in_place = len(set(case.tensors.values())) < len(case.tensors)
+    # The tests vouch for the built-ins on tensors of their own, so searches stay fast.
+    if with_data or in_place or case.kernel_name not in kernels.NAMES:
         for doubt in sanitize(launch.program):
             if doubt.kind is Kind.STALE:  # only a reference can tell it from a running sum
                 doubts.append(doubt)
             else:
-                launch.warn(doubt.headline)
+                launch.warn(doubt.headline, breaks=str(doubt.kind) if doubt.kind is Kind.VIEWS else None)
     if doubts and not launch.has_reference:
         raise KernelFault(report(doubts))
     device = device or _device(case, [launch])

@@ -324,6 +324,8 @@ def _changed(node: Any, path: list[str], value: Any, above: tuple[str, ...]) -> 
     if isinstance(node, list) and path[0].isdecimal() and int(path[0]) < len(node):
         at = int(path[0])
         return [*node[:at], _changed(node[at], path[1:], value, (*above, path[0])), *node[at + 1 :]]
+    if isinstance(node, list) and path[0].isdecimal():
+        raise PathError(f"{'.'.join(above)} has {len(node)} items, from 0, and no {path[0]!r}", (*above, *path))
     if node is not None and not isinstance(node, Mapping):
         if above[-1].lower() not in _SHORT_FORMS:
             raise PathError(f"{'.'.join(above)} is {node!r:.40}, which has no {path[0]!r}", (*above, *path))

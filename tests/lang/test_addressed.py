@@ -12,7 +12,7 @@ from perfmodel.program.formulas import Formula
 from perfmodel.program.work import VectorFunction
 from perfmodel.sim.costs import TICKS_PER_CYCLE, Costs
 from perfmodel.sim.device import simulate
-from tests.support import ideal_chip, record
+from tests.support import ideal_chip, record, run_one
 
 X = np.arange(512, dtype=np.float32)
 
@@ -71,6 +71,11 @@ def test_a_repeat_stride_of_0_accumulates():
     repeat = pl.Repeat(4, mask=2, repeat_strides=(0, 8, 0))
     _, y = in_ub(lambda core, x, y, _: core.add(y, x, y, repeat))
     assert changed(y) == {0: -1 + 0 + 64 + 128 + 192, 1: -1 + 1 + 65 + 129 + 193}
+
+
+def test_repeats_that_overlap_in_part_run_in_turn():
+    _, y = in_ub(lambda core, x, y, _: core.adds(y, y, 10, pl.Repeat(2, mask=16, repeat_strides=1)))
+    assert y[:25].tolist() == [9] * 8 + [19] * 8 + [9] * 8 + [-1]
 
 
 def test_a_reduction_gives_one_value_for_each_repeat():
@@ -183,6 +188,9 @@ def test_a_call_is_named_operations():
         (lambda core, x, y: core.abs(y, x, pl.Repeat(mask=[1, 1])), "lowest 64 bits"),
         (lambda core, x, y: core.abs(y, x, pl.Repeat(block_strides=(1, 1, 1))), "has 2 tiles"),
         (lambda core, x, y: core.compare(y, x, 0, "lt", pl.Repeat()), "not modelled"),
+        (lambda core, x, y: core.abs(y, x, pl.Repeat(block_strides=0)), "to the same place"),
+        (lambda core, x, y: core.reduce_sum(y, x, axis=0), "a flat tile is one row"),
+        (lambda core, x, y: core.copy(y, x.strided(8, 2, 8)), "pairs of a count and a stride"),
         (lambda core, x, y: core.abs(y[::-1], x), "cannot have the step -1"),
         (lambda core, x, y: core.copy(y[:8:2], x[:4]), "cannot skip single elements"),
         (lambda core, x, y: core.copy(y, x.strided(8, (3, 256))), "reach 0:520"),
@@ -285,7 +293,7 @@ def test_plain_copies_build_nz_in_l1_for_the_cube(by_hand):
                 vector.copy(a1.view((32, 32)), ub.view((32, 32)))
             vector.cross_set(4, pl.Pipe.MTE3, 0)
             cube.cross_wait(4, pl.Pipe.S, 0)
-            for dst, src in ((b1, b), (a2, a1.view((32, 32))), (b2, b1), (ub, a1)):
+            for dst, src in ((b1, b), (a2, a1.view((32, 32))), (b2, b1), (ub.strided(1024), a1.strided(1024))):
                 cube.copy(dst, src)
                 cube.barrier()
             cube.cross_set(4, pl.Pipe.MTE1, 1)
@@ -332,3 +340,50 @@ def test_replay_works_across_leading_axes(batches):
     assert np.array_equal(simulation.outputs["y"], x.swapaxes(1, 2))
     assert len(launch.program.uses) == 2  # the block's start, and one body
     assert simulation.traffic.accounts["main", "x"].hbm_read == x.nbytes
+
+
+@pytest.mark.parametrize("type_", [pl.bfloat16, pl.int16], ids=str)
+def test_an_atomic_whose_rows_overlap_adds_them_all(type_):
+    @pl.kernel
+    def kernel(launch):
+        y, launch.cores = launch.output("y", 32, type_, fill=1), 1
+
+        @launch.on_vector_cores
+        def program(core):
+            tile = core.buffer(pl.VECCALC, (3, 16), type_)
+            core.fill(tile, 2)
+            core.barrier()
+            core.copy(y.strided(16, (3, 8)), tile, atomic="add")
+
+    launch = record(kernel)
+    assert simulate(launch.program, launch.chip, inputs={}).outputs["y"][::8].tolist() == [3, 5, 5, 3]
+
+
+@pl.kernel
+def halves(launch, how: str):
+    """The lower half of A times B, through views of a flat buffer in L1."""
+    a, b = launch.input("a", (32, 32), pl.float16), launch.input("b", (32, 16), pl.float16)
+    c, launch.cores = launch.output("c", (16, 16), pl.float32), 1
+
+    @launch.on_cube_cores
+    def program(core):
+        a1, a2 = core.buffer(pl.A1, 1024, pl.float16), core.buffer(pl.A2, (16, 32), pl.float16)
+        b1, b2 = (core.buffer(at, (32, 16), pl.float16) for at in (pl.B1, pl.B2))
+        total, whole = core.buffer(pl.CO1, (16, 16), pl.float32), a1.view((32, 32))
+        load = (a1, a.view(1024)) if how == "loaded flat" else (whole, a)
+        half = a1[512:].view((16, 32)) if how == "another view" else whole[16:]
+        for dst, src in (load, (b1, b), (a2, half), (b2, b1)):
+            core.copy(dst, src)
+            core.barrier()
+        core.mmad(total, a2, b2)
+        core.barrier()
+        core.copy(c, total)
+
+    launch.reference(lambda a, b: a[16:].astype(float) @ b.astype(float), atol=1e-4)
+
+
+@pytest.mark.parametrize(("how", "warned"), [("one view", False), ("another view", True), ("loaded flat", True)])
+def test_views_that_disagree_run_row_by_row_with_a_warning(how, warned):
+    run = run_one(f"{__file__}:halves", how=how)
+    assert run.check["passed"] and run.broken_rules == ["views disagree"] * warned
+    assert ["the chip would scramble it" in warning for warning in run.warnings] == [True] * warned

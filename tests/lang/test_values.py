@@ -158,3 +158,22 @@ def test_only_the_first_read_of_a_cache_line_goes_to_l2_and_no_other_input_is_ma
 def test_unwritten_memory_may_not_steer_a_kernel():
     with pytest.raises(KernelFault, match="reaches the kernel's control flow"):
         run("reads", data="none", unwritten=True)
+
+
+@pl.kernel
+def handshake(launch, polls: bool):
+    flags, launch.cores = launch.output("flags", (2, 16), pl.int32, fill=0 if polls else None), 2
+
+    @launch.on_vector_cores
+    def program(core):
+        core.set_value(flags[core.index, 0], -1)
+        assert core.get_value(flags[core.index, 0]) == -1  # the bytes of unwritten memory, but written
+        while core.get_value(flags[1 - core.index, 0]) == 0:
+            pass
+
+
+@pytest.mark.parametrize(("polls", "said"), [(True, "polls flags"), (False, "a barrier must come between")])
+def test_waiting_on_gm_is_refused_and_does_not_hang(polls, said, monkeypatch):
+    monkeypatch.setattr("perfmodel.lang.scalar.MOST_POLLS", 20)
+    with pytest.raises(KernelFault, match=said):
+        run("handshake", polls=polls)

@@ -131,3 +131,20 @@ def test_an_error_names_its_line(tmp_path):
 def test_the_other_commands_refuse_a_list(name, tmp_path):
     with pytest.raises(InputError, match="only `run` takes a list of `launches`"):
         command(name, {"launches": [step()], "sweep": {"chip.cube_cores": [1, 2]}}, tmp_path)
+
+
+SQUARE = {"kernel": "matmul", "params": {"m": 64, "n": 64, "k": 64, "l1_tile": [32, 32, 32]}}
+
+
+def test_two_inputs_may_be_one_tensor():
+    assert run(SQUARE | {"tensors": {"a": "w", "b": "w"}})[0].check["passed"]
+
+
+def test_a_built_in_that_races_in_place_is_found_without_data():
+    with pytest.raises(pl.KernelFault, match="race"):
+        run(SQUARE | {"tensors": {"a": "h", "c": "h"}}, data="none")
+
+
+def test_a_name_that_is_nearly_an_earlier_outputs_is_said():
+    with pytest.warns(UserWarning, match="no earlier launch gives 'hiden'.* 'hidden'"):
+        run(step(y="hidden"), step(x="hiden"), data="none")

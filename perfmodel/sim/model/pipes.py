@@ -100,7 +100,7 @@ class Pipeline(Unit):
 
     def __init__(self, core: "Processor", name: Pipe) -> None:
         super().__init__(core, name)
-        self.queue: deque[Issued | None] = deque()
+        self.queue: deque[Issued | None] = deque()  # a Store would cost two more events for every flag
         self.places = simpy.Container(self.env, init=core.costs.chip.scalar.queue_depth)
         self.asleep: simpy.Event | None = None
         self.process = self.env.process(self._run())
