@@ -51,7 +51,7 @@ def page_cost() -> float:
 def main() -> None:
     seconds, cpu, _ = command("explain", "svd_quant")
     print(f"explain svd_quant: {seconds:.1f} s, {cpu:.1f} s of CPU (target: under 15 s)")
-    print(f"the page adds {page_cost():.2f} s of CPU to `run svd_quant` (target: about 1 s at most)")
+    print(f"the page adds {page_cost():.2f} s of CPU to `run svd_quant --data none` (target: about 1 s at most)")
     video = ("params.m=75600", "params.n=13824", "params.k=5120", "variants={}")
     *_, size = command("run", "svd_quant", "--data", "none", *(f"--set={change}" for change in video))
     print(f"report.html of 75600 x 13824 x 5120: {size / 1e6:.2f} MB (target: under 5 MB)")

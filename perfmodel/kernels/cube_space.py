@@ -75,11 +75,16 @@ class CubeSpace:
         for depth in islice((depth for depth in depths if self._pipeline(shape, depth, unit, DOUBLE)), DEPTHS):
             deepest = step_depth("l0_k", None, (*shape, depth), self.type, DOUBLE, self.chip)
             l0_k, *shallower = (k for k in depths if k <= deepest)
-            yield {"l1_tile": (*shape, depth), "l0_k": l0_k, "stages": DOUBLE.model_dump()}
-            for group in self.stages:
+            for group in self._stages(shape):
                 yield from islice(filter(None, (self._pipeline(shape, depth, l0_k, each) for each in group)), 1)
             if shallower:
                 yield {"l1_tile": (*shape, depth), "l0_k": shallower[0], "stages": DOUBLE.model_dump()}
+
+    def _stages(self, shape: Shape) -> list[Sequence[Stages]]:
+        """A second accumulator comes first if a core has a next tile to start while FixPipe drains the last."""
+        tiles = pl.ceil_div(self.sizes[0], shape[0]) * pl.ceil_div(self.sizes[1], shape[1])
+        groups = [[DOUBLE], *self.stages]
+        return sorted(groups, key=lambda group: TWO_ACCUMULATORS not in group) if tiles > self.cores else groups
 
     def _pipeline(self, shape: Shape, depth: int, l0_k: int, stages: Stages) -> Changes | None:
         """None if it is illegal."""

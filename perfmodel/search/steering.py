@@ -34,11 +34,11 @@ class Steering:
             for trait in self.traits[number]:
                 losses[trait] = min(time / fastest[self.family[number]], losses.get(trait, inf))
 
-        def loss(number: int) -> float:
-            return prod(losses.get(trait, _UNTRIED) for trait in self.traits[number])
+        def loss(number: int, untried: float = 1) -> float:
+            return prod(losses.get(trait, untried) for trait in self.traits[number])
 
         def hoped(number: int) -> float:
-            return fastest[self.family[number]] * loss(number) * (1 - _DOUBT / tries[self.family[number]])
+            return fastest[self.family[number]] * loss(number, _UNTRIED) * (1 - _DOUBT / tries[self.family[number]])
 
         new: dict[str, list[int]] = {}
         known = []

@@ -2,6 +2,7 @@ import pytest
 
 import perfmodel
 from perfmodel.kernels import cube_space
+from perfmodel.kernels.tiling import Stages
 from perfmodel.search import tune
 from perfmodel.search.candidates import offer
 from perfmodel.search.steering import Steering
@@ -46,6 +47,18 @@ def test_half_of_a_batch_opens_families_and_half_follows_what_has_done_well():
     assert steering.batch(range(15), {}, 4) == [0, 3, 6, 9]
     times = {0: 20, 1: 10, 3: 30}  # a is the better tile, and a second buffer halves its time
     assert steering.batch([2, *range(4, 15)], times, 4) == [7, 10, 2, 4]
+
+
+def test_a_family_opens_with_its_first_candidate_even_if_a_value_is_new():
+    steering = Steering([{"tile": tile, "buffers": n} for tile, n in (("a", 1), ("a", 2), ("b", 3), ("b", 1))])
+    assert steering.batch([2, 3], {0: 10, 1: 11}, 1) == [2]
+
+
+@pytest.mark.parametrize(("cores", "l0c"), [(1, 2), (2, 1)])
+def test_a_second_accumulator_comes_first_only_where_a_core_has_a_second_tile(cores, l0c):
+    found = offer(job_of("matmul", {"cube_cores": cores}, m=64, n=32, k=64).case()).candidates
+    first = next(each for each in found if each["l1_tile"][:2] == [32, 32])
+    assert Stages.model_validate(first["stages"]) == Stages(l0c=l0c)
 
 
 @pytest.fixture(scope="class")
