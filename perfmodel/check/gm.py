@@ -73,7 +73,7 @@ def find_gm_races(order: Order, findings: Findings) -> Holes:
             access = _Access(visit, stream, work, region, origin, region not in work.reads)
             by_allocation[region.tensor.allocation].append(access)
     holes: Holes = defaultdict(dict)
-    defined = {t.allocation for t in order.program.tensors.values() if t.given or t.fill is not None}
+    defined = {t.allocation for t in order.program.tensors.values() if t.initialised}
     for allocation, accesses in by_allocation.items():
         _Sweeps(order, findings, allocation.pitch, accesses).run(None if allocation in defined else holes)
     return holes

@@ -64,10 +64,8 @@ def _overwrites(dst: Tile, src: Tile) -> bool:
     whole = max(dst, src, key=lambda tile: tile.size)
     lanes = 8 * REPEAT_BYTES // max(dst.dtype.bits, src.dtype.bits)
     (written, written_in), (read, read_in) = (_nibbles(tile, whole, lanes) for tile in (dst, src))
-    read, read_in = (
-        read[::-1],
-        read_in[::-1],
-    )  # strides may repeat an element: the first write counts, and the last read
+    # Strides may repeat an element: the first write counts, and the last read.
+    read, read_in = read[::-1], read_in[::-1]
     _, of_dst, of_src = np.intersect1d(written, read, return_indices=True)
     # A reduction or a narrowing cast has read a whole repeat before it writes less.
     shrinks = dst.size < src.size or (same_start and dst.dtype.bits < src.dtype.bits)

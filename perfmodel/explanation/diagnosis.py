@@ -112,7 +112,7 @@ def recorded(scenario: Scenario) -> Outcome:
         case = scenario.case(scenario.name, {})
         launch = case.record()
         assert launch.program
-        if (total := sum(uses for _, uses in launch.program.work())) > MAX_OPERATIONS:
+        if (total := launch.program.work_length) > MAX_OPERATIONS:
             raise InputError(
                 f"explain keeps every operation in memory, up to {MAX_OPERATIONS:,}, and this run has {total:,}. "
                 "Explain a smaller problem with the same tiles; `run` has no such limit"

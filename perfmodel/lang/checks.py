@@ -117,7 +117,7 @@ def check_written(program: Program, workspaces: Collection[str], _: Arrays, outp
     wrong, first = 0, None
     for tensor in tensors:
         held, marks = outputs[tensor.name].reshape(-1), tensor.read(stored[tensor.allocation]).reshape(-1)
-        right = (marks.view(f"u{marks.itemsize}") != 0) | (tensor.given or tensor.fill is not None)
+        right = (marks.view(f"u{marks.itemsize}") != 0) | tensor.initialised
         if not tensor.dtype.is_integer and tensor.dtype.table is None:  # a NaN that no arithmetic makes
             right &= held.view(f"u{held.itemsize}") != int.from_bytes(bytes([POISON] * held.itemsize))
         wrong += right.size - int(np.count_nonzero(right))

@@ -16,10 +16,9 @@ from perfmodel.program.storage import View
 from perfmodel.program.tensors import Region, Tensor
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import ROUTES, CoreKind, Memory, Pipe
-from perfmodel.program.work import Copy, Mmad
+from perfmodel.program.work import ATOMICS, Copy, Mmad
 
 _SYNC_CUBES, _SYNC_UP, _SYNC_DOWN, _SYNC_VECTORS = range(11, 15)  # the cross-core ids that SyncAll takes
-_ATOMICS = ("add", "max", "min")
 
 
 def require_cube_type(chip: Chip, type_: DType) -> None:
@@ -219,8 +218,8 @@ def _instructions_for(view: View) -> int:
 
 
 def _check_atomic(atomic: str, dst: View, bypass_l2: bool) -> None:
-    if atomic not in _ATOMICS:
-        raise KernelFault(f"there is no atomic {atomic!r}. {choices(atomic, _ATOMICS)}")
+    if atomic not in ATOMICS:
+        raise KernelFault(f"there is no atomic {atomic!r}. {choices(atomic, ATOMICS)}")
     if not isinstance(dst, Region) or bypass_l2:
         raise KernelFault("only a store to GM can be atomic, and L2 does the arithmetic, so it cannot be bypassed")
     if dst.dtype.table is not None or dst.dtype.bits < 8:

@@ -164,7 +164,11 @@ def as_value(operand: Any, chip: Chip, type_: DType) -> Value:
     """A number becomes a constant, rounded to `type_`."""
     if isinstance(operand, Value):
         return operand
-    return Value(chip, type_, (1, 1), Operation("constant", options=(constant(operand, type_).tobytes(), type_)))
+    return Value(chip, type_, (1, 1), constant_operation(operand, type_))
+
+
+def constant_operation(number: float, type_: DType) -> Operation:
+    return Operation("constant", options=(constant(number, type_).tobytes(), type_))
 
 
 def erf(x: Any) -> Any:

@@ -50,9 +50,7 @@ class Preview(dict[Allocation, Array]):
         """Whether the host, or any instruction that is recorded so far, writes the element."""
         if isinstance(view, Region):
             allocation = view.tensor.allocation
-            if self._left_before(allocation) or any(
-                t.given or t.fill is not None for t in self._tensors_in(allocation)
-            ):
+            if self._left_before(allocation) or any(t.initialised for t in self._tensors_in(allocation)):
                 return True
         byte, home = view.footprint(origin).bounds[0], _home(view, reader)
         return any(

@@ -7,7 +7,7 @@ import numpy as np
 
 from perfmodel.base.arith import ceil_div
 from perfmodel.base.errors import KernelFault, choices
-from perfmodel.lang.expression import COMPARISONS, Value, as_value, constant, erf, select
+from perfmodel.lang.expression import COMPARISONS, Value, as_value, constant_operation, erf, select
 from perfmodel.lang.fusion import Fusion, access_ops, gather_op, require_mask
 from perfmodel.lang.repeat import Repeat
 from perfmodel.lang.vector import VectorPipe
@@ -106,7 +106,7 @@ class VectorOps(VectorPipe):
         """Ascend C's Duplicate."""
         self._require_ub("fill", dst)
         (dst,), masked = self._parts("fill", count, [dst]), isinstance(count, Repeat)
-        formula = Formula((Operation("constant", options=(constant(value, dst.dtype).tobytes(), dst.dtype)),), (0,))
+        formula = Formula((constant_operation(value, dst.dtype),), (0,))
         loop = Loop(dst.rows if masked else self.registers(dst), 0, 1, access_ops(self.chip, [dst]))
         self._function(VectorFunction, "fill", formula, [dst], [], [loop], [("duplicate", dst.dtype)], masked=masked)
 

@@ -80,6 +80,16 @@ class Program:
         """Its instructions, flags and barriers included."""
         return sum(stream.length for stream in self.streams)
 
+    @property
+    def work_length(self) -> int:
+        """Its instructions that touch data."""
+        return sum(uses for _, uses in self.work())
+
+    @property
+    def kinds(self) -> dict[Template, CoreKind]:
+        """Of the cores that run each template."""
+        return {template: stream.kind for stream in self.streams for template in stream.uses}
+
     def work(self) -> Iterator[tuple[Work, int]]:
         """Each instruction that touches data, and how often it runs."""
         for template, uses in self.uses.items():

@@ -63,6 +63,11 @@ class Tensor:
         return self.role != "output"
 
     @property
+    def initialised(self) -> bool:
+        """The host sets its elements before the launch."""
+        return self.given or self.fill is not None
+
+    @property
     def written(self) -> bool:
         return self.role != "input"
 

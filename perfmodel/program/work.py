@@ -20,7 +20,7 @@ from perfmodel.program.tiles import Tile
 from perfmodel.program.units import Memory
 
 SMALL_MMAD = 10  # in fractals of C. Below it the next Mmad can overtake it, unless a barrier stands between them
-_ATOMICS = {"add": np.add, "max": np.maximum, "min": np.minimum}
+ATOMICS = {"add": np.add, "max": np.maximum, "min": np.minimum}
 
 
 class Loop(NamedTuple):
@@ -152,7 +152,7 @@ class Copy(Work):
                 values = dst.dtype.encode(values)
             values = self.placed(values, dst.dtype.encode(np.array(0 if self.fill is None else self.fill)))
             if self.atomic:
-                storage.combine(dst, origin, values, _ATOMICS[self.atomic])
+                storage.combine(dst, origin, values, ATOMICS[self.atomic])
             else:
                 storage.write(dst, origin, values)
         if self.scales:

@@ -40,8 +40,7 @@ def work_bound_us(program: Program, chip: Chip, warm: bool) -> float:
 
 
 def _task_us(costs: Costs, time: float) -> float:
-    launch = costs.chip.launch
-    return costs.to_us(costs.from_ns(launch.dispatch) + time + costs.from_ns(launch.completion))
+    return costs.to_us(costs.from_ns(costs.chip.launch.dispatch) + time + costs.completion)
 
 
 class _Chains:

@@ -111,7 +111,7 @@ def remark_if_long(what: str, launches: Sequence[tuple[Case, Launch, bool]]) -> 
 def _effort(case: Case, launch: Launch, with_data: bool) -> tuple[int, float]:
     """Its instructions, and the seconds that they take to simulate."""
     assert launch.program
-    instructions = sum(uses for _, uses in launch.program.work())
+    instructions = launch.program.work_length
     seconds = instructions * _SECONDS_TO_TIME * (2 if case.l2_start == "warm" else 1)
     if with_data:
         macs = sum(uses * work.demand.macs for work, uses in launch.program.work())

@@ -18,8 +18,7 @@ __all__ = ["Breach", "conform"]
 
 def conform(program: Program, chip: Chip) -> list[tuple[Source, Breach]]:
     """Changes the program in place. Returns the first breach of each rule on each line."""
-    kinds = {template: stream.kind for stream in program.streams for template in stream.uses}
-    breaches = [found for template, kind in kinds.items() for found in _breaches(template, kind, chip)]
+    breaches = [found for template, kind in program.kinds.items() for found in _breaches(template, kind, chip)]
     first: dict[tuple[Source, str], Breach] = {}
     for instruction, breach in (*breaches, *insert_barriers(program, chip)):
         first.setdefault((instruction.source, breach.rule), breach)

@@ -59,8 +59,7 @@ class Lowering:
         """By channel: from a set to when its wait can pass."""
         self.raised: dict[int, Any] = {}
         """The token that a channel starts with."""
-        kinds = {template: stream.kind for stream in program.streams for template in stream.uses}
-        self.lowered = {template: _Folder(self, kind).fold(template) for template, kind in kinds.items()}
+        self.lowered = {template: _Folder(self, kind).fold(template) for template, kind in program.kinds.items()}
         for relay in program.relays:
             for _, flag in relay.senders + relay.receivers:
                 self.channel(flag), self.channel(flag, outgoing=True)
