@@ -1,5 +1,7 @@
 """The sanitizer: it finds the faults of a recorded program from the order of its instructions, with no timing."""
 
+from collections.abc import Collection
+
 from perfmodel.base.collector import collector_paused
 from perfmodel.base.errors import KernelFault
 from perfmodel.check.alignment import find_misaligned
@@ -14,17 +16,17 @@ from perfmodel.check.unwritten import find_unwritten
 from perfmodel.program.program import Program
 
 
-def sanitize(program: Program) -> list[Finding]:
+def sanitize(program: Program, doubts: Collection[Kind] = DOUBTS) -> list[Finding]:
     """Raises one KernelFault that lists the distinct findings, if there are any.
 
-    If all are doubts, they are returned. It may change how buffers are laid out: see layouts.py.
+    If all are `doubts`, they are returned. It may change how buffers are laid out: see layouts.py.
     """
     found = find_faults(program)
     if any(finding.kind is not Kind.DUMMY for finding in found) and (mixed := mixed_tiles(program)):
         for tile in mixed:
             tile.lay_in_rows()
         found = find_faults(program)
-    if any(finding.kind not in DOUBTS for finding in found):
+    if any(finding.kind not in doubts for finding in found):
         raise KernelFault(report(found))
     return found
 

@@ -14,8 +14,10 @@ from perfmodel.program.tiles import Tile
 
 
 def overlap(a: Tile, b: Tile) -> bool:
-    """Whether two tiles of one TPipe share a byte."""
-    if (a.buffer.name, a.buffer.address) != (b.buffer.name, b.buffer.address) or not a.size or not b.size:
+    """Whether two tiles of one core share a byte."""
+    own, other = a.buffer, b.buffer
+    apart = not (own.raw or other.raw) and (own.name, own.address) != (other.name, other.address)
+    if apart or own.memory is not other.memory or not a.size or not b.size:
         return False
     return _overlap(a.footprint(), b.footprint())
 

@@ -21,7 +21,7 @@ def mixed_tiles(program: Program) -> list[Tile]:
     by_buffer: dict[tuple[Memory, int, str], list[Tile]] = defaultdict(list)
     for work, _ in program.work():
         for view in (*work.reads, *work.writes):
-            if isinstance(view, Tile) and view.memory is not Memory.UB:
+            if isinstance(view, Tile) and view.memory is not Memory.UB and not view.buffer.raw:
                 by_buffer[view.memory, view.buffer.address, view.name].append(view)
     mixed = (own for own in by_buffer.values() if len(set(map(geometry, own))) > 1)
     return [tile for own in mixed if not any(tile.pattern for tile in own) for tile in own]

@@ -120,7 +120,7 @@ class _Scripter:
     def find_cells(self) -> None:
         arenas: dict[Arena, dict[Footprint, list[Touch]]] = defaultdict(lambda: defaultdict(list))
         every = [touch for effect in self.effects.values() for touch in effect.touches]
-        raw = {(touch.arena, touch.tile.name) for touch in every if touch.tile.pattern}
+        raw = {(touch.arena, touch.tile.name) for touch in every if touch.tile.pattern or touch.tile.buffer.raw}
         for touch in every:
             arenas[touch.arena][touch.tile.footprint()].append(touch)
             touch.geometry = None if (touch.arena, touch.tile.name) in raw else geometry(touch.tile)

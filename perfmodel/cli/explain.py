@@ -12,15 +12,19 @@ app = typer.Typer()
 @app.command()
 def explain(
     scenario: options.ScenarioArgument,
+    arguments: options.Arguments = None,
+    chip: options.Chip = None,
     assignments: options.Set = None,
+    include: options.Include = None,
+    defines: options.Define = None,
+    cwd: options.Cwd = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
     """Says where the time goes, and which changes would help."""
     from perfmodel.base.outputs import OutputFolder
-    from perfmodel.study.scenario import Scenario, parse_overrides
 
-    loaded = Scenario.load(scenario, parse_overrides(assignments or []))
+    loaded = options.load(scenario, assignments, chip, include, defines, cwd, arguments)
     folder = OutputFolder(options.report_folder(out, loaded.name))
     with options.working("Simulating the run and its what-ifs"):
         from perfmodel import explanation as study

@@ -1,14 +1,20 @@
 """The arguments that several commands share."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from perfmodel.base.errors import InputError
+
+if TYPE_CHECKING:
+    from perfmodel.study.scenario import Scenario
 
 
 class DataChoice(StrEnum):
@@ -17,7 +23,14 @@ class DataChoice(StrEnum):
     NONE = "none"
 
 
-ScenarioArgument = Annotated[str, typer.Argument(help="A YAML or JSON file, or the name of a built-in scenario.")]
+ScenarioArgument = Annotated[
+    str, typer.Argument(help="A YAML or JSON file, the name of a built-in scenario, or an Ascend C file.")
+]
+Arguments = Annotated[list[str] | None, typer.Argument(metavar="[-- ARGUMENTS]", help="For an Ascend C program.")]
+Chip = Annotated[str | None, typer.Option(metavar="NAME_OR_FILE", help="In place of the scenario's chip.")]
+Include = Annotated[list[Path] | None, typer.Option("-I", metavar="DIR", help="A folder of headers. Repeatable.")]
+Define = Annotated[list[str] | None, typer.Option("-D", metavar="NAME=VALUE", help="A macro. Repeatable.")]
+Cwd = Annotated[Path | None, typer.Option(metavar="DIR", help="Where the program runs; by default here.")]
 Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="PATH=VALUE", help="Changes one value, such as params.m=512. Repeatable."),
@@ -26,6 +39,34 @@ Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The report's fold
 Json = Annotated[bool, typer.Option("--json", help="Prints one JSON document and nothing else.")]
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Worker processes; by default one for each core.")]
 Data = Annotated[DataChoice, typer.Option(case_sensitive=False, help="Which runs compute and check their outputs.")]
+
+
+def load(
+    scenario: str,
+    assignments: list[str] | None,
+    chip: str | None,
+    include: list[Path] | None,
+    defines: list[str] | None,
+    cwd: Path | None,
+    arguments: list[str] | None,
+) -> "Scenario":
+    """Paths on the command line are relative to the current folder, not to the scenario."""
+    from perfmodel.study.scenario import Scenario, parse_overrides
+
+    overrides = parse_overrides(assignments or [])
+    if chip:
+        overrides = {"chip": os.path.abspath(chip) if os.path.isfile(chip) else chip} | overrides
+    loaded = Scenario.load(scenario, overrides)
+    given = {"-I": include, "-D": defines, "--cwd": cwd, f"the argument {(arguments or [''])[0]!r}": arguments}
+    if not (flag := next((flag for flag, value in given.items() if value), None)):
+        return loaded
+    if not (source := loaded.settings().source):
+        raise InputError(f"{flag} is for an Ascend C program, and {scenario} has no `source`")
+    changes: dict[str, object] = {"cwd": cwd and cwd.absolute(), "args": arguments}
+    changes["include"] = include and [*(each.absolute() for each in include), *source.include]
+    for name, equals, value in (define.partition("=") for define in defines or ()):
+        overrides[f"source.defines.{name}"] = value if equals else "1"
+    return Scenario.load(scenario, overrides | {f"source.{key}": value for key, value in changes.items() if value})
 
 
 def report_folder(out: Path | None, name: str) -> Path:

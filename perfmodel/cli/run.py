@@ -2,12 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from perfmodel.base.errors import InputError
+from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.cli import options
+
+if TYPE_CHECKING:
+    from perfmodel.study.results import Result
 
 app = typer.Typer()
 
@@ -15,6 +18,7 @@ app = typer.Typer()
 @app.command()
 def run(
     scenario: options.ScenarioArgument,
+    arguments: options.Arguments = None,
     data: options.Data = options.DataChoice.FIRST,
     dump: Annotated[
         Path | None,
@@ -28,35 +32,45 @@ def run(
     trace_limit: Annotated[
         float | None, typer.Option(metavar="MB", help="The trace stops at this size; by default 50.")
     ] = None,
+    chip: options.Chip = None,
     assignments: options.Set = None,
+    include: options.Include = None,
+    defines: options.Define = None,
+    cwd: options.Cwd = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
     """Simulates a scenario and its variants, and writes the report."""
     from perfmodel.base.outputs import OutputFolder
     from perfmodel.report import terminal
-    from perfmodel.study.scenario import Scenario, parse_overrides
 
     if dump and data is options.DataChoice.NONE:
         raise InputError("--dump has nothing to write with --data none")
-    loaded = Scenario.load(scenario, parse_overrides(assignments or []))
+    loaded = options.load(scenario, assignments, chip, include, defines, cwd, arguments)
     folder = OutputFolder(options.report_folder(out, loaded.name))
     with options.working("Simulating"):
         from perfmodel.report.trace import Selection
         from perfmodel.study.launches import record_all
+        from perfmodel.study.results import Result
 
         selection, limits = None, (trace_cores, trace_window, trace_limit)
         if trace or any(limit is not None for limit in limits):
             with loaded.located():
-                chip = loaded.cases(loaded.name, {})[0].chip
-            selection = Selection.parse(*limits, chip)
+                first = loaded.cases(loaded.name, {})[0]
+            selection = Selection.parse(*limits, first.chip)
         recorded = record_all(loaded, data.value)
-        last = [each for each in recorded if not each.entry][-1]
-        dumped = {f"{t.name}.bin": t for t in last.launch.tensors.values() if t.written}
+    if recorded.program and not as_json:
+        terminal.show_program(recorded.program)
+    own = [each for each in recorded if not each.entry]
+    if not own:
+        _without_launches(Result(runs=[], program=recorded.program), as_json)
+    with options.working("Simulating"):
+        dumped = {f"{t.name}.bin": t for t in own[-1].launch.tensors.values() if t.written}
         if dump and not dumped:
-            raise InputError(f"--dump has nothing to write: {last.case.kernel_name} has no output")
+            raise InputError(f"--dump has nothing to write: {own[-1].case.kernel_name} has no output")
         if dump:
             OutputFolder(dump).claim(dumped)
+        del own  # so that each launch is freed once it is simulated
         from perfmodel.report import run_files
 
         folder.claim((*run_files.FILES, run_files.TRACE) if selection else run_files.FILES)
@@ -75,5 +89,15 @@ def run(
     else:
         terminal.show_runs(report.result.runs)
         print(f"Report: {folder.path / 'report.html'}")
-    if any(each.failed for each in report.result.runs):
-        raise typer.Exit(1)
+    _exit(report.result)
+
+
+def _without_launches(result: "Result", as_json: bool) -> NoReturn:
+    print(result.to_json() if as_json else "The program launches no kernel, so there is nothing to time.\n", end="")
+    _exit(result)
+
+
+def _exit(result: "Result") -> NoReturn:
+    if result.program and result.program.exit_status:
+        raise KernelFault(f"the program exits with status {result.program.exit_status}")
+    raise typer.Exit(int(result.failed))

@@ -12,6 +12,7 @@ app = typer.Typer()
 @app.command()
 def sweep(
     scenario: options.ScenarioArgument,
+    arguments: options.Arguments = None,
     jobs: options.Jobs = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Runs on the Dask cluster at this address.")
@@ -19,7 +20,11 @@ def sweep(
     data: options.Data = options.DataChoice.NONE,
     tune: Annotated[bool, typer.Option("--tune", help="Finds the best tiling and schedule at each point.")] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Simulates the saved points again.")] = False,
+    chip: options.Chip = None,
     assignments: options.Set = None,
+    include: options.Include = None,
+    defines: options.Define = None,
+    cwd: options.Cwd = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
@@ -27,9 +32,8 @@ def sweep(
     with options.progress_bar("Sweeping", "the same command goes on from the saved points") as progress:
         from perfmodel.base.outputs import OutputFolder
         from perfmodel.search.sweep import Plan
-        from perfmodel.study.scenario import Scenario, parse_overrides
 
-        loaded = Scenario.load(scenario, parse_overrides(assignments or []))
+        loaded = options.load(scenario, assignments, chip, include, defines, cwd, arguments)
         plan = Plan(loaded, data.value, tune)
         from perfmodel.report import sweep as report
 
@@ -53,9 +57,14 @@ def sweep(
 @app.command()
 def tune(
     scenario: options.ScenarioArgument,
+    arguments: options.Arguments = None,
     jobs: options.Jobs = None,
     exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Simulates every candidate.")] = False,
+    chip: options.Chip = None,
     assignments: options.Set = None,
+    include: options.Include = None,
+    defines: options.Define = None,
+    cwd: options.Cwd = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
@@ -63,9 +72,8 @@ def tune(
     with options.progress_bar("Tuning", "no file is left half written") as progress:
         from perfmodel.base.outputs import OutputFolder
         from perfmodel.search import tune as study
-        from perfmodel.study.scenario import Scenario, parse_overrides
 
-        loaded = Scenario.load(scenario, parse_overrides(assignments or []))
+        loaded = options.load(scenario, assignments, chip, include, defines, cwd, arguments)
         with loaded.located():
             loaded.case(loaded.name, {})
         from perfmodel.report import tune as report

@@ -10,6 +10,10 @@ Block = tuple[int, Callable[[], None]]
 """The core that it runs on, and what records it."""
 
 
+class Stuck(KernelFault):
+    """A block waits for what no other block will do."""
+
+
 class _Cancelled(BaseException):
     pass
 
@@ -80,7 +84,7 @@ class Fibres:
             while not ready() and self._advance():
                 pass
         if not ready():
-            raise KernelFault(
+            raise Stuck(
                 "deadlock: the value to be read comes after a signal that never arrives. In a mixed kernel, "
                 "record the core that sends the signal before the one that reads"
             )

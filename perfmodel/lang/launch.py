@@ -1,7 +1,7 @@
 """One launch of a kernel: its tensors, the cores that run it, and how to check it."""
 
 import inspect
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from math import prod
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from perfmodel.base.errors import InputError, KernelFault
+from perfmodel.check.findings import DOUBTS, Kind
 from perfmodel.check.rules import conform
 from perfmodel.chip import Chip
 from perfmodel.lang import authors
@@ -48,6 +49,9 @@ class Setting:
 
 
 class Launch:
+    doubts: Collection[Kind] = DOUBTS
+    """The sanitizer's findings that it may run in spite of."""
+
     def __init__(
         self, chip: Chip, admit: Callable[["Launch"], None] | None = None, setting: Setting | None = None
     ) -> None:
@@ -69,9 +73,21 @@ class Launch:
         self.has_reference = False
         self.measure_loss: Callable[[Arrays, Arrays], Figures | None] | None = None
         self.program: Program | None = None
+        # For a launch of an Ascend C program, which has run by the time that it is timed.
+        self.name = ""
+        self.outputs: dict[str, Array] = {}
+        self.verdict: Figures | None = None
         self._inputs: Inputs | None = None
         before = self.setting.before
         self.preview: Preview = Preview(chip, self.tensors, self._early_input, before.preview if before else None)
+
+    @property
+    def earlier(self) -> list["Launch"]:
+        """The launches that went before it on its device, in order."""
+        found: list[Launch] = [self]
+        while before := found[-1].setting.before:
+            found.append(before)
+        return found[:0:-1]
 
     def input(self, name: str, shape: Sequence[int], type_: DType | str, layout: Layout = ROW_MAJOR) -> Tensor:
         return self._declare(name, shape, type_, "input", layout)
@@ -280,7 +296,10 @@ class Launch:
             if self._inputs and not self.make_inputs:
                 fault.args = (f"{fault}. {_READS_EARLY}",)
             raise
-        self.program = Program(self.tensors, all_streams, blocks, occupancy)
-        for source, breach in conform(self.program, self.chip):
+        self._adopt(Program(self.tensors, all_streams, blocks, occupancy))
+
+    def _adopt(self, program: Program) -> None:
+        self.program = program
+        for source, breach in conform(program, self.chip):
             forbidden = breach.forbidden and not (breach.lowered and authors.is_library(Path(source.file)))
             self.warn(f"{authors.cited(source)}: {breach.text}", breaks=breach.rule if forbidden else None)

@@ -88,9 +88,12 @@ class Preview(dict[Allocation, Array]):
 
     @cached_property
     def _interpreter(self) -> Interpreter:
-        sizes = {memory: getattr(self.chip.memories, memory.name.lower(), 0) for memory in Memory}
-        sizes |= {side: sizes[memory] // MX_SHRINK for memory, side in MX_OF.items()}
-        return Interpreter(storages(self.streams, self, sizes))
+        return Interpreter(storages(self.streams, self, capacities(self.chip)))
+
+
+def capacities(chip: Chip) -> dict[Memory, int]:
+    sizes = {memory: getattr(chip.memories, memory.name.lower(), 0) for memory in Memory}
+    return sizes | {side: sizes[memory] // MX_SHRINK for memory, side in MX_OF.items()}
 
 
 def _home(view: View, stream: Stream) -> object:

@@ -125,6 +125,20 @@ class Queue:
             if status is not _Slot.FREE:
                 self.free(slot)
 
+    def drain(self) -> None:
+        """The producer waits until the consumer is done with every slot. All must be free."""
+        for flag in self._free:
+            self._signal(WaitFlag, self.position.producer, flag)
+            self._signal(SetFlag, self.position.producer, flag)
+
+    @property
+    def enqueued(self) -> int:
+        return len(self._fifo)
+
+    @property
+    def has_free(self) -> bool:
+        return _Slot.FREE in self._status
+
     @property
     def state(self) -> Hashable:
         return self._next, tuple(self._status), tuple(self._fifo)

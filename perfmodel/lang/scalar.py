@@ -10,8 +10,8 @@ from perfmodel.lang.expression import constant
 from perfmodel.numerics.dtypes import Array
 from perfmodel.program.instructions import Barrier, Flag, SetFlag, WaitFlag
 from perfmodel.program.storage import View
-from perfmodel.program.tensors import Region, Tensor
-from perfmodel.program.tiles import Tile
+from perfmodel.program.tensors import Allocation, Region, Tensor
+from perfmodel.program.tiles import Buffer, Tile
 from perfmodel.program.units import CoreKind, Memory, Pipe
 from perfmodel.program.work import ScalarAccess, Work
 
@@ -74,7 +74,7 @@ class ScalarOps(BaseCore):
             elif isinstance(instruction, SetFlag) and getattr(instruction.flag, "target", None) is Pipe.S:
                 self._in_use.pop(instruction.pipe, None)
         for pipe, own in self._in_use.items():
-            if (_home(view), True) in own or (writes and (_home(view), False) in own):
+            if any((wrote or writes) and _meet(_home(view), home) for home, wrote in own):
                 flag = Flag(pipe, Pipe.S, "the compiler's flag")
                 self._emit(SetFlag, pipe, flag)
                 self._emit(WaitFlag, Pipe.S, flag)
@@ -88,10 +88,16 @@ class ScalarOps(BaseCore):
         return set()
 
     @cached_property
-    def _in_use(self) -> dict[Pipe, set[tuple[object, bool]]]:
+    def _in_use(self) -> dict[Pipe, set[tuple[Allocation | Buffer, bool]]]:
         """What each pipe has read or written since the scalar unit last waited for it."""
         return defaultdict(set)
 
 
-def _home(view: View) -> object:
+def _home(view: View) -> Allocation | Buffer:
     return view.tensor.allocation if isinstance(view, Region) else view.buffer
+
+
+def _meet(a: Allocation | Buffer, b: Allocation | Buffer) -> bool:
+    if isinstance(a, Buffer) and isinstance(b, Buffer) and a.raw and a.memory is b.memory:
+        return a.address <= b.address < a.address + a.size or b.address <= a.address < b.address + b.size
+    return a is b

@@ -38,9 +38,11 @@ class Interpreter:
             pass
         return not self._next(stream)
 
-    def finish(self) -> None:
+    def finish(self) -> bool:
+        """Whether every instruction could run."""
         while self._advance_all():
             pass
+        return not any(self._next(stream) or any(core.pipes.values()) for stream, core in self.cores.items())
 
     def _advance_all(self) -> bool:
         return sum(map(self._advance, self.cores)) > 0

@@ -57,6 +57,8 @@ class Buffer:
     """Its fractals run along the rows, as those of MX scales always do."""
     contention: float = 0
     """The share of the L1 slots that MTE2 may be filling, while this one is read, that lie in its bank."""
+    raw: bool = False
+    """Ascend C addresses it: its views are meant as they lie, and may reach into other buffers."""
 
 
 @dataclass(slots=True, eq=False)

@@ -12,7 +12,7 @@ from perfmodel.report.run_page import run_page
 from perfmodel.report.timeline import timeline
 from perfmodel.report.trace import Selection, trace
 from perfmodel.sim.records import Tracing
-from perfmodel.study.launches import Recorded
+from perfmodel.study.launches import Pending
 from perfmodel.study.results import Result, Run
 from perfmodel.study.run import Outcome, outcomes
 from perfmodel.study.scenario import Scenario
@@ -32,7 +32,7 @@ class Report(NamedTuple):
     trace_cut_us: float | None
 
 
-def make(scenario: Scenario, pending: list[Recorded], selection: Selection | None) -> Report:
+def make(scenario: Scenario, pending: Pending, selection: Selection | None) -> Report:
     """Simulates the launches, and empties the list: of the later runs, only the figures stay in memory."""
     own_launches = sum(not each.entry for each in pending)
     tracing = PAGE_TRACING
@@ -50,7 +50,7 @@ def make(scenario: Scenario, pending: list[Recorded], selection: Selection | Non
         maps.append(tile_map(outcome) if len(maps) < MAX_MAPS else None)
         if len(runs) == own_launches:
             outputs = outcome.run.outputs
-    result, summary, roofs = Result(runs=runs), op_summary(runs, tensors), roofline(runs)
+    result, summary, roofs = Result(runs=runs, program=pending.program), op_summary(runs, tensors), roofline(runs)
     contents = (
         result.to_json().encode(),
         summary,

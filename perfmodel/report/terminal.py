@@ -1,5 +1,6 @@
 """Tables for the terminal. Users' names are shown as text, never read as markup."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from math import isfinite
@@ -13,7 +14,7 @@ from rich.text import Text
 from perfmodel.base.text import printable
 from perfmodel.report.op_summary import RATIOS
 from perfmodel.report.verdict import comparisons, listed, size
-from perfmodel.study.results import Run
+from perfmodel.study.results import ProgramOutput, Run
 
 MOST_CAUTIONS = 12
 _UNLIMITED = 10_000
@@ -69,6 +70,15 @@ def run_columns(runs: Sequence[Run]) -> dict[str, list[object]]:
         "bottleneck": [run.bottleneck for run in runs],
         "check": [_verdict(run) for run in runs],
     }
+
+
+def show_program(program: ProgramOutput) -> None:
+    """What it printed, as it printed it."""
+    for text, stream in ((program.stdout, sys.stdout), (program.stderr, sys.stderr)):
+        if text:
+            print(text.removesuffix("\n"), file=stream, flush=True)
+    if program.stdout:
+        print()
 
 
 def show_runs(runs: Sequence[Run]) -> None:

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
 from math import ceil, prod
@@ -17,7 +18,8 @@ from perfmodel.lang import Launch
 from perfmodel.lang.launch import Setting
 from perfmodel.numerics.mx import element_type
 from perfmodel.program.tensors import Allocation, Tensor
-from perfmodel.study.scenario import Case, Changes, Scenario
+from perfmodel.study.results import ProgramOutput
+from perfmodel.study.scenario import Case, Changes, Scenario, launch_names
 
 DataMode = Literal["first", "all", "none"]
 
@@ -41,23 +43,49 @@ def require_data_mode(data: str) -> None:
         raise InputError(f"unknown data mode {data!r}. {choices(data, get_args(DataMode))}")
 
 
-def record_all(scenario: Scenario, data: DataMode) -> list[Recorded]:
+class Pending(list[Recorded]):
+    program: ProgramOutput | None = None
+    """What the scenario's own `source` printed."""
+
+
+def record_all(scenario: Scenario, data: DataMode) -> Pending:
     """The scenario itself, then its variants. All are read before any is recorded, which takes far longer."""
     require_data_mode(data)
     variants: list[tuple[str, Changes, KeyPath]] = [(scenario.name, {}, ())]
     variants += [(name, changes, ("variants", name)) for name, changes in scenario.settings().variants.items()]
-    rows, recorded = [], []
+    rows, recorded = [], Pending()
     for name, changes, entry in variants:
         with scenario.located(entry):
             rows.append((scenario.cases(name, changes), entry))
+    if rows[0][0][0].kernel is None:
+        rows.reverse()  # so that the files which stay are the scenario's own
     for cases, entry in rows:
+        if cases[0].kernel is None:
+            with scenario.located(entry) if entry else nullcontext():
+                _run_program(cases[0], entry, recorded)
+            continue
         with_data = data == "all" or (data == "first" and not entry)
         with scenario.located(entry):
             launches = _record_in_a_row(cases, with_data)
         recorded += [Recorded(case, launch, with_data, entry) for case, launch in zip(cases, launches, strict=True)]
-    longest = max(recorded, key=lambda each: _effort(*each[:3])[1])
-    remark_if_long(longest.case.name, [each[:3] for each in recorded])
+    if longest := max(recorded, key=lambda each: _effort(*each[:3])[1], default=None):
+        remark_if_long(longest.case.name, [each[:3] for each in recorded])
     return recorded
+
+
+def _run_program(case: Case, entry: KeyPath, recorded: Pending) -> None:
+    """Its launches go before those that are there."""
+    execution, names = case.execute(), launch_names()
+    if not entry:
+        recorded.program = ProgramOutput(**execution.output)
+    elif not execution.launches:
+        execution.chosen()
+    cases: list[Case] = []
+    for launch in execution.launches:
+        own = names(launch.name)
+        name = own if not entry else f"{case.name}: {own}" if len(execution.launches) > 1 else case.name
+        cases.append(replace(case, name=name, after=tuple(each.name for each in cases)))
+    recorded[:0] = [Recorded(own, each, False, entry) for own, each in zip(cases, execution.launches, strict=True)]
 
 
 def _record_in_a_row(cases: list[Case], with_data: bool) -> list[Launch]:

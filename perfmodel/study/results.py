@@ -79,13 +79,26 @@ class Run(_Record):
         return self.profile[pipe] / total if total else 0.0
 
 
+class ProgramOutput(_Record):
+    """Of an Ascend C program."""
+
+    exit_status: int
+    stdout: str
+    stderr: str = ""
+
+
 class Result(_Record):
     schema_version: int = SCHEMA_VERSION
     runs: list[Run]
+    program: ProgramOutput | None = None
+
+    @property
+    def failed(self) -> bool:
+        return any(run.failed for run in self.runs) or bool(self.program and self.program.exit_status)
 
     def to_json(self) -> str:
         """A figure that is not finite becomes null."""
-        return self.model_dump_json(indent=2) + "\n"
+        return self.model_dump_json(indent=2, exclude=None if self.program else {"program"}) + "\n"
 
 
 def load_result(path: str | os.PathLike[str]) -> Result:

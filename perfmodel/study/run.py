@@ -39,7 +39,8 @@ def run(scenario: ScenarioSource, data: DataMode = "first", *, overrides: Change
     Raises InputError if the input is refused, and KernelFault if the kernel would hang or corrupt data.
     """
     loaded = Scenario.load(scenario, overrides)
-    return Result(runs=[outcome.run for outcome in outcomes(loaded, record_all(loaded, data))])
+    pending = record_all(loaded, data)
+    return Result(runs=[outcome.run for outcome in outcomes(loaded, pending)], program=pending.program)
 
 
 def outcomes(scenario: Scenario, pending: list[Recorded], tracing: Tracing | None = None) -> Iterator[Outcome]:
@@ -49,7 +50,7 @@ def outcomes(scenario: Scenario, pending: list[Recorded], tracing: Tracing | Non
         in_a_row = [first, *takewhile(lambda each: each.case.after, pending[1:])]
         del pending[: len(in_a_row)]
         with scenario.located(first.entry):
-            device = _device(first.case, [each.launch for each in in_a_row])
+            device = device_for(first.case, [each.launch for each in in_a_row])
             for case, launch, with_data, _ in in_a_row:
                 with case.located():
                     outcome = execute(case, launch, with_data, tracing, device)
@@ -57,10 +58,10 @@ def outcomes(scenario: Scenario, pending: list[Recorded], tracing: Tracing | Non
                 tracing = None
 
 
-def _device(case: Case, launches: list[Launch]) -> Device:
-    """Its L2 is empty, or as the same launches leave it."""
-    device = Device(case.chip)
-    for launch in launches if case.l2_start == "warm" else ():
+def device_for(case: Case, launches: list[Launch]) -> Device:
+    """Its L2 is empty, or as the same launches leave it. Any that go before the first have then run on it."""
+    device, earlier = Device(case.chip), launches[0].earlier
+    for launch in [*earlier, *launches, *earlier] if case.l2_start == "warm" else earlier:
         assert launch.program
         try:
             device.launch(launch.program)
@@ -79,20 +80,22 @@ def execute(
     in_place = len(set(case.tensors.values())) < len(case.tensors)
     # The tests vouch for the built-ins on tensors of their own, so searches stay fast.
     if with_data or in_place or case.kernel_name not in kernels.NAMES:
-        for doubt in sanitize(launch.program):
+        for doubt in sanitize(launch.program, launch.doubts):
             if doubt.kind is Kind.STALE:  # only a reference can tell it from a running sum
                 doubts.append(doubt)
+            elif doubt.kind is Kind.UNWRITTEN:
+                launch.warn(str(doubt))
             else:
                 launch.warn(doubt.headline, breaks=str(doubt.kind) if doubt.kind is Kind.VIEWS else None)
     if doubts and not launch.has_reference:
         raise KernelFault(report(doubts))
-    device = device or _device(case, [launch])
+    device = device or device_for(case, [launch])
     # A user's data may overflow, and the check says so. BLAS's threads gain little on products the size of a tile,
     # and on a busy machine they spin for minutes.
     with np.errstate(all="ignore"), threadpool_limits(1) if with_data else nullcontext():
         inputs = launch.load_inputs(case.data, device.gm) if with_data else None
         simulation = device.launch(launch.program, inputs, tracing)
-        check = loss = None
+        check, loss = launch.verdict, None
         if inputs is not None:
             launch.look_over(inputs, simulation.outputs)
             check = launch.judge(inputs, simulation.outputs) if launch.judge else None
@@ -102,7 +105,7 @@ def execute(
     data = case.data.model_dump(mode="json", exclude_defaults=True) | {"seed": case.data.seed}
     record = Run(
         name=case.name,
-        kernel=case.kernel_name,
+        kernel=launch.name or case.kernel_name,
         params=case.params.model_copy(update=launch.resolved).model_dump(mode="json"),
         chip=case.chip.settings(),
         l2_start=case.l2_start,
@@ -116,6 +119,6 @@ def execute(
         warnings=launch.warnings,
         broken_rules=launch.broken_rules,
         problem=list(launch.problem or ()),
-        outputs=dict(simulation.outputs),
+        outputs=dict(simulation.outputs or launch.outputs),
     )
     return Outcome(case, launch, simulation, record)

@@ -7,10 +7,11 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from perfmodel.ascendc.settings import SUFFIXES, SourceSettings
 from perfmodel.base.errors import InputError, KeyPath, choices
 from perfmodel.base.notices import notify
 from perfmodel.base.resources import shipped
@@ -23,6 +24,9 @@ from perfmodel.lang.launch import Setting
 from perfmodel.study.imports import late_imports
 from perfmodel.study.kernel_files import find_kernel, reload_kernels
 
+if TYPE_CHECKING:
+    from perfmodel.ascendc.program import Execution
+
 FORMAT_VERSION = 1
 MAX_VARIANTS = 1000
 MAX_LAUNCHES = 1000
@@ -32,7 +36,7 @@ Changes = Mapping[str, Any]
 """Values by dotted path."""
 
 # What a plain value stands for, when a path goes on below it.
-_SHORT_FORMS = {"chip": ("base",), "schedule": ("order",), "stages": ("l1a", "l1b", "l0a", "l0b")}
+_SHORT_FORMS = {"chip": ("base",), "schedule": ("order",), "stages": ("l1a", "l1b", "l0a", "l0b"), "source": ("file",)}
 
 
 class PathError(InputError):
@@ -64,6 +68,10 @@ def _name_or_keys(given: Any) -> Any:
     return given
 
 
+def _file_or_keys(given: Any) -> Any:
+    return {"file": given} if isinstance(given, str | os.PathLike) else given
+
+
 Variant = Annotated[dict[str, Any], AfterValidator(_each_path_once)]
 NamedChanges = Annotated[dict[str, Variant], BeforeValidator(_names_as_text), Field(max_length=MAX_VARIANTS)]
 
@@ -87,6 +95,8 @@ class ScenarioFile(Schema):
     description: Label = ""
     kernel: str = ""
     """A built-in, or FILE.py:FUNCTION relative to the scenario. The file is run."""
+    source: Annotated[SourceSettings | None, BeforeValidator(_file_or_keys)] = None
+    """In place of `kernel` and `params`: an Ascend C program, which is built and run."""
     chip: Annotated[str | dict[Any, Any], BeforeValidator(_name_or_keys)] = DEFAULT_CHIP
     """A built-in, a file, or a `base` and the values that differ."""
     params: dict[Any, Any] = Field(default_factory=dict)
@@ -115,8 +125,13 @@ class ScenarioFile(Schema):
 
     @model_validator(mode="after")
     def _kernel_or_launches(self) -> Self:
-        if not self.launches and "kernel" not in self.model_fields_set:
-            raise InputError("missing; give it, or a list of `launches`", ("kernel",))
+        if self.source:
+            beside: dict[str, object] = {"kernel": self.kernel, "params": self.params, "launches": self.launches}
+            beside["data"] = self.data.model_fields_set - {"seed"}
+            if key := next((key for key in beside if beside[key]), None):
+                raise InputError("beside `source` it has no effect: the program has its own", (key,))
+        elif not self.launches and "kernel" not in self.model_fields_set:
+            raise InputError("missing; give it, a `source`, or a list of `launches`", ("kernel",))
         files = self.data.model_fields_set - {"seed"}
         given = {"kernel": self.kernel, "params": self.params, "data": files}
         if self.launches and (key := next((key for key in given if given[key]), None)):
@@ -130,7 +145,8 @@ class Case:
 
     name: str
     kernel_name: str
-    kernel: Kernel
+    kernel: Kernel | None
+    """None for a `source`, whose settings are then the `params`."""
     params: Params
     chip: Chip
     l2_start: Literal["cold", "warm"]
@@ -144,8 +160,17 @@ class Case:
     """Its place among the scenario's `launches`."""
 
     def record(self, admit: Callable[[Launch], None] | None = None, setting: Setting | None = None) -> Launch:
+        """Of a program, the launch that its settings choose."""
+        if not self.kernel:
+            return self.execute().chosen()
         with late_imports(self.kernel):
             return self.kernel.record(self.chip, self.params, admit, setting or Setting(self.data))
+
+    def execute(self) -> "Execution":
+        from perfmodel.ascendc.program import execute  # slow to import, and most scenarios have no source
+
+        assert isinstance(self.params, SourceSettings)
+        return execute(self.params, self.chip, self.data.seed)
 
     def located(self) -> AbstractContextManager[None]:
         return _under(self.key)
@@ -173,12 +198,15 @@ class Scenario:
 
     @classmethod
     def load(cls, source: ScenarioSource, overrides: Changes | None = None) -> "Scenario":
-        """From a path, the name of a built-in scenario, or a mapping. Raises InputError if it is malformed."""
+        """From a path, a program's path, a built-in's name, or a mapping. Raises InputError if it is malformed."""
         if isinstance(source, Mapping):
             scenario = cls("scenario", Path.cwd(), Document(source), overrides or {})
         else:
             path = _find(os.fspath(source))
-            scenario = cls(well_formed(path.stem), path.resolve().parent, read_yaml(path), overrides or {})
+            lone = path.suffix.lower() in SUFFIXES
+            document = Document({"source": {"file": path.absolute()}}) if lone else read_yaml(path)
+            folder = Path.cwd() if lone else path.resolve().parent
+            scenario = cls(well_formed(path.stem), folder, document, overrides or {})
         scenario.settings()
         _remark_on_replaced(scenario.overrides)
         reload_kernels()
@@ -207,14 +235,15 @@ class Scenario:
     def cases(self, name: str, changes: Changes) -> list[Case]:
         """The kernel, or each of the `launches`."""
         settings = self.settings({**changes, "variants": {}})  # which need not be checked again for each
+        if settings.source:
+            source = settings.source.under(self.folder)
+            return [Case(name, str(source.file), None, source, self._chip(settings), settings.l2_start, settings.data)]
         if not settings.launches:
             return [self._case(name, settings, settings.kernel, settings.params, settings.data)]
         cases: list[Case] = []
-        names: Counter[str] = Counter()
+        names = launch_names()
         for number, each in enumerate(settings.launches):
-            own = each.name or each.kernel.rpartition(":")[2]
-            names[own] += 1
-            own = f"{own} {names[own]}" if names[own] > 1 else own
+            own = names(each.name or each.kernel.rpartition(":")[2])
             with _under(key := ("launches", number)):
                 case = self._case(
                     f"{name}: {own}" if changes else own, settings, each.kernel, each.params, each.data or settings.data
@@ -227,9 +256,12 @@ class Scenario:
         data, keys = data.under(self.folder), {str(key).lower() for key in stated}
         given = {k: value for k, value in kernel.params.implied_by(data).items() if k not in keys} | stated
         params = validate(kernel.params, given, ("params",))
+        return Case(name, kernel_name, kernel, params, self._chip(settings), settings.l2_start, data, given)
+
+    def _chip(self, settings: ScenarioFile) -> Chip:
         if (spec := repr(settings.chip)) not in self._chips:
             self._chips[spec] = load_chip(settings.chip, self.folder)
-        return Case(name, kernel_name, kernel, params, self._chips[spec], settings.l2_start, data, given)
+        return self._chips[spec]
 
     @contextmanager
     def located(self, entry: KeyPath = ()) -> Iterator[None]:
@@ -245,6 +277,17 @@ class Scenario:
                 if f"{key}.".startswith(f"{path.lower()}.") or (key != "params" and path.lower().startswith(f"{key}.")):
                     where = f"--set {path}"
             raise InputError(f"{where}: {error}" if where else str(error), error.key) from None
+
+
+def launch_names() -> Callable[[str], str]:
+    """Gives a function that numbers a name from its second use on."""
+    uses: Counter[str] = Counter()
+
+    def numbered(name: str) -> str:
+        uses[name] += 1
+        return f"{name} {uses[name]}" if uses[name] > 1 else name
+
+    return numbered
 
 
 def scenario_names() -> list[str]:
@@ -295,13 +338,15 @@ def _steps(path: str) -> list[str]:
 
 
 def _spread(changes: Changes) -> Iterator[tuple[list[str], Any]]:
-    """Keys under `params` or `chip` change one by one. Replacing the group would put defaults in place of the rest."""
+    """Keys under `params`, `source` or `chip` change one by one. Replacing the group would reset the rest."""
     paths = {path.strip().lower() for path in changes}
 
     def spread(steps: list[str], value: Any) -> Iterator[tuple[list[str], Any]]:
         keys = {str(key).lower() for key in value} if isinstance(value, Mapping) else set()
         if steps[0].lower() == "chip":
             whole = bool(keys & {"base", "architecture", "value"})
+        elif steps[0].lower() == "source":
+            whole = len(steps) > 2
         else:
             own = [step.lower() for step in (steps[2:] if steps[0].lower() == "launches" else steps)]
             whole = own != ["params"] or ".".join([*steps[:-1], "kernel"]).lower() in paths
@@ -331,5 +376,6 @@ def _changed(node: Any, path: list[str], value: Any, above: tuple[str, ...]) -> 
             raise PathError(f"{'.'.join(above)} is {node!r:.40}, which has no {path[0]!r}", (*above, *path))
         node = dict.fromkeys(_SHORT_FORMS[above[-1].lower()], node)
     entries = dict(node or {})
-    key = next((key for key in entries if str(key).lower() == path[0].lower()), path[0])
+    same = str if above and above[-1].lower() in ("defines", "arguments") else str.lower  # C++ names have a case
+    key = next((key for key in entries if same(str(key)) == same(path[0])), path[0])
     return entries | {key: _changed(entries.get(key), path[1:], value, (*above, path[0]))}

@@ -1,0 +1,173 @@
+"""Runs a program, answers its host code, and records each launch."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from perfmodel.ascendc import calls
+from perfmodel.ascendc.build import Images
+from perfmodel.ascendc.child import Child, Stopped
+from perfmodel.ascendc.diagnostics import not_modelled
+from perfmodel.ascendc.lines import code_at
+from perfmodel.ascendc.memory import DeviceMemory
+from perfmodel.ascendc.recording import END, Recording, SourceLaunch
+from perfmodel.ascendc.settings import SourceSettings
+from perfmodel.ascendc.wire import NotModelled
+from perfmodel.base.errors import InputError, KernelFault
+from perfmodel.chip import Chip
+from perfmodel.lang.fibres import Stuck
+from perfmodel.program.instructions import Source
+from perfmodel.program.program import Stream
+from perfmodel.program.units import CoreKind, Pipe
+from perfmodel.program.work import Work
+
+MAX_LAUNCHES = 1000
+MOST_LINES = 10  # of a stopped program's output, in the message
+
+
+class Host:
+    def __init__(self, images: Images, settings: SourceSettings, chip: Chip, memory: DeviceMemory) -> None:
+        self.images, self.settings, self.chip, self.memory = images, settings, chip, memory
+        self.site = Source(str(settings.file), 0)
+        """The line of the host's latest call."""
+        self.call = ""
+        self.folder = settings.cwd or Path.cwd()
+        self.refused: dict[str, object] = {}
+        """What is not modelled, and where. A launch goes on after one, to find the rest."""
+        self.warnings: list[str] = []
+        self.launches: list[SourceLaunch] = []
+        self._calls: Counter[Stream | None] = Counter()
+
+    def run(self) -> int:
+        """Returns the exit status."""
+        self.child = child = Child(self.images, self.settings, self.memory)
+        try:
+            with closing(child):
+                try:
+                    self._serve()
+                    status = child.exit_status
+                except Stopped as stopped:
+                    raise self.fault(stopped, "the host", self.site) from None
+        except (InputError, KernelFault):
+            if self.refused:  # whatever came after follows from that
+                raise not_modelled(self.refused) from None
+            raise
+        for launch in self.launches:
+            launch.warnings += self.warnings
+        return status
+
+    def warn(self, message: str) -> None:
+        if (text := f"{self.site}: {message}") not in self.warnings:
+            self.warnings.append(text)
+
+    def count(self, stream: Stream | None) -> None:
+        self._calls[stream] += 1
+        if self._calls[stream] > (limit := self.settings.limits.calls):
+            raise Stopped(f"has made {limit:,} calls. If that is no endless loop, raise source.limits.calls")
+
+    def fault(self, stopped: Stopped, who: str, last_call: Source) -> KernelFault:
+        source = stopped.source or last_call
+        place = (
+            source
+            if stopped.source
+            else f"{source.file}, at or after line {source.line}"
+            if source.line
+            else source.file
+        )
+        self.child.drain()
+        printed = (self.child.stdout + self.child.stderr)[-2000:].decode(errors="replace").splitlines()[-MOST_LINES:]
+        lines = [f"{place}: {who} {stopped}", *filter(None, [code_at(source)])]
+        return KernelFault(
+            "\n    ".join(lines) + ("\n  It last printed:\n    " + "\n    ".join(printed) if printed else "")
+        )
+
+    @contextmanager
+    def blaming(self, site: Source, who: str, fatal: bool) -> Iterator[None]:
+        """Starts a fault's message with the line and the core. `fatal`: the program cannot go on without a reply."""
+        try:
+            yield
+        except NotModelled as refused:
+            self.refused.setdefault(str(refused), site)
+            if fatal:
+                raise not_modelled(self.refused) from None
+        except Stuck:
+            raise
+        except (InputError, KernelFault) as error:
+            text = str(error)
+            if not text.startswith(site.file):  # else it is of an earlier instruction, or of another core
+                text = f"{site}: {text if text.startswith(who) else f'{who}: {text}'}\n    {code_at(site)}".rstrip()
+            raise type(error)(text) from None
+
+    def _serve(self) -> None:
+        while call := self.child.next_call(in_kernel=False):
+            self.site, self.call = call.source if call.source.line else self.site, call.name.partition("/")[0]
+            self.count(None)
+            words: Sequence[int] = (END,)
+            if call.name == "<<<>>>":
+                self._launch(*call.arguments)
+            else:
+                with self.blaming(self.site, "the host", fatal=True):
+                    words = calls.on_host(self, call)
+            if self.refused:
+                raise not_modelled(self.refused)
+            if call.asks:
+                self.child.reply(words)
+
+    def _launch(
+        self, name: str, parameters: str, cubes: int, vectors: int, blocks: int, pointers: Sequence[int]
+    ) -> None:
+        if not name:
+            raise InputError(f"{self.site}: what is launched here is not a __global__ function")
+        if len(self.launches) == MAX_LAUNCHES:
+            raise Stopped(f"has launched {MAX_LAUNCHES:,} kernels, which is the limit")
+        for block in self.memory.blocks:  # the host may have written through the pointer, as it cannot on a real device
+            block.written = block.written or bool(self.memory.gm[block.allocation][:4096].any())
+        given = zip(map(self.memory.block_at, pointers), parameters.split(), strict=False)
+        names = {block: own for block, own in reversed(list(given)) if block and own != "_"}
+        before = self.launches[-1] if self.launches else None
+
+        def recording() -> Recording:
+            self._calls = Counter({None: self._calls[None]})
+            return Recording(self, SourceLaunch(self.chip, name, before), self.site, dict(names))
+
+        done = recording()
+        if cubes >= 0 or not self.images.cube:
+            done.run(blocks, *((cubes, vectors) if cubes >= 0 else (0, 1)))
+            streams = done.streams
+        else:
+            done, streams = self._infer_kind(recording, blocks)
+        if not self.refused:
+            done.finish(streams)
+        if before:
+            before.outputs.clear()
+        self.launches.append(done.launch)
+
+    def _infer_kind(self, recording: Callable[[], Recording], blocks: int) -> tuple[Recording, list[Stream]]:
+        """The vendor's compiler goes by the instructions that a kernel has. So it is tried as mixed, to see them."""
+        saved = {allocation: held.copy() for allocation, held in self.memory.gm.items()}
+        trial, printed = recording(), len(self.child.stdout)
+        try:
+            trial.run(blocks, 1, self.chip.vector_cores_per_cube)
+        except KernelFault:
+            if _works(trial, CoreKind.AIC) or not self.child.abandon_block():
+                raise
+        if _works(trial, CoreKind.AIC):
+            mixed = _works(trial, CoreKind.AIV)
+            return trial, [stream for stream in trial.streams if mixed or stream.kind is CoreKind.AIC]
+        for allocation, held in saved.items():
+            self.memory.gm[allocation][:] = held
+        self.child.drain()
+        del self.child.stdout[printed:]
+        again = recording()
+        again.run(blocks, 0, 1)
+        return again, again.streams
+
+
+def _works(recording: Recording, kind: CoreKind) -> bool:
+    """Whether cores of this kind do anything that the other kind cannot do without."""
+    instructions = (each for stream in recording.streams if stream.kind is kind for each, _ in stream)
+    return any(
+        (isinstance(each, Work) and each.pipe is not Pipe.S) or getattr(getattr(each, "flag", None), "mode", 0) >= 2
+        for each in instructions
+    )
