@@ -21,6 +21,8 @@ def check_copy(copy: Copy, chip: Chip) -> Iterator[Breach]:
         yield Breach("atomic types", f"{chip.name} has no atomic {copy.atomic} of {copy.dst.dtype}, only of {types}")
     if copy.pipe is Pipe.FIX:
         yield from _fixpipe(copy, chip)
+    elif any(isinstance(view, Tile) and view.buffer.raw for view in (copy.dst, copy.src)):
+        return  # Ascend C gives the fields themselves, and they were checked as they came
     elif region and copy.dst.memory is Memory.L1:
         yield from _into_l1(copy, region, fields)
     elif region:

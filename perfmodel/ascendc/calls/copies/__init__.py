@@ -1,7 +1,5 @@
-from perfmodel.ascendc.calls.registry import call
-from perfmodel.program.units import CoreKind
+"""Copies, fills and atomics."""
 
+from perfmodel.ascendc.calls.copies import atomics, blocks, fills, fractals, padded, slices
 
-@call("DataCopy", on=CoreKind.AIV)
-def data_copy(core, dst, src, count):
-    core.copy(core.run(dst, count), core.run(src, count), aligned=True)
+__all__ = ["atomics", "blocks", "fills", "fractals", "padded", "slices"]
