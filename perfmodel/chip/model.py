@@ -25,7 +25,9 @@ Amount = Annotated[Real, Field(ge=0, le=1e12)]
 CoreBytes = Annotated[Bytes, Field(le=2**30)]
 LineBytes = Annotated[Bytes, Field(le=2**16)]
 
-CUBE_TYPES = "float32 float16 bfloat16 int8 int4 float8_e4m3fn float8_e5m2 hifloat8 mxfp8 mxfp8_e5m2 mxfp4 mxfp4_e1m2"
+CUBE_TYPES = (
+    "float32 hf32 float16 bfloat16 int8 int4 float8_e4m3fn float8_e5m2 hifloat8 mxfp8 mxfp8_e5m2 mxfp4 mxfp4_e1m2"
+)
 VECTOR_OPS = (
     "load store add adds mul muls mul_add abs logic compare integer exp exp_16 div div_16 reduce_max reduce_sum "
     "cast cast_slow broadcast interleave gather ub_gather ub_gather_16 transpose"
@@ -48,6 +50,8 @@ class Memories(Schema):
     ub_reserved: BytesOrZero
     """What the toolkit keeps for itself unless it is told not to. A kernel may choose to leave it free."""
     bias_table: CoreBytes
+    fixpipe_buffer: Annotated[BytesOrZero, Field(le=2**30)] = 0
+    """For the factors by which FixPipe quantises each column."""
 
 
 class L1Banks(Schema):
@@ -122,6 +126,7 @@ class Paths(Schema):
     l0c_to_l1: DataPath
     ub_to_ub: DataPath
     l1_to_mx: DataPath | None = None
+    l1_to_fixpipe_buffer: DataPath | None = None
     l0c_to_ub: DataPath | None = None
     l1_to_ub: DataPath | None = None
     ub_to_l1: DataPath | None = None
@@ -129,7 +134,7 @@ class Paths(Schema):
 
 class Cube(Schema):
     rates: Annotated[dict[str, MacsPerCycle | None], keys_among(CUBE_TYPES)]
-    """By input type. The chip lacks a type that is absent or null."""
+    """By input type; `hf32` is float32 in HF32 mode. The chip lacks a type that is absent or null."""
     overhead: Cycles
     """What each Mmad adds to its MAC time."""
     latency: Cycles

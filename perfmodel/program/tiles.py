@@ -20,7 +20,7 @@ Shape = int | tuple[int] | tuple[int, int]
 
 MX_SHRINK = 16  # an operand's scales lie at 1/16 of its L0 address
 MX_OF = {Memory.L0A: Memory.L0A_MX, Memory.L0B: Memory.L0B_MX}
-_IN_ROWS = (Memory.UB, Memory.BIAS_TABLE)
+_IN_ROWS = (Memory.UB, Memory.BIAS_TABLE, Memory.FIXPIPE_BUFFER)
 
 
 def fractal_width(memory: Memory, type_: DType) -> int:

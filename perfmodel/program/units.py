@@ -26,6 +26,7 @@ class Memory(StrEnum):
     L0B_MX = "L0B_MX"
     L0C = "L0C"
     BIAS_TABLE = "bias table"
+    FIXPIPE_BUFFER = "FixPipe buffer"
     UB = "UB"
 
 
@@ -46,6 +47,7 @@ ROUTES = {
     (Memory.L1, Memory.L0A): ("l1_to_l0a", CoreKind.AIC, Pipe.MTE1),
     (Memory.L1, Memory.L0B): ("l1_to_l0b", CoreKind.AIC, Pipe.MTE1),
     (Memory.L1, Memory.BIAS_TABLE): ("l1_to_bias_table", CoreKind.AIC, Pipe.MTE1),
+    (Memory.L1, Memory.FIXPIPE_BUFFER): ("l1_to_fixpipe_buffer", CoreKind.AIC, Pipe.FIX),
     (Memory.L1, Memory.UB): ("l1_to_ub", CoreKind.AIC, Pipe.MTE1),
     (Memory.L0C, Memory.GM): ("l0c_to_gm", CoreKind.AIC, Pipe.FIX),
     (Memory.L0C, Memory.L1): ("l0c_to_l1", CoreKind.AIC, Pipe.FIX),

@@ -53,6 +53,8 @@ class Demand(NamedTuple):
     padded_macs: int = 0
     loops: tuple[Loop, ...] = ()
     scalar_accesses: int = 0
+    ports: int = 1
+    """How many of the path's it uses at once."""
 
 
 @dataclass(slots=True, eq=False)

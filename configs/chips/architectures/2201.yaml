@@ -23,6 +23,7 @@ memories:
   ub: 192 KiB
   ub_reserved: 8448 B
   bias_table: 1 KiB
+  fixpipe_buffer: 2 KiB
 l1_banks: {count: 2, width: 256 B/cycle, basis: published, source: "asc-devkit, L1 memory structure"}
 
 paths:
@@ -42,6 +43,7 @@ paths:
   l1_to_l0a: {rate: 256 B/cycle, latency: 28 cycles, basis: published, source: &cube "asc-devkit, cube performance tables"}
   l1_to_l0b: {rate: 128 B/cycle, latency: 28 cycles, basis: published, source: *cube}
   l1_to_bias_table: {rate: 32 B/cycle, latency: 20 cycles, basis: published, source: *cube}
+  l1_to_fixpipe_buffer: {rate: 32 B/cycle, latency: 20 cycles, basis: published, source: *cube}
   l0c_to_l1: {rate: 128 B/cycle, latency: 20 cycles, basis: published, source: *cube}
   ub_to_ub: {rate: 256 B/cycle, basis: derived, source: "msKPP"}
 
@@ -50,6 +52,7 @@ cube:
     basis: published
     source: *cube
     float32: 1024 MAC/cycle
+    hf32: 2048 MAC/cycle
     float16: 4096 MAC/cycle
     bfloat16: 4096 MAC/cycle
     int8: 8192 MAC/cycle

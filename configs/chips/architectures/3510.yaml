@@ -23,6 +23,7 @@ memories:
   ub: 256 KiB
   ub_reserved: 8 KiB
   bias_table: 4 KiB
+  fixpipe_buffer: 4 KiB
 l1_banks: {count: 2, width: 256 B/cycle, basis: published, source: "asc-devkit, L1 memory structure"}
 
 paths:
@@ -44,6 +45,7 @@ paths:
   l1_to_l0b: {rate: 256 B/cycle, transposing_rate: 128 B/cycle, latency: 30 cycles, basis: published, source: *cube}
   l1_to_mx: {rate: 32 B/cycle, basis: published, source: *cube}
   l1_to_bias_table: {rate: 32 B/cycle, latency: 20 cycles, basis: published, source: *cube}
+  l1_to_fixpipe_buffer: {rate: 32 B/cycle, latency: 26 cycles, basis: published, source: *cube}
   l0c_to_l1: {rate: 128 B/cycle, latency: 26 cycles, basis: published, source: *cube}
   l0c_to_ub: {rate: 128 B/cycle, latency: 26 cycles, basis: published, source: *cube}
   l1_to_ub:
@@ -61,6 +63,7 @@ cube:
     basis: published
     source: *cube
     float32: 256 MAC/cycle
+    hf32: 2048 MAC/cycle
     float16: 4096 MAC/cycle
     bfloat16: 4096 MAC/cycle
     int8: 8192 MAC/cycle
