@@ -91,8 +91,15 @@ class Value(NDArrayOperatorsMixin):
         check_options(src, dst, saturate, scale)
         if scale is None and (src, dst) == (int32, float16):
             scale = 1
-        operation = Operation("cast", options=(src, dst, mode, saturate, scale))
-        return Value(self.chip, dst, self.shape, operation, (self,), cast_ops(self.chip, src, dst))
+        return self.converted(dst, mode, saturate, scale)
+
+    def converted(
+        self, dst: DType, mode: Round = Round.NONE, saturate: bool | None = None, scale: float | None = None
+    ) -> "Value":
+        """A conversion that the chip's Cast need not have."""
+        assert self.dtype
+        operation = Operation("cast", options=(self.dtype, dst, mode, saturate, scale))
+        return Value(self.chip, dst, self.shape, operation, (self,), cast_ops(self.chip, self.dtype, dst))
 
     def sum(self, axis: int | None = None, keepdims: bool = False) -> "Value":
         return self._reduced("sum", "integer" if _arithmetic_type("sum", self).is_integer else "add", axis, keepdims)

@@ -88,8 +88,7 @@ class Fusion:
         values = [value for value in reached if not outside(value)]
         srcs = [self.sources[value] for value in values if value in self.sources]
         bits = max([8, *(value.dtype.bits for value in values if value.dtype), *(dst.dtype.bits for dst in dsts)])
-        # 64-bit elements take a pair of registers.
-        lanes = max(1, 8 * vector.register_size // (min(bits, 32) if vector.style == "register" else bits))
+        lanes = lanes_per_iteration(self.chip, bits)
         same = all(value.shape == shape or value.constant for value in reached)
         if not fold and same and all(map(_dense, (*srcs, *dsts))):
             iterations = ceil_div(rows * columns, lanes)
@@ -117,6 +116,11 @@ class Fusion:
             chains[value] = latency + sum(known[op].latency for op in value.ops if op in known), len(chain), chain
         longest = max(chains.values(), default=(0, 0, ()))[2]
         return Loop(iterations, loads, stores, (*(op for value in values for op in value.ops), *last), longest + last)
+
+
+def lanes_per_iteration(chip: Chip, bits: int) -> int:
+    """64-bit elements take a pair of registers."""
+    return max(1, 8 * chip.vector.register_size // (min(bits, 32) if chip.vector.style == "register" else bits))
 
 
 def access_ops(chip: Chip, tiles: Sequence[Tile]) -> tuple[str, ...]:

@@ -25,6 +25,8 @@ class Formula:
 
     operations: tuple[Operation, ...]
     results: tuple[int, ...]
+    saturates: bool = False
+    """Its arithmetic does."""
 
     def __call__(self, *sources: Array) -> Any:
         # One result may overwrite the source that another still shares.
@@ -32,8 +34,29 @@ class Formula:
         with np.errstate(all="ignore"):
             for name, operands, options in self.operations:
                 values.append(OPERATIONS[name](*(values[place] for place in operands), *options))
+                if self.saturates and name in _ARITHMETIC:
+                    values[-1] = saturated(values[-1])
         results = [values[place] for place in self.results]
         return results if len(results) > 1 else results[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Permutation:
+    """It only moves elements, from anywhere in its first sources. Any others hold the offsets that it was made from."""
+
+    places: tuple[Array, ...]
+    """For each element of each destination: its place in those sources, laid end to end."""
+    sources: int = 1
+
+    def __call__(self, *sources: Array) -> Any:
+        elements = np.concatenate(sources[: self.sources], axis=None)
+        results = [elements[places] for places in self.places]
+        return results if len(results) > 1 else results[0]
+
+
+def saturated(values: Array) -> Array:
+    """Halves with the largest number in place of inf, and 0 in place of NaN."""
+    return np.nan_to_num(values) if values.dtype == np.float16 else values
 
 
 def erf(values: Array) -> Array:
@@ -92,12 +115,42 @@ def _scatter(table: Array, values: Array, offsets: Array) -> Array:
     return scattered
 
 
+def _quotient(a: Array, b: Array) -> Array:
+    """Rounded towards zero."""
+    return np.asarray((a - np.fmod(a, b)) // b)
+
+
+def _high_product(a: Array, b: Array) -> Array:
+    wide = f"{a.dtype.kind}8"
+    return np.asarray(a.astype(wide) * b.astype(wide) >> 32).astype(a.dtype)
+
+
+def _shift_right(values: Array, bits: Array) -> Array:
+    """NumPy gives 0, or -1, for a shift by the whole width or more."""
+    return np.asarray(values >> bits.astype(values.dtype))
+
+
+def _shift_right_rounded(values: Array, bits: Array) -> Array:
+    return np.asarray((values >> bits) + np.where(bits > 0, values >> bits - 1 & 1, 0))
+
+
+def _shift_left(values: Array, bits: Array) -> Array:
+    """A signed number keeps its sign bit. A negative shift goes to the right."""
+    sign = values.dtype.type(np.iinfo(values.dtype).min)
+    shifted = values << bits.astype(values.dtype) & ~sign | values & sign
+    return np.select([bits < 0, bits > 8 * values.itemsize], [_shift_right(values, -bits), 0], shifted)
+
+
+_ARITHMETIC = ("add", "sub", "mul", "div", "neg", "abs", "max", "min", "sqrt", "exp", "ln")
+
 OPERATIONS: dict[str, Callable[..., Array]] = {
     "constant": lambda raw, type_: np.frombuffer(raw, type_.numpy).reshape(1, 1),
     "add": np.add,
     "sub": np.subtract,
     "mul": np.multiply,
     "div": np.divide,
+    "quotient": _quotient,
+    "high_product": _high_product,
     "neg": np.negative,
     "abs": np.absolute,
     "max": np.maximum,
@@ -117,6 +170,9 @@ OPERATIONS: dict[str, Callable[..., Array]] = {
     "or": np.bitwise_or,
     "xor": np.bitwise_xor,
     "not": np.invert,
+    "shift_left": _shift_left,
+    "shift_right": _shift_right,
+    "shift_right_rounded": _shift_right_rounded,
     "select": np.where,
     "cast": _cast,
     "reduce_sum": _tree_sum,
