@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+# pip brings a C++ compiler only if the machine has none.
+EXTRAS := dev$(if $(shell command -v clang++ || command -v g++),,$(shell printf ,compiler))
 
 .PHONY: run test lint bench docs calibrate
 
@@ -15,12 +17,14 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	.ci/check_cpp
 
 bench: $(INSTALLED)
 	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done
 
 docs: $(INSTALLED)
 	$(BIN)/python docs/rules_table.py
+	$(BIN)/python docs/names_table.py
 
 # Fits the shipped chips again and records their accuracy. No fit reads configs/measurements/left_out.
 FIT = $(BIN)/perfmodel calibrate --out reports/calibrate --rounds 2
@@ -34,5 +38,5 @@ calibrate: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'
 	touch $@

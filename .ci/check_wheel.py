@@ -39,6 +39,7 @@ def check_commands(scripts: Path, empty: Path) -> None:
     assert perfmodel("run", "svd_quant")["runs"][0]["check"]["passed"]
     assert (empty / "reports/svd_quant/report.html").is_file()
     assert perfmodel("sweep", "weight_layout", "--jobs", 2, "--set", "params.k=1024")["simulated"] == 4
+    assert perfmodel("run", ROOT / "examples/ascendc/matmul_relu.asc")["program"]["exit_status"] == 0
     assert perfmodel("validate", "--chip", "ascend910b4")["rows"]
 
 

@@ -37,38 +37,41 @@ class Images(NamedTuple):
     cube: Path | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Build:
     file: Path
     include: Sequence[Path]
     defines: Mapping[str, str]
     architecture: int
-    main: Callable[[Translation], str]
-    """Gives C++ to put after the file: a `main`, if it has none."""
+    ending: str = ""
+    """C++ to put after the file: a `main`, if it has none."""
 
     def images(self) -> Images:
         """Raises InputError if the program does not compile, or uses a name that is not modelled."""
-        ending = self.main(self._vector)
-        texts = [self._preprocess(cube=False, ending=ending) if ending else self._vector.original]
-        if self._vector.needs_cube_image:
-            texts.append(self._preprocess(cube=True, ending=ending))
+        texts = self._texts
         folder = _cached("programs", self._compiler, texts, partial(self._make, texts))
         return Images(folder / "program", folder / "cube.so" if len(texts) > 1 else None)
 
-    @cached_property
+    @property
     def digest(self) -> str:
         """Of the program as the compiler sees it, with all that it includes."""
-        return _digest(self._vector.original, self._preprocess(cube=True))
+        return _digest(*self._texts)
 
     @cached_property
     def _compiler(self) -> Compiler:
         return find_compiler()
 
     @cached_property
-    def _vector(self) -> Translation:
-        return Translation(self._preprocess(cube=False))
+    def translation(self) -> Translation:
+        """Of the file alone, as the host sees it."""
+        return Translation(self._preprocess(cube=False, ending=""))
 
-    def _preprocess(self, cube: bool, ending: str = "") -> str:
+    @cached_property
+    def _texts(self) -> list[str]:
+        vector = self._preprocess(False, self.ending) if self.ending else self.translation.original
+        return [vector, self._preprocess(True, self.ending)] if self.translation.needs_cube_image else [vector]
+
+    def _preprocess(self, cube: bool, ending: str) -> str:
         """A header that is missing is stood in for, so that the refusal can list the other unknown names too."""
         core, family = "CUBE" if cube else "VEC", "310" if self.architecture == 3510 else "220"
         builtin = {"__NPU_ARCH__": self.architecture, "__CCE_AICORE__": family, "__CCE__": 1, f"__DAV_{core}__": 1}
@@ -140,9 +143,13 @@ def _make_runtime(compiler: Compiler, folder: Path) -> None:
         raise InputError(f"{compiler.command[0]} cannot build the runtime:\n{done.stderr.decode(errors='replace')}")
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("PERFMODEL_CACHE") or user_cache_path("perfmodel")).absolute()
+
+
 def _cached(shelf: str, compiler: Compiler, texts: Sequence[str], make: Callable[[Path], None]) -> Path:
     """The folder that `make` fills. It appears whole or not at all."""
-    home = Path(os.environ.get("PERFMODEL_CACHE") or user_cache_path("perfmodel")).absolute() / shelf
+    home = cache_folder() / shelf
     folder = home / _digest(_tools_digest(), repr((compiler, compiler.flags)), *texts)
     if not folder.is_dir():
         try:

@@ -94,8 +94,6 @@ class SourceCore(Core):
         return Local(type_, address, 0, "VECCALC", address // BLOCK_BYTES * BLOCK_BYTES, 0, _NOWHERE)
 
     def buffer_of(self, local: Local) -> Buffer:
-        if local.position == "MAX":
-            raise KernelFault(f"{self.call} is given a LocalTensor that has no memory yet")
         memory = local.memory
         if (own := self.declared.get((memory, local.root))) and own.size == local.root_bytes:
             return own

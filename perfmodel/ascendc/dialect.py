@@ -159,7 +159,7 @@ class Translation:
         return at
 
     def _kernel(self, at: int) -> None:
-        self._drop(at)
+        self._edits[at] = '__attribute__((optimize("O0"), optnone))'  # as __aicore__ is
         body = self._next(at, "{", ";")
         name, opener = self._declared(at, body)
         first = next((place for place in range(at, 0, -1) if self._words[place - 1] in ";{}"), 0)

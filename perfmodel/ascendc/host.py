@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from perfmodel.ascendc import calls
+from perfmodel.ascendc.arguments import Arguments
 from perfmodel.ascendc.build import Images
 from perfmodel.ascendc.child import Child, Stopped
 from perfmodel.ascendc.diagnostics import not_modelled
@@ -27,11 +28,14 @@ MOST_LINES = 10  # of a stopped program's output, in the message
 
 
 class Host:
-    def __init__(self, images: Images, settings: SourceSettings, chip: Chip, memory: DeviceMemory) -> None:
+    def __init__(
+        self, images: Images, settings: SourceSettings, chip: Chip, memory: DeviceMemory, arguments: Arguments | None
+    ) -> None:
         self.images, self.settings, self.chip, self.memory = images, settings, chip, memory
         self.site = Source(str(settings.file), 0)
         """The line of the host's latest call."""
         self.call = ""
+        self.arguments = arguments
         self.folder = settings.cwd or Path.cwd()
         self.refused: dict[str, object] = {}
         """What is not modelled, and where. A launch goes on after one, to find the rest."""
@@ -68,19 +72,14 @@ class Host:
 
     def fault(self, stopped: Stopped, who: str, last_call: Source) -> KernelFault:
         source = stopped.source or last_call
-        place = (
-            source
-            if stopped.source
-            else f"{source.file}, at or after line {source.line}"
-            if source.line
-            else source.file
-        )
+        lines = [f"{source if source.line else source.file}: {who} {stopped}"]
+        lines += filter(None, [f"    {code_at(source)}".rstrip()])
+        if source.line and not stopped.source:
+            lines.append("  That is the last call that it made.")
         self.child.drain()
-        printed = (self.child.stdout + self.child.stderr)[-2000:].decode(errors="replace").splitlines()[-MOST_LINES:]
-        lines = [f"{place}: {who} {stopped}", *filter(None, [code_at(source)])]
-        return KernelFault(
-            "\n    ".join(lines) + ("\n  It last printed:\n    " + "\n    ".join(printed) if printed else "")
-        )
+        if printed := (self.child.stdout + self.child.stderr)[-2000:].decode(errors="replace").splitlines():
+            lines += ["  It last printed:", *(f"    {line}" for line in printed[-MOST_LINES:])]
+        return KernelFault("\n".join(lines))
 
     @contextmanager
     def blaming(self, site: Source, who: str, fatal: bool) -> Iterator[None]:
@@ -95,6 +94,8 @@ class Host:
             raise
         except (InputError, KernelFault) as error:
             text = str(error)
+            if getattr(error, "key", ())[:1] == ("source",):  # it is the scenario's fault
+                raise
             if not text.startswith(site.file):  # else it is of an earlier instruction, or of another core
                 text = f"{site}: {text if text.startswith(who) else f'{who}: {text}'}\n    {code_at(site)}".rstrip()
             raise type(error)(text) from None

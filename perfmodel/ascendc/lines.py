@@ -10,7 +10,7 @@ from perfmodel.program.instructions import Source
 # Where a statement names the buffer or the allocation that it makes.
 _NAMED = re.compile(
     r"(?:InitBuf\w+|PopStackBuffer)\s*(?:<.*?>)?\(\s*(?:this->)?(\w+)|aclrtMalloc\s*\([^,]*&\s*\(?(\w+)"
-    r"|LocalTensor\s*<.*?>\s+(\w+)|(\w+)(?:\[.*?\])?\s*="
+    r"|LocalTensor\s*<.*?>\s+(\w+)|(\w+)(?:\[.*?\])?\s*=[^=;]*(?:Alloc|LocalTensor)"
 )
 
 

@@ -53,6 +53,8 @@ class Recording:
         self.estimated: dict[str, Source] = {}
         self.blocks = {block.allocation: block for block in self.memory.blocks}
         self.cores: list[SourceCore] = []
+        self.stored_past_cache: dict[int, SourceCore] = {}
+        """By address: who did so last."""
         self._names = names
         self._tensors: dict[tuple[Block, DType], Tensor] = {}
         self._written: set[Block] = set()

@@ -3,15 +3,27 @@
 import os
 import re
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+import numpy as np
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    WithJsonSchema,
+    WrapValidator,
+    model_validator,
+)
 
 from perfmodel.base.errors import InputError
-from perfmodel.base.schema import Real, Schema, Size
+from perfmodel.base.schema import Real, Schema, Size, split_sizes
 from perfmodel.chip.units import Bytes
-from perfmodel.lang import Params
+from perfmodel.lang import Params, TypeName
+from perfmodel.numerics.dtypes import uint8
 
 SUFFIXES = (".asc", ".cpp", ".cc", ".cxx")
 
@@ -39,6 +51,12 @@ def _macro_names(defines: dict[str, Any]) -> dict[str, Any]:
     return defines
 
 
+def _function_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][\w:]* *(<[\w :,<>*+-]*>)?", name):
+        raise ValueError(f"expected a kernel's name, such as add or add<half, 8>, got {name!r:.60}")
+    return name
+
+
 Text = Annotated[str, BeforeValidator(_as_text)]
 Define = Annotated[Text, BeforeValidator(lambda value: 1 if value is None else value)]
 
@@ -56,6 +74,71 @@ class Limits(Schema):
     """For the host's own data. GM is apart from it."""
 
 
+def _values(given: Any) -> Any:
+    if isinstance(given, str | os.PathLike):
+        return Path(given)
+    if given is not None and not np.can_cast(np.asarray(given).dtype, np.float64, "same_kind"):
+        raise ValueError(f"expected a file, or numbers, got {given!r:.60}")
+    return given if given is None or isinstance(given, list) else np.asarray(given)
+
+
+def _shown(values: Any) -> Any:
+    if isinstance(values, np.ndarray):
+        return f"an array, {list(values.shape)} of {values.dtype}"
+    return str(values) if isinstance(values, Path) else values
+
+
+Values = Annotated[Any, PlainValidator(_values), PlainSerializer(_shown), WithJsonSchema({"type": ["string", "array"]})]
+"""A .npy file, a file with no header, a list, or in Python an array."""
+Tolerance = Annotated[Real, Field(ge=0)]
+
+
+class TensorArgument(Schema):
+    values: Values = None
+    """By default random."""
+    shape: (
+        Annotated[list[Size], BeforeValidator(lambda given: [given] if isinstance(given, int) else split_sizes(given))]
+        | None
+    ) = None
+    dtype: TypeName | None = None
+    output: bool = False
+    """The kernel fills it, so it starts unwritten."""
+    expected: Values = None
+    rtol: Annotated[Tolerance, Field(lt=1)] = 0
+    atol: Tolerance = 0
+
+    @model_validator(mode="after")
+    def _given_or_filled(self) -> Self:
+        if self.output and self.values is not None:
+            raise ValueError("an `output` has no `values`; leave `output` out for a tensor that is updated in place")
+        return self
+
+    def under(self, folder: Path) -> Self:
+        files = {key: getattr(self, key) for key in ("values", "expected")}
+        return self.model_copy(update={key: _whole(folder, own) for key, own in files.items() if isinstance(own, Path)})
+
+
+def _argument(given: Any) -> Any:
+    if given is None or isinstance(given, int | float | np.number | np.bool_):
+        number = np.asarray(given).item()
+        return int(number) if isinstance(number, bool) else number
+    return TensorArgument.model_validate(given if isinstance(given, Mapping) else {"values": given})
+
+
+Argument = Annotated[TensorArgument | int | float | None, WrapValidator(lambda given, _: _argument(given))]
+
+
+class Comparison(Schema):
+    expected: Path
+    dtype: TypeName = uint8
+    rtol: Annotated[Tolerance, Field(lt=1)] = 0
+    atol: Tolerance = 0
+
+
+def _expected_or_keys(given: Any) -> Any:
+    return {"expected": given} if isinstance(given, str | os.PathLike) else given
+
+
 class SourceSettings(Params):
     """An Ascend C program. It runs with the user's rights."""
 
@@ -65,7 +148,27 @@ class SourceSettings(Params):
     args: Annotated[list[Text], BeforeValidator(_words)] = Field(default_factory=list)
     cwd: Path | None = None
     """Where it runs and finds its files. By default the current folder."""
+    compare: dict[str, Annotated[Comparison, BeforeValidator(_expected_or_keys)]] = Field(default_factory=dict)
+    """For any file that it writes, the file that it should equal. Both are relative to `cwd`."""
+    launch: Text | None = None
+    """For the commands that take one: a kernel's name, or a number from 1. By default the last."""
+    entry: Annotated[str, AfterValidator(_function_name)] | None = None
+    """In a file with no `main`: the kernel, with any template arguments."""
+    blocks: Size | None = None
+    arguments: dict[str, Argument] = Field(default_factory=dict)
+    """By the names of that kernel's parameters."""
     limits: Limits = Field(default_factory=Limits)
+
+    @property
+    def data_files(self) -> list[Path]:
+        """Those that it is known or likely to read."""
+        folder = self.cwd or Path.cwd()
+        tensors = [each for each in self.arguments.values() if isinstance(each, TensorArgument)]
+        named = [own for each in tensors for own in (each.values, each.expected) if isinstance(own, Path)]
+        named += [folder / each.expected for each in self.compare.values()]
+        return sorted(
+            {*named, *(folder / each for each in self.args if os.path.isfile(folder / each)), *folder.glob("input/*")}
+        )
 
     def under(self, folder: Path) -> "SourceSettings":
         """With whole paths. Raises InputError for one that is not there."""
@@ -76,7 +179,11 @@ class SourceSettings(Params):
         for key, own in (("cwd", cwd), *(("include", each) for each in include)):
             if not os.path.isdir(own):
                 raise InputError(f"source.{key}: {own} is not a folder", ("source", key))
-        return self.model_copy(update={"file": file, "include": include, "cwd": cwd})
+        arguments = {
+            name: each.under(folder) if isinstance(each, TensorArgument) else each
+            for name, each in self.arguments.items()
+        }
+        return self.model_copy(update={"file": file, "include": include, "cwd": cwd, "arguments": arguments})
 
 
 def _whole(folder: Path, path: Path) -> Path:

@@ -7,6 +7,7 @@ import json
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from perfmodel.base.errors import KernelFault
 from perfmodel.numerics.dtypes import DType, dtype
 from perfmodel.program.instructions import Source
 from perfmodel.program.units import Memory
@@ -18,6 +19,7 @@ MEMORIES = {
     "B2": Memory.L0B,
     "C2": Memory.BIAS_TABLE,
     "CO1": Memory.L0C,
+    "C2PIPE2GM": Memory.FIXPIPE_BUFFER,
 }
 
 
@@ -117,6 +119,8 @@ class Call(NamedTuple):
 
 
 def memory_of(position: str) -> Memory:
+    if position == "MAX":
+        raise KernelFault("a LocalTensor is used that has no memory yet")
     if position not in MEMORIES:
         raise NotModelled(f"a tensor in TPosition::{position}")
     return MEMORIES[position]

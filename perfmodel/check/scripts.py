@@ -19,7 +19,7 @@ from perfmodel.program.program import Program, Stream, Template
 from perfmodel.program.storage import Arena, View, arena
 from perfmodel.program.tensors import Allocation, Region
 from perfmodel.program.tiles import Tile
-from perfmodel.program.units import PIPES, Pipe
+from perfmodel.program.units import PIPES, Memory, Pipe
 from perfmodel.program.work import SMALL_MMAD, Mmad, Work
 
 
@@ -200,4 +200,5 @@ def _in_order(work: Work) -> bool:
     """Copies on one pipe overlap. The hardware or the compiler orders vector work, and Mmads unless they are small."""
     if isinstance(work, Mmad):
         return ceil_div(work.c.rows, FRACTAL_ROWS) * ceil_div(work.c.columns, FRACTAL_ROWS) >= SMALL_MMAD
-    return work.pipe in (Pipe.V, Pipe.S)
+    factors = any(view.memory is Memory.FIXPIPE_BUFFER for view in (*work.reads, *work.writes))
+    return factors or work.pipe in (Pipe.V, Pipe.S)

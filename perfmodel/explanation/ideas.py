@@ -34,7 +34,12 @@ class Idea:
 
 
 def kernel_ideas(run: Run, balance: Balance) -> Iterator[Idea]:
-    params = run.params
+    params, root = run.params, "params"
+    if run.source:
+        params, root = (
+            {name: int(text) for name, text in params["defines"].items() if text.isdecimal()},
+            "source.defines",
+        )
     for text, ways, against in (
         *_stages(params),
         *_switches(params),
@@ -44,7 +49,7 @@ def kernel_ideas(run: Run, balance: Balance) -> Iterator[Idea]:
     ):
         new = [way for way in ways if any(params.get(name) != value for name, value in way.items())]
         if new:
-            yield Idea("kernel", text, [{f"params.{name}": v for name, v in way.items()} for way in new], against)
+            yield Idea("kernel", text, [{f"{root}.{name}": v for name, v in way.items()} for way in new], against)
 
 
 _Draft = tuple[str, list[dict[str, Any]], tuple[str, ...]]
@@ -222,7 +227,7 @@ def chip_ideas(run: Run, program: Program) -> Iterator[Idea]:
         ("Twice the cube rate", times(2, *(f"cube.rates.{name}" for name in types)), ("cube",)),
         # A loop's least time is a cycle, and a kernel may fix its count of registers, so the better of these counts.
         ("Twice the vector rate", vector, ("vector",)),
-        ("Twice the vector rate", times(2, "vector.register_size") if used else {}, ("vector",)),
+        ("Twice the vector rate", times(2, "vector.register_size") if used and not run.source else {}, ("vector",)),
         ("Half the memory latency", latency, (LATENCY,)),
     ):
         if change:

@@ -13,9 +13,8 @@ from perfmodel.check import sanitize
 from perfmodel.explanation.ideas import Idea
 from perfmodel.program.program import Program
 from perfmodel.program.work import Mmad
-from perfmodel.sim.device import simulate
 from perfmodel.study.output_tiles import main_output, stored_region
-from perfmodel.study.run import Outcome
+from perfmodel.study.run import Outcome, device_for
 from perfmodel.study.scenario import Changes, Scenario
 
 BUDGET = 30_000_000  # instructions and flags over all the what-ifs
@@ -84,7 +83,10 @@ def _first_legal(scenario: Scenario, base: Outcome, idea: Idea) -> tuple[Changes
 
 def _task_us(scenario: Scenario, base: Outcome, changes: Changes) -> float:
     case = scenario.case(scenario.name, changes)
-    launch = case.record()
+    # No chip idea changes what a program can ask, so its recording still holds.
+    launch = base.launch if base.run.source and all(path.startswith("chip.") for path in changes) else case.record()
+    if launch.verdict and not launch.verdict["passed"] and launch is not base.launch:
+        raise InputError(f"the result is then wrong: {launch.verdict.get('first_fault')}")
     program, before = launch.program, base.simulation.program
     assert program
     if not set(launch.broken_rules) <= set(base.run.broken_rules):
@@ -93,9 +95,10 @@ def _task_us(scenario: Scenario, base: Outcome, changes: Changes) -> float:
         raise InputError("it changes the tensors or the work, so it is another problem")
     if program.length > max(3 * before.length, BUDGET // 30):
         raise InputError("it takes too many instructions to try")
-    if case.kernel_name not in kernels.NAMES:  # a built-in refuses the parameters that would make it race
-        sanitize(program)
-    simulation = simulate(program, case.chip, warm=case.l2_start == "warm")
+    # A built-in refuses the parameters that would make it race.
+    if case.kernel_name not in kernels.NAMES and launch is not base.launch:
+        sanitize(program, launch.doubts)
+    simulation = device_for(case, [launch]).launch(program)
     return simulation.costs.to_us(simulation.duration)
 
 

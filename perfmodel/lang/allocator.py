@@ -11,6 +11,7 @@ from perfmodel.program.tiles import MX_OF, MX_SHRINK, Buffer
 from perfmodel.program.units import Memory
 
 _ALIGNMENT = {Memory.UB: 32, Memory.L1: 32, Memory.L0A: 512, Memory.L0B: 512, Memory.L0C: 64, Memory.BIAS_TABLE: 64}
+_ALIGNMENT[Memory.FIXPIPE_BUFFER] = 128
 
 
 class _Placed(NamedTuple):

@@ -28,7 +28,7 @@ def require_cube_type(chip: Chip, type_: DType) -> None:
                 f"{chip.name} has no path l1_to_mx for the scales of {type_}", ("chip", "paths", "l1_to_mx")
             )
         return
-    own = ", ".join(name for name, rate in chip.cube.rates.items() if rate)
+    own = ", ".join(name for name, rate in chip.cube.rates.items() if rate and name != "hf32")
     others = ", ".join(name for name in chip_names() if load_chip(name).cube.rates.get(type_.name))
     raise InputError(
         f"the cube of {chip.name} cannot multiply {type_}; it takes {own}"

@@ -71,32 +71,14 @@ class Data(Schema):
             return self.binary(f"input/{tensor.name}.bin", tensor)
         if (values := self.saved(tensor)) is None:
             return None
-        path, key = self.inputs[tensor.name], ("data", "inputs", tensor.name)
-        held = tensor.dtype.numpy
-        if values.dtype == held and tensor.dtype.bits != 4:
-            return np.array(values)
-        if values.dtype == held and tensor.dtype.table is not None and values.max() < 16:
-            return np.array(values)
-        if values.dtype.kind != "f" and not tensor.dtype.is_integer:  # they could be numbers or bit patterns
-            raise InputError(
-                f"{path} holds {values.dtype}, but {tensor.name} is {tensor.dtype}; save it as floats", key
-            )
-        with np.errstate(all="ignore"):
-            encoded = tensor.dtype.encode(values)
-        if (
-            not np.array_equal(encoded, values)
-            if tensor.dtype.is_integer
-            else (np.isfinite(values) & ~np.isfinite(tensor.dtype.decode(encoded))).any()
-        ):
-            raise InputError(f"{path} holds values that {tensor.name}'s type, {tensor.dtype}, cannot", key)
-        return encoded
+        return held_as(values, tensor, self.inputs[tensor.name], ("data", "inputs", tensor.name))
 
     def saved(self, tensor: Tensor) -> Array | None:
         """The tensor's file under `inputs`, in the type that it was saved in."""
         if tensor.name not in self.inputs:
             return None
         path, key = self.inputs[tensor.name], ("data", "inputs", tensor.name)
-        values = _read_npy(path, key)
+        values = read_npy(path, key)
         if values.shape != tensor.shape:
             raise InputError(f"{path} is {list(values.shape)}, but {tensor.name} is {list(tensor.shape)}", key)
         return values
@@ -139,7 +121,7 @@ class Data(Schema):
 
     def _layer(self, part: LayerPart) -> Array:
         path = getattr(self, part)
-        values = _read_npy(path, ("data", part))
+        values = read_npy(path, ("data", part))
         fits = {"activations": values.ndim >= 1, "weight": values.ndim == 2, "bias": values.ndim == 1}[part]
         if not fits or not values.size:
             raise InputError(f"{path} is {list(values.shape)}, which is no layer's {part}", ("data", part))
@@ -159,7 +141,25 @@ class Data(Schema):
         return type_.encode(rng.standard_normal(tensor.shape, np.float32))
 
 
-def _read_npy(path: Path, key: KeyPath) -> Array:
+def held_as(values: Array, tensor: Tensor, origin: object, key: KeyPath) -> Array:
+    """A user's array in the tensor's type. `origin` says where it came from."""
+    type_ = tensor.dtype
+    if values.dtype == type_.numpy and (type_.bits != 4 or (type_.table is not None and values.max() < 16)):
+        return np.array(values)
+    if values.dtype.kind in "iu" and not type_.is_integer:  # they could be numbers or bit patterns
+        raise InputError(f"{origin} holds {values.dtype}, but {tensor.name} is {type_}; save it as floats", key)
+    with np.errstate(all="ignore"):
+        encoded = type_.encode(values)
+    if (
+        not np.array_equal(encoded, values)
+        if type_.is_integer
+        else (np.isfinite(values) & ~np.isfinite(type_.decode(encoded))).any()
+    ):
+        raise InputError(f"{origin} holds values that {tensor.name}'s type, {type_}, cannot", key)
+    return encoded
+
+
+def read_npy(path: Path, key: KeyPath) -> Array:
     """Mapped, so that its shape costs nothing. It never unpickles."""
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -33,6 +33,7 @@ A2 = Position("A2", CoreKind.AIC, Memory.L0A, Pipe.MTE1, Pipe.M)
 B2 = Position("B2", CoreKind.AIC, Memory.L0B, Pipe.MTE1, Pipe.M, transposed=True)
 C2 = Position("C2", CoreKind.AIC, Memory.BIAS_TABLE, Pipe.MTE1, Pipe.M)
 CO1 = Position("CO1", CoreKind.AIC, Memory.L0C, Pipe.M, Pipe.FIX)
+C2PIPE2GM = Position("C2PIPE2GM", CoreKind.AIC, Memory.FIXPIPE_BUFFER, Pipe.FIX, Pipe.FIX)
 
 Signal = Callable[[type[SetFlag] | type[WaitFlag], Pipe, SlotFlag], None]
 

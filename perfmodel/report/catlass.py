@@ -23,7 +23,7 @@ class _Example(NamedTuple):
 
 def aliases(run: Run) -> str:
     """Empty for a kernel that is not CATLASS's, and a comment for one that no example builds as it was timed."""
-    if run.kernel not in ("matmul", "svd_quant"):
+    if run.source or run.kernel not in ("matmul", "svd_quant"):
         return ""
     if run.broken_rules:
         return f"// Nothing to paste: see the warnings on {', '.join(run.broken_rules)}."

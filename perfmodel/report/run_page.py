@@ -68,7 +68,10 @@ def _figure(value: object) -> str:
 def _scenario(run: Run) -> str:
     """YAML, with a line for each parameter and each part of the chip."""
     lines = []
-    for key, value in run.model_dump(mode="json", include={"kernel", "params", "chip", "l2_start", "data"}).items():
+    settings = run.model_dump(mode="json", include={"kernel", "params", "chip", "l2_start", "data"})
+    if run.source:
+        settings = {"source": run.params, "chip": run.chip, "l2_start": run.l2_start}
+    for key, value in settings.items():
         if isinstance(value, dict) and value:
             lines += [f"{key}:", *(f"  {name}: {json.dumps(part)}" for name, part in value.items())]
         elif value is not None:

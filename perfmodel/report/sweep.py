@@ -83,7 +83,7 @@ def _ranking(points: list[SweepPoint], most: int) -> html.Table:
             hbm = f"{run.traffic['hbm_read'] + run.traffic['hbm_write']:,}"
             cells = (cell(point) for cell in extras.values())
             rows.append((rank, *point.values.values(), *figures, hbm, run.bottleneck, *cells))
-    swept = [name.removeprefix("params.") for name in points[0].values]
+    swept = [name.removeprefix("params.").removeprefix("source.").removeprefix("defines.") for name in points[0].values]
     headers = ["place", *swept, "time (us)", "vs best", "L2 hit", "HBM bytes", "bottleneck", *extras]
     return html.Table(headers, rows, (0, len(headers) - 1) if "tuned" in extras else (0,), "results.csv")
 

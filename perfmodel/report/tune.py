@@ -1,6 +1,7 @@
 """What `tune` prints and writes."""
 
 import json
+import shlex
 from typing import Any
 
 from perfmodel.base.text import printable
@@ -93,6 +94,9 @@ def _notes(tuning: Tuning) -> list[str]:
 
 def _winner(tuning: Tuning) -> str:
     params = tuning.best.params
+    if not params.keys() >= set(tuning.tuned):  # they are the paths of a scenario's `search`
+        assignments = (f"--set {shlex.quote(f'{path}={label(value)}')}" for path, value in tuning.changes.items())
+        return f"As options: {' '.join(assignments)}" if tuning.changes else "The scenario needs no change."
     changes = {name: params[name] for name in tuning.tuned} | tuning.changes
     scenario = "In the scenario's params:\n" + "\n".join(f"  {name}: {label(value)}" for name, value in changes.items())
     return f"{scenario}\n\nIn CATLASS:\n{code}" if (code := aliases(tuning.best)) else scenario

@@ -1,4 +1,4 @@
-"""A scenario's `sweep` entry, as axes and their cross product."""
+"""A scenario's `sweep` or `search` entry, as axes and their cross product."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -10,7 +10,7 @@ from perfmodel.base.errors import InputError, KeyPath, choices
 from perfmodel.study.scenario import Changes
 
 MAX_POINTS = 50_000
-ROOTS = ("kernel", "chip", "params", "l2_start", "data")
+ROOTS = ("kernel", "source", "chip", "params", "l2_start", "data")
 
 Label = str | int | float | bool
 """A swept value as a table shows it."""
@@ -37,21 +37,21 @@ def covers(outer: str, inner: str) -> bool:
     return f"{normal(inner)}.".startswith(f"{normal(outer)}.")
 
 
-def read_axes(entries: Mapping[str, Any], overrides: Changes) -> list[Axis]:
-    axes = [axis for name, given in entries.items() for axis in _axes(name.strip(), given)]
+def read_axes(entries: Mapping[str, Any], overrides: Changes, entry: str = "sweep") -> list[Axis]:
+    axes = [axis for name, given in entries.items() for axis in _axes(entry, name.strip(), given)]
     if not axes:
         example = "`sweep: {params.m: [512, 1024]}`, or --set 'sweep.params.m=[512, 1024]'"
         raise InputError(f"the scenario sweeps nothing; add {example}", ("sweep",))
     for first, second in combinations(axes, 2):
         if (shared := first.paths & second.paths) or first.name == second.name:
             path = min(shared, default=second.name)
-            raise InputError(f"sweep: {first.name} and {second.name} both set {path}", ("sweep", second.name))
+            raise InputError(f"{entry}: {first.name} and {second.name} both set {path}", (entry, second.name))
     for path, axis in product(overrides, axes):
         if axis.overwrites(path):
-            message = f"--set {path} has no effect, since the sweep sets it; use --set 'sweep.{axis.name}=[...]'"
-            raise InputError(message, ("sweep", axis.name))
+            message = f"--set {path} has no effect, since the {entry} sets it; use --set '{entry}.{axis.name}=[...]'"
+            raise InputError(message, (entry, axis.name))
     if (count := prod(len(axis.values) for axis in axes)) > MAX_POINTS:
-        raise InputError(f"the sweep has {count:,} points, and the limit is {MAX_POINTS:,}", ("sweep",))
+        raise InputError(f"the {entry} has {count:,} points, and the limit is {MAX_POINTS:,}", (entry,))
     return axes
 
 
@@ -62,23 +62,23 @@ def cross(axes: list[Axis]) -> Iterator[tuple[dict[str, Label], Changes]]:
         yield {axis.name: shown for axis, (shown, _) in zip(axes, values, strict=True)}, dict(changes)
 
 
-def _axes(name: str, given: Any) -> Iterator[Axis]:
-    key, is_path = ("sweep", name), normal(name).partition(".")[0] in ROOTS
+def _axes(entry: str, name: str, given: Any) -> Iterator[Axis]:
+    key, is_path = (entry, name), normal(name).partition(".")[0] in ROOTS
     if is_path and given and isinstance(given, Mapping):
         for inner, values in given.items():
-            yield from _axes(f"{name}.{inner}", values)
+            yield from _axes(entry, f"{name}.{inner}", values)
         return
     if not isinstance(given, str | bytes | Mapping | set) and hasattr(given, "__len__"):  # a range, or an array
         if len(given) > MAX_POINTS:
-            raise InputError(f"sweep.{name} has {len(given):,} values, and the limit is {MAX_POINTS:,} points", key)
+            raise InputError(f"{entry}.{name} has {len(given):,} values, and the limit is {MAX_POINTS:,} points", key)
         given = given.tolist() if hasattr(given, "tolist") else list(given)
     if (not is_path or normal(name) == "params") and (named := _named(given, key)):
         yield Axis(name, [(shown, _dotted(changes, (*key, shown))) for shown, changes in named.items()])
     elif not is_path:
         hint = choices(name.partition(".")[0], ROOTS)
-        raise InputError(f"sweep.{name} is neither a path that can be swept nor a list of named shapes. {hint}", key)
+        raise InputError(f"{entry}.{name} is neither a path that can be swept nor a list of named shapes. {hint}", key)
     elif not given or not isinstance(given, list):
-        raise InputError(f"sweep.{name}: expected a list of one or more values, got {given!r:.60}", key)
+        raise InputError(f"{entry}.{name}: expected a list of one or more values, got {given!r:.60}", key)
     else:
         yield Axis(name, [(label(value), {name: value}) for value in given])
 
@@ -94,7 +94,7 @@ def _named(given: Any, key: KeyPath) -> dict[str, Mapping[Any, Any]]:
     named: dict[str, Mapping[Any, Any]] = {}
     for name, changes in pairs:
         if str(name) in named:
-            raise InputError(f"sweep.{key[1]}: the name {name!r} is given twice", key)
+            raise InputError(f"{key[0]}.{key[1]}: the name {name!r} is given twice", key)
         named[str(name)] = changes or {}
     return named
 

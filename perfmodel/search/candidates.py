@@ -11,7 +11,9 @@ from perfmodel.base.errors import InputError
 from perfmodel.kernels.vector_space import tiles_and_buffers
 from perfmodel.lang import Kernel
 from perfmodel.lang.space import Candidate, Space
-from perfmodel.study.scenario import Case
+from perfmodel.search.axes import cross, read_axes
+from perfmodel.search.jobs import Answer, Job
+from perfmodel.study.scenario import Case, PathError, Scenario
 
 
 class Offer(NamedTuple):
@@ -20,14 +22,43 @@ class Offer(NamedTuple):
     tuned: tuple[str, ...]
     """The parameters that they choose."""
     fixed_work: bool
+    jobs: list[Job | Answer] | None = None
+    """For a scenario's `search`, whose candidates are values by dotted path: what each comes to."""
 
 
 def offer(case: Case) -> Offer:
     """Raises InputError for a kernel that has nothing to tune."""
+    if not case.kernel:
+        raise InputError(
+            "tune has nothing to search. Give the scenario the values to try, such as\n"
+            "  search: {source.defines.TILE: [1024, 2048, 4096]}\n"
+            "or --set 'search.source.defines.TILE=[1024, 2048, 4096]'",
+            ("search",),
+        )
     space = space_of(case.kernel)
     with redirect_stdout(sys.stderr):
         candidates = space.candidates(case.chip, case.params)
-    return Offer(candidates, tuple(_tuned(case, candidates)), space.fixed_work)
+    return Offer(candidates, tuple(_tuned(case.kernel, candidates)), space.fixed_work)
+
+
+def listed_in(scenario: Scenario) -> Offer:
+    """The cross product of its `search`."""
+    axes = read_axes(scenario.settings().search, scenario.overrides, "search")
+    candidates = [dict(changes) for _, changes in cross(axes)]
+    jobs: list[Job | Answer] = []
+    for changes in candidates:
+        try:
+            jobs.append(Job.of(scenario.case(scenario.name, changes)))
+        except InputError as error:
+            if misspelt(error):
+                raise InputError(f"search: {error}", ("search",)) from None
+            jobs.append(Answer(status="illegal", reason=str(error)))
+    return Offer(candidates, tuple(dict.fromkeys(path for each in candidates for path in each)), False, jobs)
+
+
+def misspelt(error: InputError) -> bool:
+    """Whether the path is at fault, and not its value."""
+    return isinstance(error, PathError) or str(error).startswith(f"{'.'.join(map(str, error.key))}: unknown key")
 
 
 def space_of(kernel: Kernel) -> Space:
@@ -48,9 +79,9 @@ def space_of(kernel: Kernel) -> Space:
     )
 
 
-def _tuned(case: Case, candidates: list[Candidate]) -> Iterator[str]:
+def _tuned(kernel: Kernel, candidates: list[Candidate]) -> Iterator[str]:
     """A parameter that is only ever put back to its default is not chosen."""
     for name in dict.fromkeys(name for candidate in candidates for name in candidate):
-        default = case.kernel.params.model_fields[name].default
+        default = kernel.params.model_fields[name].default
         if any(candidate.get(name, default) != default for candidate in candidates):
             yield name

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from perfmodel.ascendc.settings import SourceSettings
 from perfmodel.base.collector import collector_paused
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.base.notices import notices_printed
@@ -17,7 +18,7 @@ from perfmodel.base.schema import validate
 from perfmodel.chip import Chip
 from perfmodel.lang import Data, Launch
 from perfmodel.search.bound import bound_us, work_bound_us
-from perfmodel.search.sources import KernelSource, inside, model_digest
+from perfmodel.search.sources import KernelSource, ProgramSource, inside, model_digest
 from perfmodel.study.kernel_files import find_kernel
 from perfmodel.study.launches import remark_if_long, require_memory
 from perfmodel.study.results import Run
@@ -58,9 +59,15 @@ class Job:
     """For a cluster: the files that the worker must find."""
     rival_us: float | None = None
     """For `tune`: the time to beat."""
+    program: ProgramSource | None = None
 
     @classmethod
     def of(cls, case: Case, read: Callable[[Path], KernelSource] = KernelSource.read) -> "Job":
+        if isinstance(case.params, SourceSettings):
+            from perfmodel.ascendc.program import prepare
+
+            program = ProgramSource(case.params, prepare(case.params, case.chip).digest)
+            return cls(case.name, case.kernel_name, {}, case.chip, case.l2_start, case.data, None, program=program)
         file = case.kernel_name.rpartition(":")[0]
         source = read(Path(file)) if file else None
         return cls(case.name, case.kernel_name, case.given, case.chip, case.l2_start, case.data, source)
@@ -71,6 +78,8 @@ class Job:
         return replace(self, params=kept | dict(params))
 
     def case(self) -> Case:
+        if self.program:
+            return Case(self.name, self.kernel, None, self.program.settings, self.chip, self.l2_start, self.data)
         file, _, function = self.kernel.rpartition(":")
         path = inside(copy, Path(file)) if (copy := self._copy()) else Path(file)
         kernel = find_kernel(f"{path}:{function}" if file else function, Path())[1]
@@ -105,6 +114,8 @@ def simulate(job: Job) -> Answer:
 
 def _answer(job: Job) -> Answer:
     case = job.case()
+    if job.program:  # it always has its data, and no bound would save its build
+        return _simulate(replace(job, with_data=False), case, _run_program(job.program, case))
     launch = case.record()
     if job.rival_us is None:
         return _simulate(job, case, launch)
@@ -113,6 +124,17 @@ def _answer(job: Job) -> Answer:
     answer = Answer(status="beaten") if bound >= job.rival_us else _simulate(job, case, launch)
     answer.bound_us, answer.work_bound_us = bound, work_bound_us(launch.program, job.chip, job.l2_start == "warm")
     return answer
+
+
+def _run_program(program: ProgramSource, case: Case) -> Launch:
+    from perfmodel.ascendc.program import execute, prepare, turn_in
+
+    build = prepare(program.settings, case.chip)
+    if build.digest != program.text:
+        raise ImportError(f"{program.settings.file}, or a header of it, is not as it was when the search began")
+    build.images()
+    with turn_in(program.settings, build):
+        return execute(program.settings, case.chip, case.data.seed, build).chosen()
 
 
 def _simulate(job: Job, case: Case, launch: Launch) -> Answer:
@@ -126,7 +148,8 @@ def _simulate(job: Job, case: Case, launch: Launch) -> Answer:
     run.warnings = list(map(job.restored, run.warnings))
     run = Run.model_validate_json(run.model_dump_json())  # as it would be read back, and without its arrays
     if run.failed:
-        return Answer(status="failed", reason="the output is not the reference's", run=run)
+        cause = run.source and run.check and run.check.get("first_fault")
+        return Answer(status="failed", reason=cause or "the output is not the reference's", run=run)
     return Answer(status="ok", run=run)
 
 

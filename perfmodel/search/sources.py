@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
+from perfmodel.ascendc.settings import SourceSettings, TensorArgument
 from perfmodel.lang import Data
 from perfmodel.study.kernel_files import kernel_sources
 
@@ -24,7 +25,8 @@ def digest(*parts: object) -> str:
 @cache
 def model_digest() -> str:
     """The model's version is its source: an edit in a checkout changes results as a release does."""
-    files = {path.relative_to(_PACKAGE).as_posix(): path for path in _PACKAGE.rglob("*.py")}
+    paths = (path for suffix in ("py", "h", "cpp") for path in _PACKAGE.rglob(f"*.{suffix}"))
+    files = {path.relative_to(_PACKAGE).as_posix(): path for path in paths}
     names = sorted(name for name in files if not name.startswith(("cli/", "report/")))
     return digest([(name, files[name].read_text(encoding="utf-8")) for name in names])
 
@@ -79,6 +81,23 @@ class KernelSource:
     def strangers(self, loaded: Path) -> list[Path]:
         """The modules that this copy of the kernel has imported, but which are not the ones that the search read."""
         return [path for path, content in kernel_sources(loaded).items() if content not in self.files.values()]
+
+
+@dataclass(frozen=True)
+class ProgramSource:
+    """An Ascend C program, and the digest of its text when the search began."""
+
+    settings: SourceSettings
+    text: str
+
+    @property
+    def digest(self) -> str:
+        tensors = (each for each in self.settings.arguments.values() if isinstance(each, TensorArgument))
+        arrays = [own.tobytes() for each in tensors for own in (each.values, each.expected) if hasattr(own, "tobytes")]
+        files = [(path, file_digest(path)) for path in self.settings.data_files]
+        return digest(
+            self.settings.model_dump(mode="json"), self.text, hashlib.sha256(b"".join(arrays)).digest(), files
+        )
 
 
 def inside(folder: Path, path: Path) -> Path:

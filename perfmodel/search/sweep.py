@@ -13,7 +13,7 @@ import numpy as np
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.base.outputs import PRIVATE
 from perfmodel.search.axes import Axis, Label, covers, cross, read_axes
-from perfmodel.search.candidates import offer
+from perfmodel.search.candidates import misspelt, offer
 from perfmodel.search.jobs import Answer, Job, simulate
 from perfmodel.search.rows import FIGURES, row
 from perfmodel.search.sources import KernelSource, data_files, digest, file_digest, model_digest
@@ -22,7 +22,7 @@ from perfmodel.search.tune import Progress, retune
 from perfmodel.search.workers import workers
 from perfmodel.study.launches import DataMode, require_data_mode
 from perfmodel.study.results import Run
-from perfmodel.study.scenario import Changes, PathError, Scenario, ScenarioSource
+from perfmodel.study.scenario import Changes, Scenario, ScenarioSource
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -100,6 +100,8 @@ class Plan:
         """The kernels whose tuned parameters are known not to be swept."""
         entries = scenario.settings().sweep
         with scenario.located():
+            if tune and (scenario.settings().search or scenario.settings().source):
+                raise InputError("--tune searches what a Python kernel declares; sweep these axes too", ("search",))
             self.axes = read_axes(entries, scenario.overrides)
             if name := next((axis.name for axis in self.axes if axis.name in FIGURES), None):
                 raise InputError(f"sweep.{name}: results.csv has a column of that name", ("sweep", name))
@@ -157,13 +159,13 @@ class Plan:
     def _job(self, changes: Changes) -> Job | Answer:
         try:
             case = self.scenario.case(self.scenario.name, changes)
+            job = Job.of(case, self._read_source)
         except KernelFault as error:
             return Answer(status="failed", reason=str(error))
         except InputError as error:
             key = ".".join(map(str, error.key))
             blamed = [axis for axis in self.axes if any(covers(path, key) or covers(key, path) for path in axis.paths)]
-            misspelt = isinstance(error, PathError) or str(error).startswith(f"{key}: unknown key")
-            if misspelt or (error.key[:1] == ("kernel",) and not blamed):
+            if misspelt(error) or (error.key[:1] in (("kernel",), ("source",)) and not blamed):
                 with self.scenario.located(("sweep", blamed[-1].name) if blamed else ()):
                     raise
             return Answer(status="illegal", reason=str(error))
@@ -174,7 +176,7 @@ class Plan:
                     self._vetted.add(case.kernel_name)
         if id(case.chip) not in self._chips:
             self._chips[id(case.chip)] = case.chip.settings()
-        return Job.of(case, self._read_source)
+        return job
 
     def _refuse_swept(self, tuned: tuple[str, ...]) -> None:
         for axis in self.axes:
@@ -187,12 +189,14 @@ class Plan:
         common = model_digest(), np.__version__, self.scenario.name, self.tune
         if isinstance(job, Answer):
             return digest(common, job.reason)
-        kernel = job.kernel, job.source and job.source.digest, sorted(job.params.items(), key=lambda p: str(p[0]))
+        source = job.source or job.program
+        kernel = job.kernel, source and source.digest, sorted(job.params.items(), key=lambda p: str(p[0]))
         data = job.data.model_dump(mode="json"), [(path, self._file_digest(path)) for path in data_files(job.data)]
         return digest(common, kernel, self._chips[id(job.chip)], job.l2_start, data, job.with_data)
 
     def _for_cluster(self, job: Job) -> Job:
         needed = [path for path in data_files(job.data) if job.with_data and self._file_digest(path)]
+        needed += [job.program.settings.file] if job.program else []
         return replace(job, model=model_digest(), data_files=tuple(needed))
 
     def _point(self, number: int, answer: Answer) -> SweepPoint:

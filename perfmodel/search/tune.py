@@ -9,7 +9,7 @@ from typing import Any
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.lang import Schedule
 from perfmodel.lang.space import Candidate
-from perfmodel.search.candidates import Offer, offer
+from perfmodel.search.candidates import Offer, listed_in, offer
 from perfmodel.search.jobs import Answer, Job, simulate
 from perfmodel.search.ranking import soundest
 from perfmodel.search.steering import Steering
@@ -41,7 +41,7 @@ class Tuning:
     """The parameters that make the scenario the best. Empty if it is already."""
     own: Answer
     tuned: tuple[str, ...]
-    """The parameters that were varied."""
+    """The parameters that were varied, or the dotted paths."""
     illegal: list[str]
     """The reason of each declared candidate that proved illegal. The counts leave these out."""
     candidates: int
@@ -60,16 +60,24 @@ def tune(
     scenario: Scenario, exhaustive: bool = False, jobs: int | None = None, progress: Progress | None = None
 ) -> Tuning:
     with workers(jobs) as pool, scenario.located():
-        return search(Job.of(scenario.case(scenario.name, {})), exhaustive, pool.map, progress)
+        offered = listed_in(scenario) if scenario.settings().search else None
+        return search(Job.of(scenario.case(scenario.name, {})), exhaustive, pool.map, progress, offered)
 
 
 def in_process(task: Solver, jobs: Sequence[Job]) -> Iterable[tuple[int, Answer]]:
     return enumerate(map(task, jobs))
 
 
-def search(job: Job, exhaustive: bool = False, mapper: Mapper = in_process, progress: Progress | None = None) -> Tuning:
-    trials = _Trials(job, offer(job.case()), mapper, progress)
-    if exhaustive:
+def search(
+    job: Job,
+    exhaustive: bool = False,
+    mapper: Mapper = in_process,
+    progress: Progress | None = None,
+    offered: Offer | None = None,
+) -> Tuning:
+    """By default among what the kernel declares."""
+    trials = _Trials(job, offered or offer(job.case()), mapper, progress)
+    if exhaustive or job.program:
         trials.run(trials.left(), inf)
     steering = Steering(trials.candidates)
     # The last few are worth going past the budget for, since they prove the answer.
@@ -98,17 +106,28 @@ class _Trials:
         self.job, self.offered, self.mapper, self.progress = job, offered, mapper, progress
         self.candidates: list[Candidate] = [{}, *offered.candidates]
         self.answers: dict[int, Answer] = {}
+        self.faults: list[str] = []
 
     def run(self, batch: list[int], rival_us: float) -> None:
-        jobs = [replace(self.job.changed(self.candidates[number]), rival_us=rival_us) for number in batch]
-        arrived = {}
-        for place, answer in self.mapper(simulate, jobs):
+        wanted = {number: self._job(number) for number in batch}
+        arrived = {number: job for number, job in wanted.items() if isinstance(job, Answer)}
+        jobs = {number: replace(job, rival_us=rival_us) for number, job in wanted.items() if isinstance(job, Job)}
+        numbers = list(jobs)
+        for place, answer in self.mapper(simulate, list(jobs.values())):
             if answer.status == "failed":
-                raise KernelFault(f"with {self.candidates[batch[place]] or 'its own tiling'}: {answer.reason}")
-            arrived[batch[place]] = answer
+                reason = f"with {self.candidates[numbers[place]] or 'its own tiling'}: {answer.reason}"
+                if self.offered.jobs is None or not answer.lasting:  # a kernel vouches for what it declares
+                    raise KernelFault(reason)
+                self.faults.append(reason)
+                answer = Answer(status="illegal", reason=reason if numbers[place] else answer.reason)
+            arrived[numbers[place]] = answer
             if self.progress:
                 self.progress(len(self.answers) + len(arrived), len(self.candidates))
         self.answers |= sorted(arrived.items())
+
+    def _job(self, number: int) -> Job | Answer:
+        listed = self.offered.jobs
+        return listed[number - 1] if listed and number != _OWN else self.job.changed(self.candidates[number])
 
     def runs(self) -> dict[int, Run]:
         return {number: answer.run for number, answer in self.answers.items() if answer.run}
@@ -150,7 +169,7 @@ class _Trials:
     def tuning(self) -> Tuning:
         own, tuned, bounds = self.answers[_OWN], self.offered.tuned, self.bounds().values()
         if not self.runs():
-            raise InputError(own.reason, ("params",))
+            raise KernelFault(self.faults[0]) if self.faults else InputError(own.reason, ("params",))
         top, changes = zip(*self._fastest(), strict=True)
         illegal = [each.reason for number, each in self.answers.items() if each.status == "illegal" and number != _OWN]
         count, best = len(self.candidates) - len(illegal), top[0].task_us
@@ -165,19 +184,31 @@ class _Trials:
         for number, run in self.runs().items():
             if id(run) in sound:
                 name, changes = describe(run, self.offered.tuned), self.candidates[number]
-                key = repr([run.params[each] for each in self.offered.tuned])
+                key = repr([value_of(run, each) for each in self.offered.tuned])
                 runs.setdefault(key, (run.model_copy(update={"name": name}) if changes else run, changes))
         return sorted(runs.values(), key=lambda each: (each[0].task_us, bool(each[1]), each[0].name))[:TOP]
 
 
 def choices(run: Run, tuned: Iterable[str]) -> dict[str, str]:
     """The tuned parameters, for people."""
-    return {name: _shown(run.params[name]) for name in tuned}
+    return {name: _shown(value_of(run, name)) for name in tuned}
+
+
+def value_of(run: Run, name: str) -> Any:
+    """A parameter's, or a dotted path's. None for a macro that is not defined."""
+    if name in run.params:
+        return run.params[name]
+    value: Any = {"params": run.params, "source": run.params, "chip": run.chip, "l2_start": run.l2_start}
+    value |= {"kernel": run.kernel, "data": run.data}
+    for step in name.split("."):
+        own = value if isinstance(value, dict) else dict(enumerate(value)) if isinstance(value, list) else {}
+        value = own[step] if step in own else {str(key).lower(): each for key, each in own.items()}.get(step.lower())
+    return value["name"] if name.lower() == "chip" else value
 
 
 def describe(run: Run, tuned: Iterable[str]) -> str:
     shown = choices(run, tuned).items()
-    return "; ".join(text if _is_schedule(run.params[name]) else f"{name} {text}" for name, text in shown)
+    return "; ".join(text if _is_schedule(value_of(run, name)) else f"{name} {text}" for name, text in shown)
 
 
 def _shown(value: Any) -> str:
@@ -185,7 +216,7 @@ def _shown(value: Any) -> str:
         return "swizzle <{offset},{direction}>".format(**value) if value["order"] == "swizzle" else str(value["order"])
     if isinstance(value, dict):
         return ",".join(map(str, value.values()))
-    return "x".join(map(str, value)) if isinstance(value, list) else str(value)
+    return "x".join(map(str, value)) if isinstance(value, list) else "-" if value is None else str(value)
 
 
 def _is_schedule(value: Any) -> bool:

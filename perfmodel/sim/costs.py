@@ -103,7 +103,7 @@ class Costs:
         return Requests(size // max(l2.request, gcd(length, pitch, l2.line)), size, unaligned)
 
     def _copy_cycles(self, demand: Demand, path: DataPath) -> float:
-        paths, cycles = self.chip.paths, demand.nbytes / path.rate
+        paths, cycles = self.chip.paths, demand.nbytes / path.rate / demand.ports
         if demand.bursts and isinstance(path, GmPath):
             count, size, unaligned = self.requests(*demand.bursts)
             cycles = max(size / path.rate, count * path.request_time) + unaligned * path.unaligned_time

@@ -34,6 +34,8 @@ class Run(_Record):
     name: str
     kernel: str
     params: dict[str, Any]
+    source: str | None = None
+    """The Ascend C file, if the kernel is in one. `params` is then the scenario's `source`."""
     chip: dict[str, Any]
     l2_start: str
     data: dict[str, Any] | None

@@ -107,6 +107,7 @@ def execute(
         name=case.name,
         kernel=launch.name or case.kernel_name,
         params=case.params.model_copy(update=launch.resolved).model_dump(mode="json"),
+        source=None if case.kernel else case.kernel_name,
         chip=case.chip.settings(),
         l2_start=case.l2_start,
         data=data if with_data or launch.preview.used else None,

@@ -56,7 +56,7 @@ def _each_path_once(changes: dict[str, Any]) -> dict[str, Any]:
         steps = tuple(_steps(path.lower()))
         if steps in seen:
             raise InputError("given twice", (path,))
-        if steps[0] in ("variants", "sweep", "version"):
+        if steps[0] in ("variants", "sweep", "search", "version"):
             raise InputError("has no effect in a variant", (path,))
         seen.add(steps)
     return changes
@@ -110,6 +110,8 @@ class ScenarioFile(Schema):
     """Named sets of changes, which `run` compares with the scenario itself."""
     sweep: dict[str, Any] = Field(default_factory=dict)
     """For `sweep`: the values of each dotted path, or named shapes under any other key."""
+    search: dict[str, Any] = Field(default_factory=dict)
+    """For `tune`: the same. By default it searches what the kernel declares."""
 
     @model_validator(mode="before")
     @classmethod
@@ -333,8 +335,8 @@ def _find(source: str) -> Path:
 
 
 def _steps(path: str) -> list[str]:
-    """Under `sweep`, the rest of the path is one key."""
-    return path.strip().split(".", 1 if path.strip().lower().startswith("sweep.") else -1)
+    """Under `sweep` and `search`, the rest of the path is one key."""
+    return path.strip().split(".", 1 if path.strip().lower().startswith(("sweep.", "search.")) else -1)
 
 
 def _spread(changes: Changes) -> Iterator[tuple[list[str], Any]]:
@@ -346,7 +348,7 @@ def _spread(changes: Changes) -> Iterator[tuple[list[str], Any]]:
         if steps[0].lower() == "chip":
             whole = bool(keys & {"base", "architecture", "value"})
         elif steps[0].lower() == "source":
-            whole = len(steps) > 2
+            whole = len(steps) > 2 or steps[-1].lower() == "compare"  # whose keys have dots
         else:
             own = [step.lower() for step in (steps[2:] if steps[0].lower() == "launches" else steps)]
             whole = own != ["params"] or ".".join([*steps[:-1], "kernel"]).lower() in paths

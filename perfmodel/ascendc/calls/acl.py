@@ -1,5 +1,6 @@
 """The host's runtime, its questions about the chip, and the files of our own data_utils.h."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from perfmodel.ascendc.calls.registry import host_call
@@ -17,6 +18,19 @@ _MEMORIES = {"L0_A": "l0a", "L0_B": "l0b", "L0_C": "l0c", "L1": "l1", "BT": "bia
 @host_call("mapped")
 def mapped(host: "Host", gm: int, ub: int) -> None:
     host.memory.gm_start, host.memory.ub_start = gm, ub
+
+
+@host_call("scenario's blocks")
+def blocks(host: "Host") -> int | None:
+    assert host.arguments
+    host.arguments.upload(host.memory)
+    return host.settings.blocks
+
+
+@host_call("scenario's argument")
+def argument(host: "Host", place: int, form: str, nbytes: int) -> Sequence[int]:
+    assert host.arguments
+    return host.arguments.words(place, form, nbytes)
 
 
 @host_call("aclrtMalloc")

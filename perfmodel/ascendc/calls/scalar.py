@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from perfmodel.ascendc.calls.registry import call
+from perfmodel.ascendc.calls.sync import Arrivals
 from perfmodel.ascendc.core import ORIGIN, Operand, SourceCore
 from perfmodel.ascendc.wire import Global, NotModelled, Pointer
 from perfmodel.base.errors import KernelFault
@@ -45,12 +46,16 @@ def set_value(core: SourceCore, tensor: Operand, index: int, word: int) -> None:
 
 @call("ReadGmByPassDCache")
 def read_past_cache(core: SourceCore, pointer: Pointer) -> int:
+    writer = core.recording.stored_past_cache.get(pointer.address, core)
+    if writer is not core and not core.state(Arrivals).waited:
+        raise NotModelled("a signal between cores through GM, in place of a cross-core flag,")
     return _read(core, core.operand(pointer), 0, cached=False)
 
 
 @call("WriteGmByPassDCache")
 def write_past_cache(core: SourceCore, pointer: Pointer, word: int) -> None:
     tensor = core.operand(pointer)
+    core.recording.stored_past_cache[pointer.address] = core
     _access(core, tensor, 0, from_word(word, tensor.dtype), cached=False)
 
 

@@ -138,9 +138,10 @@ def unlock(core: SourceCore, name: str, id: int) -> None:
 
 @dataclass
 class Arrivals:
-    """By mode and id: this core's sets in modes 0 and 1 that it has not yet waited for."""
-
     sets: Counter[tuple[int, int]] = field(default_factory=Counter)
+    """By mode and id: this core's sets in modes 0 and 1 that it has not yet waited for."""
+    waited: bool = False
+    """For any other core."""
 
 
 @call("CrossCoreSetFlag")
@@ -165,6 +166,7 @@ def cross_wait(core: SourceCore, mode: int, name: str, id: int) -> None:
         mode = next((own for own in (0, 1) if sets[own, id] > 0), others)
         sets[mode, id] -= 1
     if core.has(pipe):
+        core.state(Arrivals).waited = True
         core.cross_wait(mode, pipe, id)
 
 
@@ -172,6 +174,7 @@ def cross_wait(core: SourceCore, mode: int, name: str, id: int) -> None:
 def sync_all(core: SourceCore, vectors_only: bool) -> None:
     mixed = len(core.recording.kinds) > 1
     if not (vectors_only and mixed and core.kind is CoreKind.AIC):
+        core.state(Arrivals).waited = True
         core.sync_all(mixed and not vectors_only)
 
 

@@ -7,9 +7,11 @@
 #include <tuple>
 #include <typeinfo>
 
+#include "perfmodel/reg/scope.h"
 #include "perfmodel/wire.h"
 
-#define __aicore__
+// Device code only issues calls, so it loses little unoptimised, and a fault in it then has its exact line.
+#define __aicore__ __attribute__((optimize("O0"), optnone))
 #define __host__
 #define __host_aicore__
 #define __simd_callee__
@@ -105,13 +107,4 @@ auto launch(Site site, Kernel kernel, int64_t blocks, const Unused&...) {
     };
 }
 
-// Its life is one vector function: the body of a `__simd_vf__`, or a `__VEC_SCOPE__`.
-struct VectorScope {
-    explicit VectorScope(const char* name, PERFMODEL_SITE) : site(site) { perfmodel::ask(site, "__simd_vf__", name); }
-    ~VectorScope() { perfmodel::issue(site, "__simd_vf__/end"); }
-    Site site;
-};
-
 }  // namespace perfmodel
-
-#define __VEC_SCOPE__ if (::perfmodel::VectorScope perfmodel_scope("vector scope"); true)

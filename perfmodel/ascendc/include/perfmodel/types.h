@@ -15,8 +15,10 @@ namespace perfmodel {
 
 PERFMODEL_SHARED void refuse(const char* what);
 
+struct Argument;  // which converts itself to anything
+
 template <typename T>
-using IfNumber = std::enable_if_t<std::is_convertible_v<T, double>, int>;
+using IfNumber = std::enable_if_t<!std::is_same_v<T, Argument> && std::is_convertible_v<T, double>, int>;
 
 // A 16-bit float that the host compiler lacks. It rounds to the nearest, and ties to even.
 template <int mantissa_bits>
