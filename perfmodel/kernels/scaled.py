@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from math import gcd, prod
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -42,6 +42,8 @@ class Step(NamedTuple):
     skip: Sizes
     """How far into its first block the tile starts."""
     scaled_columns: int
+    scalars: tuple[pl.Array, ...] = ()
+    """In place of `factors`, where the call is given them as numbers."""
 
     def spread(self, factors: pl.Array) -> pl.Array:
         """The factor of each element, in a shape that broadcasts."""
@@ -52,7 +54,11 @@ class Step(NamedTuple):
 
     def vector(self, name: str, compute: Callable[..., pl.Array], loops: Sequence[pl.Loop], repeats: int = 1) -> None:
         """`compute` takes the source and the factors. What the call leaves in its scratch means nothing."""
-        function = (lambda *arrays: (compute(*arrays), 0)) if self.scratch else compute
+
+        def function(*arrays: pl.Array) -> Any:
+            result = compute(*arrays, *self.scalars)
+            return (result, 0) if self.scratch else result
+
         self.core.vector(name, function, [self.dst, *self.scratch], [self.src, *self.factors], loops, repeats=repeats)
 
 

@@ -10,7 +10,7 @@ from perfmodel.kernels.tiling import FRACTAL, refuse
 from perfmodel.kernels.vector_common import MatrixTile, Queues, Sizes, Slots, Temporary, VectorParams
 from perfmodel.kernels.vector_space import tiles_and_buffers
 
-_TYPES = pl.float16, pl.float32, pl.int16, pl.uint16, pl.int32, pl.uint32
+TYPES = pl.float16, pl.float32, pl.int16, pl.uint16, pl.int32, pl.uint32
 _SCALAR_STEPS = 32 + 4  # one TransDataTo5HD computes 32 addresses and sets 4 address registers
 _WIDTH = 128  # of the default tile. Tall tiles make long chunks, and so few instructions
 
@@ -22,7 +22,7 @@ class TransposeParams(VectorParams):
     """Padded to a multiple of 16 in both tensors."""
     d: pl.Size = 32
     """Padded to a multiple of 16 in both tensors."""
-    dtype: Annotated[pl.TypeName, pl.one_of(*_TYPES)] = pl.float16
+    dtype: Annotated[pl.TypeName, pl.one_of(*TYPES)] = pl.float16
     tmp: Temporary | None = None
     """min, max or bytes. By default max, or min if the tensor is one tile."""
     tile: MatrixTile | None = None
@@ -45,7 +45,7 @@ def transpose(launch: pl.Launch, p: TransposeParams) -> None:
 
     def scratch(tile: Sizes) -> int:
         choice = p.tmp or ("min" if p.b == 1 and tile[0] >= shape[0] and tile[1] >= shape[1] else "max")
-        return vector_common.tmp_bytes(choice, fractal, tile[0] // FRACTAL * fractal)
+        return vector_common.tmp_bytes(choice, *tmp_range(tile[0], p.dtype.bytes(1)))
 
     def slots(tile: Sizes, buffers: int) -> list[Slots]:
         return [
@@ -77,7 +77,7 @@ def transpose(launch: pl.Launch, p: TransposeParams) -> None:
             inputs.enque(a)
 
             a, b = inputs.deque(), outputs.alloc()
-            _nz_to_nd(core, b.view(turned), a.view(stored), queues["scratch"].slots[0])
+            nz_to_nd(core, b.view(turned), a.view(stored), queues["scratch"].slots[0])
             outputs.enque(b)
             inputs.free(a)
 
@@ -91,7 +91,12 @@ def transpose(launch: pl.Launch, p: TransposeParams) -> None:
 transpose.search(partial(tiles_and_buffers, transpose))
 
 
-def _nz_to_nd(core: pl.Core, dst: pl.Tile, strips: pl.Tile, scratch: pl.Tile) -> None:
+def tmp_range(height: int, element_bytes: int) -> tuple[int, int]:
+    """The least and the most bytes of the temporary: one fractal, and a whole strip."""
+    return FRACTAL * FRACTAL * element_bytes, pl.round_up(height, FRACTAL) * FRACTAL * element_bytes
+
+
+def nz_to_nd(core: pl.Core, dst: pl.Tile, strips: pl.Tile, scratch: pl.Tile) -> None:
     """Each chunk of a strip is transposed into the temporary and back into place, in halves for 32-bit types."""
     chunk = scratch.size // dst.dtype.bytes(FRACTAL * FRACTAL)
     instructions = strips.rows * pl.ceil_div(dst.rows // FRACTAL, chunk) * dst.dtype.bits // 8

@@ -47,6 +47,10 @@ class Path:
         return self._fp4_loops(step) if self.p.fp4 else self._loops(step), 1
 
     @property
+    def _factors(self) -> int:
+        return 2 if self.p.offset else 1
+
+    @property
     def _lanes(self) -> int:
         return self.chip.vector.register_size // self.arithmetic.bytes(1)
 
@@ -73,7 +77,7 @@ class Path:
         return () if self.arithmetic is self.p.dst else ("cast",)
 
     def _loops(self, step: Step) -> list[pl.Loop]:
-        p, factors = self.p, len(step.factors)
+        p, factors = self.p, self._factors
         unpacks = (
             self.arithmetic is pl.float32 and p.src not in FP8 and p.api == "antiquant" and not p.policy(self.chip)
         )
@@ -103,7 +107,7 @@ class Path:
 
     def _passes(self, step: Step) -> tuple[list[pl.Loop], int]:
         """An instruction repeats down one strip of columns, or over a whole tile if nothing changes along it."""
-        scalar, factors = self.p.granularity == "per_tensor", len(step.factors)
+        scalar, factors = self.p.granularity == "per_tensor", self._factors
         wide = self.arithmetic is pl.float32
         steps, whole = self._steps(step), pl.ceil_div(step.src.size, self._lanes)
         strips = 1 if scalar else pl.ceil_div(step.src.columns, self._lanes)
@@ -111,7 +115,7 @@ class Path:
         arithmetic = (("adds", "muls") if scalar else ("add", "mul"))[-factors:]
         loops = [pl.Loop(steps if wide else whole, 1, 1, (op,)) for op in casts]
         loops += [pl.Loop(steps, 1 if scalar else 2, 1, (op,)) for op in arithmetic]
-        groups = step.factors[0].rows if step.block[1] == 1 else 1
+        groups = step.factors[0].rows if step.factors and step.block[1] == 1 else 1
         launches = len(casts) * (strips if wide else 1) + len(arithmetic) * strips * groups
         if wide and not scalar:
             loops += [pl.Loop(pl.ceil_div(step.factors[0].size, self._lanes), 1, 1, ("cast",))] * factors
