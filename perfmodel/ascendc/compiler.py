@@ -46,7 +46,7 @@ class Compiler(NamedTuple):
             *("-std=gnu++17", "-Og", "-g1", "-fPIC", "-fvisibility=hidden", "-fdiagnostics-color=never"),
             # A fault should happen, and on its own line, where the optimiser might assume it away.
             *("-fno-strict-aliasing", "-fwrapv", "-fno-finite-loops", "-fno-delete-null-pointer-checks"),
-            "-ffp-contract=off",
+            *("-ffp-contract=off", "-fno-omit-frame-pointer"),
             *(own if self.is_clang else ["-fpermissive", "-Wno-narrowing", "-fno-gnu-unique"]),
         ]
 
