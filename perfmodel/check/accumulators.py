@@ -14,6 +14,8 @@ _NO_STRIDE = (
     "An Mmad has no stride: it packs its blocks of 16 columns m rows apart. Compute all the rows at once, "
     "or give each result a tile of its own."
 )
+_START = "Start each tile without `accumulate`. If this is a running sum, a reference that passes shows it."
+_CLEAR = "Start each tile with cmatrixInitVal, unless this is a running sum."
 
 
 class Accumulators:
@@ -41,6 +43,8 @@ class Accumulators:
     def _write(self, action: Action, touch: Touch) -> None:
         self.last.update(dict.fromkeys(touch.cells, (action, None)))
         self.overwritten.pop(action, None)
+        if touch.tile.buffer.raw:
+            return
         tile, windows = touch.tile, self.tiles.setdefault(touch.tile.buffer.address, {})
         for other, writer in list(windows.items()) if tile not in windows or len(windows) > 1 else ():
             if other is tile or overlap(other, tile):
@@ -64,14 +68,8 @@ class Accumulators:
     def _compare(self, lane: Lane, action: Action, tile: Tile, writer: Action, store: Action | None) -> None:
         reader, mmad, core = action.instruction, writer.instruction, lane.stream
         assert isinstance(mmad, Mmad)
-        accumulates, read, written = isinstance(reader, Mmad), _fractal_rows(tile), _fractal_rows(mmad.c)
-        wide = mmad.c.columns > FRACTAL_ROWS
-        short = len(written) * FRACTAL_ROWS < mmad.c.height
-        if (
-            (wide and not set(read) <= set(written))
-            or (wide and short and not set(_fractal_columns(tile)) <= set(_fractal_columns(mmad.c)))
-            or (accumulates and tile.columns > FRACTAL_ROWS and not set(written) <= set(read))
-        ):
+        accumulates = isinstance(reader, Mmad)
+        if not tile.buffer.raw and _strides_differ(tile, mmad.c, accumulates):  # raw ones are computed as they lie
             self._layout(
                 lane, action, tile, writer, f"{tile.name} is read with another stride than it was written with"
             )
@@ -83,7 +81,7 @@ class Accumulators:
                 f"an Mmad accumulates onto a result in {tile.name} of L0C that FixPipe has already stored",
                 cite(core, store.instruction, "stores it"),
                 cite(core, reader, "adds to it"),
-                "Start each tile without `accumulate`. If this is a running sum, a reference that passes shows it.",
+                _CLEAR if tile.buffer.raw else _START,
             )
 
     def _layout(self, lane: Lane, reader: Action, tile: Tile, writer: Action, headline: str) -> None:
@@ -98,6 +96,16 @@ class Accumulators:
             cite(lane.stream, reader.instruction, f"reads {list(tile.shape)} of it"),
             _NO_STRIDE,
         )
+
+
+def _strides_differ(tile: Tile, result: Tile, accumulates: bool) -> bool:
+    read, written = _fractal_rows(tile), _fractal_rows(result)
+    wide, short = result.columns > FRACTAL_ROWS, len(written) * FRACTAL_ROWS < result.height
+    return (
+        (wide and not set(read) <= set(written))
+        or (wide and short and not set(_fractal_columns(tile)) <= set(_fractal_columns(result)))
+        or (accumulates and tile.columns > FRACTAL_ROWS and not set(written) <= set(read))
+    )
 
 
 def _packed(tile: Tile) -> range:

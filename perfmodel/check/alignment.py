@@ -28,7 +28,8 @@ def _broken_rule(action: Action, tile: Tile) -> str | None:
     memory, (lines, width) = tile.memory, tile.stored
     if memory is Memory.UB:
         pitch = tile.dtype.bytes(tile.pitch)
-        if isinstance(action.instruction, Copy) and lines > 1 and pitch % BLOCK_BYTES and tile.pitch != width:
+        spaced = lines > 1 and pitch % BLOCK_BYTES and tile.pitch != width
+        if spaced and isinstance(action.instruction, Copy) and not tile.buffer.raw:
             return f"a copy's rows in UB are packed or start on 32 B blocks, but these are {pitch} B apart"
     elif memory in _ALIGNMENT and tile.dtype is not e8m0:
         if tile.address % _ALIGNMENT[memory]:

@@ -190,6 +190,11 @@ class Mmad(Work):
         return self._scales
 
     @property
+    def cube_type(self) -> str:
+        """A key of the chip's `cube.rates`."""
+        return self.a.dtype.name
+
+    @property
     def name(self) -> str:
         return f"Mmad {self.a.rows}x{self.b.columns}x{self.a.columns} {self.a.dtype}"
 
@@ -208,9 +213,10 @@ class Mmad(Work):
         """The cube works on whole fractals."""
         a, b = self.a, self.b
         padded = round_up(a.rows, FRACTAL_ROWS) * round_up(b.columns, FRACTAL_ROWS) * round_up(a.columns, c0(a.dtype))
-        return Demand(cube_type=a.dtype.name, macs=self.macs, padded_macs=padded)
+        return Demand(cube_type=self.cube_type, macs=self.macs, padded_macs=padded)
 
-    def apply(self, storage: Storage, origin: Origin) -> None:
+    def operands(self, storage: Storage, origin: Origin) -> tuple[Array, Array]:
+        """The values of a and b."""
         a, b = storage.read(self.a, origin), storage.read(self.b, origin)
         if self.a.dtype.mx:
             a = mx.dequantise(a, storage.read(self.scales[0], origin), self.a.dtype)
@@ -219,7 +225,10 @@ class Mmad(Work):
             a, b = a.astype(np.float64), b.astype(np.float64)
         else:
             a, b = self.a.dtype.decode(a), self.b.dtype.decode(b)
-        product = (a @ b).astype(self.c.dtype.numpy, copy=False)
+        return a, b
+
+    def apply(self, storage: Storage, origin: Origin) -> None:
+        product = np.matmul(*self.operands(storage, origin)).astype(self.c.dtype.numpy, copy=False)
         if start := self.c if self.accumulate else self.bias:
             product += storage.read(start, origin)
         storage.write(self.c, origin, product)

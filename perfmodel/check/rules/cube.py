@@ -35,10 +35,11 @@ class CubeRules:
 
     def mmad(self, mmad: Mmad) -> Iterator[Breach]:
         a, b, name, rules = mmad.a, mmad.b, self.chip.name, self.chip.rules
-        if mmad.leads:
+        raw = mmad.c.buffer.raw  # the call has held its fields to their limits, and reads its operands as they lie
+        if mmad.leads and not raw:
             self.handed_over[mmad.leads] = mmad.c
         sizes, most = (a.rows, b.columns, a.columns), rules.fields.mmad_size
-        if max(sizes) > most:
+        if max(sizes) > most and not raw:
             limit = f"Mmad's m, n and k fields are each at most {most:,}, not {list(sizes)}"
             yield split(mmad, prod(ceil_div(size, most) for size in sizes), limit)
         if a.dtype is not b.dtype and not {a.dtype.name, b.dtype.name} <= set(rules.mmad_mixes):
@@ -47,7 +48,7 @@ class CubeRules:
             yield Breach("Mmad types", f"an Mmad of {a.dtype} on {name} takes no bias")
         for operand, k_first in ((a, not rules.l0a_packs_rows), (b, False)):
             whole = self.loaded.get(operand.buffer)
-            if whole and whole.stored != operand.stored and _has_holes(operand, whole, k_first):
+            if whole and not raw and whole.stored != operand.stored and _has_holes(operand, whole, k_first):
                 yield Breach(
                     "L0 operands",
                     f"Mmad reads its operand in {operand.memory} as one packed matrix, and on {name} "
