@@ -18,20 +18,12 @@ Slices = tuple[Struct, ...]
 
 
 @call("DataCopy/slices", on=CoreKind.AIV)
-def sliced(
-    core: SourceCore,
-    dst: Operand,
-    src: Operand,
-    dst_slices: Slices,
-    src_slices: Slices,
-    dst_shape: tuple[int, ...],
-    src_shape: tuple[int, ...],
-) -> None:
+def sliced(core: SourceCore, dst: Operand, src: Operand, dst_slices: Slices, src_slices: Slices) -> None:
     """No instruction does it, so the pieces of each row are a copy."""
     ours(core, dst, src, "gm_to_ub", "ub_to_gm")
     require_no_loops(core, dst, src)
     core.estimate("DataCopy of slices")
-    (dst, to), (src, of) = _slice(dst, dst_slices, dst_shape), _slice(src, src_slices, src_shape)
+    (dst, to), (src, of) = _slice(dst, dst_slices), _slice(src, src_slices)
     counts = [[count for count, _ in walk.rows] for walk in (to, of)]
     if to.length != of.length or prod(counts[0]) != prod(counts[1]):
         raise KernelFault(
@@ -41,7 +33,7 @@ def sliced(
     transfer(core, dst, to, src, of, repeats=prod(counts[1][:-1]))
 
 
-def _slice(operand: Operand, slices: Slices, shape: tuple[int, ...]) -> tuple[Operand, Walk]:
+def _slice(operand: Operand, slices: Slices) -> tuple[Operand, Walk]:
     """Its first byte, and its pieces."""
     if not slices or operand.dtype.bits < 8:
         raise NotModelled(f"a slice of {len(slices)} dimensions of {operand.dtype}")
@@ -54,7 +46,7 @@ def _slice(operand: Operand, slices: Slices, shape: tuple[int, ...]) -> tuple[Op
             raise KernelFault(
                 f"SliceInfo {axis} does not hold whole pieces, or has a burstLen past the first that is not 1"
             )
-        size = each.shapeValue or (shape[axis] if axis < len(shape) else 0)
+        size = each.shapeValue
         if axis + 1 < len(slices) and size < each.endIndex:
             raise KernelFault(
                 f"out of range: SliceInfo {axis} ends at {each.endIndex:,}, but its shapeValue is {size:,}"

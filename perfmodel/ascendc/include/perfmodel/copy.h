@@ -100,7 +100,7 @@ void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Nz2Nd
     void DataCopy(const Dst<T>& dst, const Src<T>& src, const SliceInfo dstSlices[], const SliceInfo srcSlices[], \
                   uint32_t dims = 1, PERFMODEL_SITE) {                                                            \
         perfmodel::issue(site, "DataCopy/slices", dst, src, perfmodel::Values(dstSlices, dims),                   \
-                         perfmodel::Values(srcSlices, dims), dst.GetShapeInfo(), src.GetShapeInfo());             \
+                         perfmodel::Values(srcSlices, dims));                                                     \
     }
 PERFMODEL_SLICES(LocalTensor, GlobalTensor)
 PERFMODEL_SLICES(GlobalTensor, LocalTensor)

@@ -117,7 +117,7 @@ struct Nz2NdParamsFull {
 
 struct SliceInfo {
     SliceInfo() = default;
-    SliceInfo(uint32_t start, uint32_t end, uint32_t stride, uint32_t burst, uint32_t size = 0)
+    SliceInfo(uint32_t start, uint32_t end, uint32_t stride, uint32_t burst, uint32_t size)
         : startIndex(start), endIndex(end), stride(stride), burstLen(burst), shapeValue(size) {}
     PERFMODEL_FIELDS(SliceInfo, startIndex, endIndex, stride, burstLen, shapeValue)
 
