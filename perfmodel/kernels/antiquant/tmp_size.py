@@ -45,6 +45,19 @@ def antiquant_tmp_size(
 
     Where those numbers mislead, it issues a UserWarning, and lists it in the result's `warnings`.
     """
+    found = find(src_shape, scale_shape, is_transpose, input_dtype, output_dtype)
+    for quirk in found.warnings:
+        warnings.warn(quirk, stacklevel=2)
+    return found
+
+
+def find(
+    src_shape: Sequence[int],
+    scale_shape: Sequence[int],
+    is_transpose: bool,
+    input_dtype: str | pl.DType,
+    output_dtype: str | pl.DType,
+) -> TmpSize:
     src, scale = _shape("src_shape", src_shape), _shape("scale_shape", scale_shape)
     if len(src) < 2:
         raise pl.InputError(f"src_shape needs at least two dimensions, not {src}: upstream would read past its end")
@@ -52,10 +65,7 @@ def antiquant_tmp_size(
         raise pl.InputError(f"is_transpose must be True or False, not {is_transpose!r:.60}")
     input_type, output_type = pl.dtype(input_dtype), pl.dtype(output_dtype)
     arguments = src, scale, is_transpose, ELEMENTS_OF.get(input_type, input_type), output_type
-    quirks = tuple(_quirks(*arguments))
-    for quirk in quirks:
-        warnings.warn(quirk, stacklevel=2)
-    return TmpSize(*sizes(*arguments), quirks)
+    return TmpSize(*sizes(*arguments), tuple(_quirks(*arguments)))
 
 
 def sizes(

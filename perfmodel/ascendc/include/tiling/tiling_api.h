@@ -5,4 +5,6 @@
 #include <vector>
 
 #include "register/tilingdata_base.h"
+#include "tiling/library_sizes.h"
+#include "tiling/library_tilings.h"
 #include "tiling/platform/platform_ascendc.h"

@@ -1,0 +1,66 @@
+// Normalisation along rows.
+#pragma once
+
+#include "perfmodel/library/reductions.h"
+
+namespace AscendC {
+
+PERFMODEL_EITHER(RmsNorm, library, (typename T, bool isBasicBlock = false),
+                 (TENSOR(T) dst, TENSOR(T) src, TENSOR(T) gamma),
+                 (perfmodel::Same<T> epsilon, const RmsNormTiling& tiling),
+                 perfmodel::numbers(tiling.bLength* tiling.sLength, tiling.hLength, tiling.originalHLength), epsilon,
+                 dst, src, gamma)
+PERFMODEL_EITHER(LayerNorm, library, (typename T, bool isReuseSource = false),
+                 (TENSOR(T) dst, TENSOR(T) mean, TENSOR(T) variance, TENSOR(T) src, TENSOR(T) gamma, TENSOR(T) beta),
+                 (perfmodel::Same<T> epsilon, const LayerNormTiling& tiling), tiling, epsilon, isReuseSource, dst, mean,
+                 variance, src, gamma, beta)
+PERFMODEL_EITHER(DeepNorm, library, (typename T, bool isReuseSrc = false, bool isBasicBlock = false),
+                 (TENSOR(T) dst, TENSOR(T) mean, TENSOR(T) variance, TENSOR(T) src, TENSOR(T) sublayer, TENSOR(T) beta,
+                  TENSOR(T) gamma),
+                 (perfmodel::Same<T> alpha, perfmodel::Same<T> epsilon, const DeepNormTiling& tiling), tiling, alpha,
+                 epsilon, isReuseSrc, dst, mean, variance, src, sublayer, beta, gamma)
+
+struct LayerNormGradShapeInfo {
+    DataFormat dataFormat = DataFormat::ND;
+};
+PERFMODEL_EITHER(LayerNormGrad, library, (typename T, bool isReuseSource = false),
+                 (TENSOR(T) dst, TENSOR(T) forGamma, TENSOR(T) grad, TENSOR(T) src, TENSOR(T) variance, TENSOR(T) mean,
+                  TENSOR(T) gamma),
+                 (perfmodel::Same<T> epsilon, const LayerNormGradTiling& tiling,
+                  const LayerNormGradShapeInfo& info = {}),
+                 tiling, epsilon, isReuseSource, info.dataFormat, dst, forGamma, grad, src, variance, mean, gamma)
+PERFMODEL_EITHER(LayerNormGradBeta, library, (typename T, bool isReuseSource = false),
+                 (TENSOR(T) gamma, TENSOR(T) beta, TENSOR(T) forGamma, TENSOR(T) grad),
+                 (const LayerNormGradBetaTiling& tiling), tiling, isReuseSource, gamma, beta, forGamma, grad)
+
+struct LayerNormPara {
+    uint32_t aLength, rLength, rLengthWithPadding;
+    void perfmodel_put() const { perfmodel::put(perfmodel::numbers(aLength, rLengthWithPadding, rLength)); }
+};
+using NormalizePara = LayerNormPara;
+struct LayerNormConfig {
+    bool isNoBeta = false, isNoGamma = false, isOnlyOutput = false, isOutputRstd = true;
+    PERFMODEL_FIELDS(LayerNormConfig, isNoBeta, isNoGamma, isOnlyOutput, isOutputRstd)
+};
+struct NormalizeConfig {
+    ReducePattern reducePattern = ReducePattern::AR;
+    int32_t aLength = -1;
+    bool isNoBeta = false, isNoGamma = false, isOnlyOutput = false;
+    PERFMODEL_FIELDS(NormalizeConfig, reducePattern, aLength, isNoBeta, isNoGamma, isOnlyOutput)
+};
+inline constexpr LayerNormConfig LNCFG_NORM{};
+inline constexpr NormalizeConfig NLCFG_NORM{};
+PERFMODEL_EITHER(LayerNorm, rstd,
+                 (typename U, typename T, bool isReuseSource = false, const LayerNormConfig& config = LNCFG_NORM),
+                 (TENSOR(T) dst, TENSOR(float) mean, TENSOR(float) rstd, TENSOR(T) src, TENSOR(U) gamma, TENSOR(U) beta,
+                  float epsilon),
+                 (const LayerNormPara& para, const LayerNormSeparateTiling&), para, epsilon, config, dst, mean, rstd,
+                 src, gamma, beta)
+PERFMODEL_EITHER(Normalize, library,
+                 (typename U, typename T, bool isReuseSource = false, const NormalizeConfig& config = NLCFG_NORM),
+                 (TENSOR(T) dst, TENSOR(float) rstd, TENSOR(float) mean, TENSOR(float) variance, TENSOR(T) src,
+                  TENSOR(U) gamma, TENSOR(U) beta),
+                 (float epsilon, const NormalizePara& para), para, epsilon, config, dst, rstd, mean, variance, src,
+                 gamma, beta)
+
+}  // namespace AscendC
