@@ -10,6 +10,7 @@ from perfmodel.check.cells import overlap
 from perfmodel.check.findings import Findings, Kind, cite
 from perfmodel.numerics.dtypes import Array
 from perfmodel.numerics.layouts import REPEAT_BYTES
+from perfmodel.program.formulas import Permutation
 from perfmodel.program.program import Program, Template
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import Pipe
@@ -28,7 +29,7 @@ def find_overlaps(program: Program, findings: Findings) -> None:
                 [stream],
                 f"the destination, from byte {dst.address:,} of UB, overlaps the source, from byte {src.address:,}",
                 cite(stream, work, f"writes {dst.name} over {src.name}"),
-                "They must lie apart." if isinstance(work, IndexedFunction) else _ALLOWED,
+                "They must lie apart." if isinstance(work, IndexedFunction) or _permutes(work) else _ALLOWED,
             )
 
 
@@ -49,7 +50,11 @@ def _clashes(template: Template) -> list[tuple[Work, Tile, Tile]]:
 def _clash(work: Work, dst: Tile, src: Tile) -> bool:
     if isinstance(work, IndexedFunction):  # a scatter's destination stands first among its sources
         return work.label == "gather" or any(src is each for each in work.reads[1:])
-    return _overwrites(dst, src)
+    return _permutes(work) or _overwrites(dst, src)
+
+
+def _permutes(work: Work) -> bool:
+    return isinstance(work, VectorFunction) and isinstance(work.compute, Permutation)
 
 
 def _overwrites(dst: Tile, src: Tile) -> bool:

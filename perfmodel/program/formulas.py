@@ -138,7 +138,7 @@ def _shift_left(values: Array, bits: Array) -> Array:
     """A signed number keeps its sign bit. A negative shift goes to the right."""
     sign = values.dtype.type(np.iinfo(values.dtype).min)
     shifted = values << bits.astype(values.dtype) & ~sign | values & sign
-    return np.select([bits < 0, bits > 8 * values.itemsize], [_shift_right(values, -bits), 0], shifted)
+    return np.where(bits < 0, _shift_right(values, -bits), shifted * (bits <= 8 * values.itemsize))
 
 
 _ARITHMETIC = ("add", "sub", "mul", "div", "neg", "abs", "max", "min", "sqrt", "exp", "ln")

@@ -39,7 +39,7 @@ def check_vector(function: VectorFunction, chip: Chip) -> Iterator[Breach]:
             )
         if call in ("tanh", "erf"):
             yield Breach("library", f"{name} is a library function, whose instructions are estimated", forbidden=False)
-    if function.masked:
+    if function.masked and not function.dsts[0].buffer.raw:  # Ascend C's own parameters have the limits of their fields
         yield from _repeat_fields(function, rules.fields)
     if function.label == "compare" and function.calls:
         size = function.srcs[0].dtype.bytes(function.srcs[0].size)
@@ -100,7 +100,8 @@ def _unordered(templates: tuple[Template, ...]) -> Iterator[tuple[Template, int]
             elif isinstance(instruction, WaitFlag):  # it is taken to answer the last set, as in a queue's loop
                 running, signalled = running[signalled:], 0
             elif isinstance(instruction, Work) and instruction.pipe is Pipe.V:
-                if any(_depends(instruction, earlier) for earlier in running[-_IN_FLIGHT:]):
+                # Work with no repeats of its own is the rest of the instruction before it.
+                if instruction.repeats and any(_depends(instruction, earlier) for earlier in running[-_IN_FLIGHT:]):
                     yield template, place
                     running, signalled = [], 0
                 running.append(instruction)

@@ -1,5 +1,15 @@
 """Vector calls on LocalTensors."""
 
-from perfmodel.ascendc.calls.vector import control, conversions, elementwise, sweeps
+from perfmodel.ascendc.calls.vector import (
+    compare,
+    control,
+    conversions,
+    elementwise,
+    gathers,
+    reductions,
+    shuffles,
+    sorting,
+    sweeps,
+)
 
-__all__ = ["control", "conversions", "elementwise", "sweeps"]
+__all__ = ["compare", "control", "conversions", "elementwise", "gathers", "reductions", "shuffles", "sorting", "sweeps"]

@@ -12,7 +12,7 @@ from perfmodel.ascendc.calls.scalar import set_value
 from perfmodel.ascendc.calls.vector.control import Control
 from perfmodel.ascendc.calls.vector.elementwise import Recipe, Side, apply
 from perfmodel.ascendc.calls.vector.functions import Function, issue, sweep
-from perfmodel.ascendc.calls.vector.sweeps import Extent, Repeats, in_ub, lanes_in_blocks, parts_of
+from perfmodel.ascendc.calls.vector.sweeps import Extent, in_ub, lanes_in_blocks, repeats_of
 from perfmodel.ascendc.core import Registers, SourceCore
 from perfmodel.ascendc.wire import Local
 from perfmodel.base.errors import KernelFault
@@ -123,8 +123,7 @@ def dequantise(core: SourceCore, extent: Extent, dst: Local, src: Local, by_lane
         raise KernelFault(f"this {core.call} needs a SetDeqScale with {wanted} before it")
     ops = ("cast",) if core.chip.vector.style == "memory" else ("cast_slow", "mul", "add", "cast_slow") * 2
     functions = []
-    for part in parts_of(core, extent, [int16, int16], as_runs=False):
-        assert isinstance(part, Repeats)
+    for part in repeats_of(core, extent, [int16, int16]):
         columns = lanes_in_blocks(part.mask, _HALF_BLOCK, part.block_strides[0] * BLOCK_BYTES)
         written, read = part.rows(core, half, part.repeat_strides[0] * BLOCK_BYTES, columns), part.tile(core, src, 1)
         loops = (sweep(core, read, ops, [], [read])._replace(stores=1),)

@@ -15,17 +15,17 @@ from perfmodel.ascendc.calls.vector.sweeps import (
     Extent,
     MaskRegister,
     Part,
-    Repeats,
     Run,
     in_ub,
     lanes_of,
-    nothing,
     parts_of,
     set_mask,
+    whole_repeats,
 )
 from perfmodel.ascendc.core import SourceCore
 from perfmodel.ascendc.wire import Local, NotModelled
 from perfmodel.base.errors import KernelFault
+from perfmodel.check.cells import overlap
 from perfmodel.lang.expression import Value
 from perfmodel.lang.fusion import access_ops
 from perfmodel.numerics.dtypes import DType, dtype, float32, uint16
@@ -124,6 +124,8 @@ def apply(
     """`key` tells the recipe from the call's other recipes."""
     types = [each.dtype for each in (*dsts, *srcs) if isinstance(each, Local)]
     parts = parts_of(core, extent, types)
+    if core.call.lower() in _BINARY:
+        parts = [piece for part in parts for piece in _in_turn(core, part, dsts[0], srcs[1])]
     issue(core, [_function(core, recipe, part, dsts, srcs, key) for part in parts], by_rows=True)
 
 
@@ -140,6 +142,16 @@ def tiles_of(core: SourceCore, part: Part, operands: list[Side], place: int = 0)
             single = in_ub(core, operand[0], 1)
             tiles.append(core.run(single, 1) if isinstance(part, Run) else part.rows(core, single, 0, line(1)))
     return tiles
+
+
+def _in_turn(core: SourceCore, part: Part, dst: Local, second: Side) -> list[Part]:
+    """A repeat may take its second source from what earlier ones wrote, if that or the destination stands still."""
+    if isinstance(part, Run) or not isinstance(second, Local) or all(part.repeat_strides[::2]):
+        return [part]
+    written, read = part.tile(core, dst), part.tile(core, second, 2)
+    if written.footprint() == read.footprint() or not overlap(written, read):
+        return [part]
+    return [part._replace(first=part.first + turn, times=1) for turn in range(part.times)]
 
 
 def _function(
@@ -226,10 +238,8 @@ def duplicate(core: SourceCore, extent: Extent, dst: Local, scalar: Side) -> Non
 @call("CreateVecIndex", on=CoreKind.AIV, estimated=True)
 def count_up(core: SourceCore, extent: Extent, dst: Local, first: int) -> None:
     def function(part: Part) -> Function:
-        steps, tile = part.taken, part.tile(core, dst)
-        if isinstance(part, Repeats):
-            steps = steps + part.lanes * np.arange(part.first, part.first + part.times)[:, None]
-        values = steps + from_word(first, dst.dtype).astype(np.int64 if dst.dtype.is_integer else np.float64)
+        tile = part.tile(core, dst)
+        values = part.places + from_word(first, dst.dtype).astype(np.int64 if dst.dtype.is_integer else np.float64)
         return Function((tile,), (), lambda: values, (sweep(core, tile, ["adds"], [tile], []),))
 
     issue(core, [function(part) for part in parts_of(core, extent, [dst.dtype])])
@@ -247,9 +257,5 @@ def copy(core: SourceCore, extent: Extent, dst: Local, src: Local) -> None:
     # Unlike the other calls it keeps its repeats in counter mode, and each takes the whole count.
     if sets_mask:
         set_mask(core, mask, lanes_of(dst.dtype))
-    count = register.count
-    if dst.dtype.bytes(count) > core.recording.sizes[dst.memory]:
-        raise KernelFault(f"out of range: a repeat of Copy counts {count:,} elements, which is more than UB holds")
-    part = Repeats(0, times, count, (1 << count) - 1, block_strides, repeat_strides)
-    parts = [part] if times and count else nothing(core)
+    parts = whole_repeats(core, times, register.count, *block_strides[:2], *repeat_strides[:2])
     issue(core, [_function(core, recipe, each, [dst], [src], ()) for each in parts], by_rows=True)

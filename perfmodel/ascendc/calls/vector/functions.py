@@ -11,7 +11,7 @@ from perfmodel.base.arith import ceil_div
 from perfmodel.base.errors import KernelFault
 from perfmodel.lang.expression import Value
 from perfmodel.lang.fusion import Fusion, access_ops, lanes_per_iteration
-from perfmodel.numerics.dtypes import DType, uint8
+from perfmodel.numerics.dtypes import Array, DType, uint8
 from perfmodel.program.footprints import Footprint
 from perfmodel.program.formulas import Formula
 from perfmodel.program.instructions import Flag, SetFlag, WaitFlag
@@ -86,6 +86,11 @@ def issue(core: SourceCore, functions: Sequence[Function], by_rows: bool = False
             loops = loops[0]._replace(iterations=iterations), *loops[1:]
         fields = core.call, dsts, srcs, compute, loops, calls
         core.emit(VectorFunction if dsts else _Reading, Pipe.V, *fields, repeats=int(not place), masked=revisits)
+
+
+def peek(core: SourceCore, tile: Tile) -> Array:
+    """What the next vector instruction will find there."""
+    return core.contents(tile)
 
 
 def wait_for_vector_pipe(core: SourceCore) -> None:

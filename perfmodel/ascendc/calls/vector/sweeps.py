@@ -11,7 +11,7 @@ from perfmodel.ascendc.calls.registry import call
 from perfmodel.ascendc.core import Registers, SourceCore
 from perfmodel.ascendc.wire import Local, NotModelled
 from perfmodel.base.errors import KernelFault
-from perfmodel.numerics.dtypes import Array, DType
+from perfmodel.numerics.dtypes import Array, DType, uint8
 from perfmodel.numerics.layouts import BLOCK_BYTES, REPEAT_BYTES, c0
 from perfmodel.program.patterns import Axis, Pattern, blocked, line, masked
 from perfmodel.program.tiles import Tile
@@ -50,6 +50,8 @@ class Run(NamedTuple):
     def taken(self) -> Array:
         return np.arange(self.size)
 
+    places = taken
+
     def tile(self, core: SourceCore, local: Local, _: int = 0) -> Tile:
         return core.run(in_ub(core, local), self.size)
 
@@ -69,6 +71,15 @@ class Repeats(NamedTuple):
     def taken(self) -> Array:
         """The lane of each column."""
         return _set_bits(self.mask)
+
+    @property
+    def places(self) -> Array:
+        """Of each element among the lanes of all the call's repeats."""
+        return self.taken + self.lanes * np.arange(self.first, self.first + self.times)[:, None]
+
+    @property
+    def size(self) -> int:
+        return self.times * self.mask.bit_count()
 
     def tile(self, core: SourceCore, local: Local, place: int = 0) -> Tile:
         """Of the operand whose strides are at this place."""
@@ -115,7 +126,8 @@ def parts_of(core: SourceCore, extent: Extent, types: Sequence[DType], as_runs: 
     if len(extent) == 2:
         sets_mask, count = extent
         if sets_mask or core.chip.vector.style == "register":
-            return _counted(core, _own_count(core, register, sets_mask, count), lanes, dense, as_runs)
+            count = require_room(core, types[0], _own_count(core, register, sets_mask, count))
+            return _counted(core, count, lanes, dense, as_runs)
         extent = False, 0, 1, *dense, False
     sets_mask, mask, times, block_strides, repeat_strides, reserved = extent
     if reserved:
@@ -126,12 +138,35 @@ def parts_of(core: SourceCore, extent: Extent, types: Sequence[DType], as_runs: 
         set_mask(core, mask, lanes)
     strides = block_strides[: len(types)], repeat_strides[: len(types)]
     if register.counts:
-        return _counted(core, register.count, lanes, strides, as_runs and strides == dense)
+        return _counted(
+            core, require_room(core, types[0], register.count), lanes, strides, as_runs and strides == dense
+        )
     if lanes > _MASK_BITS:
         raise NotModelled(f"{core.call} of {types[0]} with a mask")
     if not (times and (bits := register.bits % (1 << lanes))):
         return nothing(core)
     return [Repeats(0, times, lanes, bits, *strides)]
+
+
+def repeats_of(core: SourceCore, extent: Extent, types: Sequence[DType]) -> list[Repeats]:
+    return [part for part in parts_of(core, extent, types, as_runs=False) if isinstance(part, Repeats)]
+
+
+def whole_repeats(core: SourceCore, times: int, lanes: int, *strides: int) -> list[Repeats]:
+    """Of a call that the mask does not govern. The block strides come first, and then as many repeat strides."""
+    if not (times and lanes):
+        nothing(core)
+        return []
+    require_room(core, uint8, lanes)
+    operands = len(strides) // 2
+    return [Repeats(0, times, lanes, (1 << lanes) - 1, strides[:operands], strides[operands:])]
+
+
+def require_room(core: SourceCore, type_: DType, count: int) -> int:
+    """Before anything is made for each element."""
+    if type_.bytes(count) > core.recording.sizes[Memory.UB]:
+        raise KernelFault(f"out of range: {core.call} counts {count:,} elements of {type_}, more than UB holds")
+    return count
 
 
 def set_mask(core: SourceCore, mask: int | tuple[int, int], lanes: int) -> None:

@@ -2,7 +2,7 @@
 // Either is its first argument on the wire, which perfmodel/ascendc/calls/vector/sweeps.py reads.
 #pragma once
 
-#include "perfmodel/tensor.h"
+#include "perfmodel/vector/control.h"
 
 namespace perfmodel {
 
@@ -147,6 +147,7 @@ struct AscendCUtils {
         AscendC::SetVectorMask<T>(length, site);
     }
     static void ResetMask(PERFMODEL_SITE) { AscendC::ResetMask(site); }
+    static void SetOverflow(uint64_t keeps_inf, PERFMODEL_SITE) { AscendC::SetCtrlSpr<48, 48>(keeps_inf, site); }
 };
 
 }  // namespace AscendC
