@@ -1,11 +1,12 @@
 """Builds a program's two images, and keeps them. One is for the host and the AIVs, and one for the AICs."""
 
 import hashlib
+import json
 import os
 import re
 import shutil
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
@@ -17,13 +18,14 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from perfmodel.ascendc.compiler import Compiler, find_compiler
-from perfmodel.ascendc.diagnostics import refusal
-from perfmodel.ascendc.dialect import Translation
+from perfmodel.ascendc.diagnostics import errors_in, merged, refusal
+from perfmodel.ascendc.dialect import Kernel, Outline, Translation
+from perfmodel.ascendc.tokens import INCLUDE
+from perfmodel.ascendc.unused import Image
 from perfmodel.base.errors import InputError
 from perfmodel.base.notices import notify
 
 HERE = Path(__file__).parent
-INCLUDE = HERE / "include"
 MAX_KEPT = 500  # builds, of about 100 KiB each
 MAX_MISSING = 30  # headers
 
@@ -49,7 +51,7 @@ class Build:
     def images(self) -> Images:
         """Raises InputError if the program does not compile, or uses a name that is not modelled."""
         texts = self._texts
-        folder = _cached("programs", self._compiler, texts, partial(self._make, texts))
+        folder = _cached("programs", self._compiler, [self.digest], partial(self._make, texts))
         return Images(folder / "program", folder / "cube.so" if len(texts) > 1 else None)
 
     @property
@@ -62,14 +64,31 @@ class Build:
         return find_compiler()
 
     @cached_property
-    def translation(self) -> Translation:
-        """Of the file alone, as the host sees it."""
-        return Translation(self._preprocess(cube=False, ending=""))
+    def translation(self) -> Outline:
+        """Of the file alone, as the host sees it. It is kept, since a library takes long to read."""
+        vector, cube = self._alone
+
+        def make(folder: Path) -> None:
+            (folder / "outline.json").write_text(json.dumps(Translation(vector.result()).outline))
+
+        folder = _cached("outlines", self._compiler, [vector.result(), "" if cube.exception() else cube.result()], make)
+        has_main, kernels, needs_cube_image = json.loads((folder / "outline.json").read_text())
+        return Outline(has_main, [Kernel(name, tuple(parameters)) for name, parameters in kernels], needs_cube_image)
+
+    @cached_property
+    def _alone(self) -> list[Future[str]]:
+        """The cube's text is made before it is known to be needed, so its errors wait."""
+        return self._preprocess_at_once("", False, True)
 
     @cached_property
     def _texts(self) -> list[str]:
-        vector = self._preprocess(False, self.ending) if self.ending else self.translation.original
-        return [vector, self._preprocess(True, self.ending)] if self.translation.needs_cube_image else [vector]
+        images = (False, True) if self.translation.needs_cube_image else (False,)
+        texts = self._preprocess_at_once(self.ending, *images) if self.ending else self._alone
+        return [text.result() for text in texts[: len(images)]]
+
+    def _preprocess_at_once(self, ending: str, *cubes: bool) -> list[Future[str]]:
+        with ThreadPoolExecutor() as pool:
+            return [pool.submit(self._preprocess, cube, ending) for cube in cubes]
 
     def _preprocess(self, cube: bool, ending: str) -> str:
         """A header that is missing is stood in for, so that the refusal can list the other unknown names too."""
@@ -93,43 +112,34 @@ class Build:
                 stand_in = Path(scratch, "missing", name or "").resolve()
                 inside = stand_in.is_relative_to(Path(scratch).resolve())
                 if not found or not name or name in missing or len(missing) > MAX_MISSING or not inside:
-                    raise refusal(errors, None, missing)
+                    raise refusal(errors_in(errors), missing, output=errors)
                 missing[name] = f"{found[1]}:{found[2]}"
                 stand_in.parent.mkdir(parents=True, exist_ok=True)
                 stand_in.touch()
             text = done.stdout.decode("latin-1").replace(str(last), "main.cpp")
             if missing:
-                errors = _compile(self._compiler, Translation(text), Path(scratch, "trial"), "-fsyntax-only")
-                raise refusal(errors, Translation(text), missing)
+                self._compile(text, Path(scratch, "trial.o"), missing)
         return text
 
+    def _compile(self, text: str, output: Path, missing: Mapping[str, str]) -> None:
+        Image(self._compiler, text, self.file.parent).compile(output, missing)
+
     def _make(self, texts: list[str], folder: Path) -> None:
-        compiler, translations = self._compiler, list(map(Translation, texts))
-        objects = [folder / f"{name}.o" for name in ("program", "cube")]
+        compiler, objects = self._compiler, [folder / f"{name}.o" for name in ("program", "cube")]
         with ThreadPoolExecutor() as pool:
             runtime = pool.submit(_cached, "runtime", compiler, [], partial(_make_runtime, compiler))
-            errors = list(pool.map(partial(_compile, compiler), translations, objects))
-        for own, translation in zip(errors, translations, strict=True):
-            if own:
-                raise refusal(own, translation, {})
+            images = [pool.submit(self._compile, text, each, {}) for text, each in zip(texts, objects, strict=False)]
+        if failures := [failure for image in images if (failure := image.exception())]:
+            raise merged(failures)
         links: list[tuple[object, ...]] = [
             (objects[0], runtime.result() / "runtime.o", "-pie", "-rdynamic", "-ldl", "-o", folder / "program")
         ]
         links += [(objects[1], "-shared", "-Wl,-Bsymbolic", "-o", folder / "cube.so")] if len(texts) > 1 else []
         for arguments in links:
             if (done := compiler.run(*arguments, "-pthread")).returncode:
-                raise refusal(done.stderr.decode(errors="replace"), None, {})
+                raise refusal([], {}, output=done.stderr.decode(errors="replace"))
         for each in objects:
             each.unlink(missing_ok=True)
-
-
-def _compile(compiler: Compiler, translation: Translation, output: Path, mode: str = "-c") -> str:
-    """Returns the errors, if it fails."""
-    source = output.with_suffix(".cpp")
-    source.write_text(translation.text, "latin-1")
-    done = compiler.run(*compiler.flags, "-w", mode, source, "-o", output)
-    source.unlink()
-    return (done.stderr.decode(errors="replace") or "error: the compiler was killed") if done.returncode else ""
 
 
 def _make_runtime(compiler: Compiler, folder: Path) -> None:
@@ -177,8 +187,9 @@ def _forget_oldest(home: Path) -> None:
 @cache
 def _tools_digest() -> str:
     """The headers reach a program's key through its text, but the runtime's only through this."""
-    names = ("types", "wire", "language")
-    files = [HERE / "dialect.py", *sorted((HERE / "runtime").iterdir()), *(INCLUDE / f"perfmodel/{n}.h" for n in names)]
+    rewriters = (HERE / f"{name}.py" for name in ("tokens", "dialect", "declarations", "specialisations", "unused"))
+    headers = (INCLUDE / f"perfmodel/{name}.h" for name in ("types", "wire", "language"))
+    files = [*rewriters, *sorted((HERE / "runtime").iterdir()), *headers]
     return _digest(*(file.read_text("latin-1") for file in files))
 
 

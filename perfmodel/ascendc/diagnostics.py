@@ -1,20 +1,26 @@
 """Turns a failed build into one message: every name that is not modelled, or else the compiler's first errors."""
 
 import re
-from collections.abc import Iterator, Mapping
-from functools import cache
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from perfmodel.ascendc.dialect import Translation
 from perfmodel.ascendc.lines import code_at
+from perfmodel.ascendc.tokens import Tokens
 from perfmodel.base.errors import InputError
 from perfmodel.program.instructions import Source
 
 MOST_ERRORS = 3
 MOST_NAMES = 100
+MOST_LETTERS = 400  # of an error, which may spell out a template at any length
 
 _HERE = Path(__file__).parent
-_PLACE = re.compile(r"^(.+?):(\d+):(?:\d+:)? +(?:(?:fatal )?(error): )?(.*)", re.MULTILINE)
+_PLACE = re.compile(r"(.+?):(\d+):(?:\d+:)? +(?:(?:fatal )?(error): )?(.*)")
+# g++ says where it is before its errors, and only when that changes. clang adds notes after each error.
+_CONTEXT = re.compile(r".+?: (?:In|At) ")
+_CHAIN_BEFORE = re.compile(r"(?:recursively )?required (?:from|by)")
+_CHAIN_AFTER = re.compile(r"note: (?:in instantiation of|while substituting)")
+_ASSERTION = re.compile(r"static(?: assertion|_assert) failed(?: due to requirement '.*?'(?=[ :]|$))?:? ?(.*)")
 _UNDECLARED = re.compile(
     r"'(?:\w+::)*(\w+)'(?: in namespace '[\w:]+')? "
     r"(?:was not declared|is not a member|has not been declared|does not name)"
@@ -23,9 +29,58 @@ _UNDECLARED = re.compile(
 )
 _NO_OVERLOAD = re.compile(r"no matching (?:member )?(?:function for call to|constructor for initialization of) '(.*)")
 _VENDORS = {"AscendC", "Reg", "MicroAPI", "Te", "platform_ascendc", "matmul_tiling", "ge", "gert"}
-_VENDOR_STYLE = re.compile(r"(?:acl|ACL_|asc_|__|Hccl|REGIST|vector_)\w+|(?:thread|block|grid)(?:Idx|Dim)|dim3")
+_VENDOR_STYLE = re.compile(
+    r"(?:acl|ACL_|asc_|__|(?:load|copy)_(?:gm|ubuf|cbuf|matrix)_|Hccl|REGIST|vector_)\w+|(?:thread|block|grid)(?:Idx|Dim)|dim3"
+)
 _VENDOR_HEADER = re.compile(r"(?:acl|lib|tiling|\w+_api|kernel_\w+|utils|graph|register|torch\w*|hccl)[/.]")
-_OVERLOAD = "no modelled overload takes these arguments"
+
+
+class Error(NamedTuple):
+    place: Source
+    text: str
+    chain: list[Source]
+    """The lines that instantiated it, from the inside out."""
+
+    @property
+    def instantiated(self) -> bool:
+        return bool(self.chain)
+
+    @property
+    def undeclared(self) -> str | None:
+        found = _UNDECLARED.search(self.text)
+        return found and next(filter(None, found.groups()))
+
+    @property
+    def source(self) -> Source:
+        """One inside a header of ours or the system's is moved to the nearest line of the program."""
+        return next((each for each in (self.place, *self.chain) if not _is_system(each)), self.place)
+
+
+def errors_in(output: str) -> list[Error]:
+    errors: list[Error] = []
+    chain: list[Source] = []
+    for line in output.splitlines():
+        if _CONTEXT.match(line) and not _PLACE.match(line):
+            chain = []
+        elif (found := _PLACE.match(line)) and not line.startswith(("In file included", " ")):
+            source, text = Source(found[1], int(found[2])), found[4]
+            if found[3]:
+                errors.append(Error(source, text, list(chain)))
+            elif _CHAIN_BEFORE.match(text):
+                chain.append(source)
+            elif errors and _CHAIN_AFTER.match(text):
+                errors[-1].chain.append(source)
+    return errors
+
+
+class _NotModelled(InputError):
+    places: Mapping[str, object]
+
+
+def merged(failures: Sequence[BaseException]) -> BaseException:
+    """Of the two images, which may each lack names of their own."""
+    lists = [failure.places for failure in failures if isinstance(failure, _NotModelled)]
+    return not_modelled({**lists[0], **lists[-1], **lists[0]}) if len(lists) == len(failures) else failures[0]
 
 
 def not_modelled(places: Mapping[str, object]) -> InputError:
@@ -36,33 +91,50 @@ def not_modelled(places: Mapping[str, object]) -> InputError:
     if len(lines) > 1:
         rest = [f"and {len(lines) - MOST_NAMES:,} more"] if len(lines) > MOST_NAMES else []
         lines = [f"{len(lines)} things that the program uses are not modelled:", *lines[:MOST_NAMES], *rest]
-    return InputError("\n  ".join(lines))
+    error = _NotModelled("\n  ".join(lines))
+    error.places = places
+    return error
 
 
-def refusal(output: str, translation: Translation | None, missing: Mapping[str, str]) -> InputError:
-    """`output` is the compiler's. `missing` gives the line that includes each header that was not found."""
+def refusal(
+    errors: Sequence[Error],
+    missing: Mapping[str, str],
+    tokens: Tokens | None = None,
+    failing: Collection[int] = (),
+    output: str = "",
+) -> InputError:
+    """`missing` gives the line that includes each header that was not found. Of the `tokens`, only those that are
+    `failing` are searched for names. `output` is the compiler's, for when no error has a line."""
     if own := next((name for name in missing if not _VENDOR_HEADER.match(name)), None):
         return InputError(f"{missing[own]}: cannot find the header {own}; name its folder with -I, or `source.include`")
     unknown: dict[str, object] = {f"the header {name}": place for name, place in missing.items()}
-    for name, source in _unknown_names(output, translation) if translation else ():
-        unknown.setdefault(name, source)
-    errors = list(dict.fromkeys(_errors(output)))
-    for source, text in errors:
-        if (
-            (called := _NO_OVERLOAD.match(text))
-            and (name := _callee(called[1])) in _ours()
-            and not unknown.keys() & {name}
-        ):
-            unknown.setdefault(f"{name} with these arguments", source)
-    if unknown and (missing or (translation and not _plain_mistake(errors, unknown))):
+    if tokens:
+        for name, source in _unknown_names(errors, tokens, failing):
+            unknown.setdefault(name, source)
+        if not unknown and errors and (assertion := _ASSERTION.match(errors[0].text)):
+            return _failed_assertion(errors[0], assertion[1].strip('"'))
+        for error in errors:
+            called = _NO_OVERLOAD.match(error.text)
+            if called and (name := _callee(called[1])) in tokens.ours and name not in unknown:
+                unknown.setdefault(f"{name} with these arguments", error.source)
+    if unknown and (missing or not _plain_mistake(errors, unknown)):
         return not_modelled(unknown)
-    shown = [f"{source}: {text}\n    {code_at(source)}".rstrip() for source, text in errors[:MOST_ERRORS]]
+    first = list(dict.fromkeys((error.source, error.text[:MOST_LETTERS]) for error in errors))[:MOST_ERRORS]
+    shown = [f"{source}: {text}\n    {code_at(source)}".rstrip() for source, text in first]
     return InputError("\n  ".join(["the program does not compile:", *(shown or _linker_errors(output))]))
 
 
-def _plain_mistake(errors: list[tuple[Source, str]], unknown: Mapping[str, object]) -> bool:
+def _failed_assertion(error: Error, message: str) -> InputError:
+    """What follows from it is left out. The program's line is the innermost in the file where the chain starts."""
+    chain = [each for each in error.chain if not _is_system(each)]
+    user = next((each for each in chain if each.file == chain[-1].file), error.source)
+    where = f" ({error.place})" if user != error.place and not _is_system(error.place) else ""
+    return InputError(f"{user}: a static_assert fails: {message or code_at(error.place)}{where}")
+
+
+def _plain_mistake(errors: Sequence[Error], unknown: Mapping[str, object]) -> bool:
     """An earlier error may be all that is wrong with a call's arguments."""
-    return all(name.endswith("arguments") for name in unknown) and errors[0][0] not in unknown.values()
+    return all(name.endswith("arguments") for name in unknown) and errors[0].source not in unknown.values()
 
 
 def _callee(quoted: str) -> str:
@@ -70,53 +142,43 @@ def _callee(quoted: str) -> str:
     return re.split(r"\W", name.rpartition("::")[2])[0]
 
 
-def _unknown_names(output: str, translation: Translation) -> Iterator[tuple[str, Source]]:
+def lacking(tokens: Tokens) -> list[int]:
+    """The names in a namespace of the vendor's that neither we declare, nor the program itself."""
+    words, known = tokens.words, tokens.ours | {"template"}
+    vendors = [at for at, word in enumerate(words) if word in _VENDORS]
+    for at in vendors:
+        if tokens.word(at - 1) == "namespace" and tokens.word(body := tokens.next(at, "{", ";")) == "{":
+            if "namespace" in (added := tokens.inside(body)):  # it may bring in any name
+                return []
+            known.update(added)
+    names = (at + 2 for at in vendors if tokens.word(at + 1) == "::" and tokens.word(at + 2).isidentifier())
+    return [at for at in names if words[at] not in known]
+
+
+def _unknown_names(errors: Sequence[Error], tokens: Tokens, failing: Collection[int]) -> Iterator[tuple[str, Source]]:
     """The compiler stops reading a statement at its first error, so the tokens are searched as well."""
-    undeclared = {name for found in _UNDECLARED.finditer(output) for name in found.groups() if name}
-    words = ["", "", *(token.text for token in translation.tokens), ""]
-    extends = any(
-        word == "namespace" and words[at + 1] in _VENDORS for at, word in enumerate(words) if words[at - 1] != "using"
-    )
-    for at, (name, _, source) in enumerate(translation.tokens, 2):
-        scope = words[at - 2] if words[at - 1] == "::" else ""
-        if scope in _VENDORS and name.isidentifier() and name != "template":
-            if name in undeclared or (name not in _ours() and not extends):
-                yield f"{scope}::{name}", source
+    undeclared, lacked = {error.undeclared for error in errors}, set(lacking(tokens))
+    members = {error.undeclared for error in errors if "member" in error.text and "AscendC::" in error.text}
+    for at in sorted(failing):
+        name, scope = tokens.words[at], tokens.word(at - 2) if tokens.word(at - 1) == "::" else ""
+        if at in lacked or name.startswith(("__simt_", "__aicpu", "__launch_bounds", "__kfc_")):
+            yield f"{scope}::{name}" if scope else name, tokens.source(at)
         elif name in undeclared:
-            called = name[0].isupper() and not name.isupper() and words[at + 1] in ("(", "<", "::")
-            if called or scope in _ours() or _VENDOR_STYLE.fullmatch(name) or _of_ours(name, output):
-                yield f"{scope}::{name}" if scope else name, source
-        elif name.startswith(("__simt_", "__aicpu", "__launch_bounds", "__kfc_")):
-            yield name, source
+            called = not name.isupper() and tokens.word(at + 1) in ("(", "<", "::")
+            if (
+                (called and name[0].isupper())
+                or scope in tokens.ours
+                or _VENDOR_STYLE.fullmatch(name)
+                or name in members
+            ):
+                yield f"{scope}::{name}" if scope else name, tokens.source(at)
 
 
-def _of_ours(member: str, output: str) -> bool:
-    """Whether the compiler missed it in a class of the vendor's."""
-    return any(f"'{member}'" in line and "AscendC::" in line for line in output.splitlines() if "member" in line)
-
-
-def _errors(output: str) -> Iterator[tuple[Source, str]]:
-    """One inside a header of ours or the system's is moved to the nearest line of the program that is cited with it."""
-    places = [(Source(file, int(line)), error, text) for file, line, error, text in _PLACE.findall(output)]
-    for at, (source, error, text) in enumerate(places):
-        if error:
-            before_first = "required from" in output  # as g++ has it; clang's notes follow their error
-            nearby = places[at::-1] if before_first else places[at:]
-            yield next((each for each, *_ in nearby if not _is_library(each)), source), text
-
-
-def _is_library(source: Source) -> bool:
-    return source.file.startswith((str(_HERE), "/usr/", "In file included", " ")) or "/ziglang/" in source.file
+def _is_system(source: Source) -> bool:
+    return source.file.startswith((str(_HERE), "/usr/")) or "/ziglang/" in source.file
 
 
 def _linker_errors(output: str) -> list[str]:
     undefined = dict.fromkeys(re.findall(r"undefined (?:reference to `|symbol: )([^'\n]*)", output))
     lines = [f"{name} is used, but no file of the program defines it" for name in undefined]
     return (lines or output.strip().splitlines())[:MOST_ERRORS]
-
-
-@cache
-def _ours() -> set[str]:
-    """Every word of our headers, outside their comments."""
-    texts = (re.sub("//.*", "", header.read_text("utf-8")) for header in (_HERE / "include").rglob("*.h"))
-    return {word for text in texts for word in re.findall(r"\w+", text)}

@@ -50,6 +50,7 @@ inline aclError aclrtCreateContext(aclrtContext* context, int32_t) { return perf
 inline aclError aclrtGetCurrentContext(aclrtContext* context) { return perfmodel::make_handle(context); }
 inline aclError aclrtSetCurrentContext(aclrtContext) { return ACL_SUCCESS; }
 inline aclError aclrtDestroyContext(aclrtContext) { return ACL_SUCCESS; }
+inline aclError aclrtGetHardwareSyncAddr(void** address) { return perfmodel::make_handle(address); }
 inline aclError aclrtCreateStream(aclrtStream* stream) { return perfmodel::make_handle(stream); }
 inline aclError aclrtSynchronizeStream(aclrtStream) { return ACL_SUCCESS; }
 inline aclError aclrtSynchronizeStreamWithTimeout(aclrtStream, int32_t) { return ACL_SUCCESS; }

@@ -44,15 +44,21 @@ enum event_t : int { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVEN
 extern PERFMODEL_SHARED int64_t block_idx, block_num;
 
 // They take plain types, so that a program's own templates and std's do not tie with them.
-#define PERFMODEL_EXTREMES(T)                           \
-    constexpr T min(T a, T b) { return b < a ? b : a; } \
-    constexpr T max(T a, T b) { return a < b ? b : a; }
-PERFMODEL_EXTREMES(int32_t)
-PERFMODEL_EXTREMES(uint32_t)
-PERFMODEL_EXTREMES(int64_t)
-PERFMODEL_EXTREMES(uint64_t)
-PERFMODEL_EXTREMES(float)
-#undef PERFMODEL_EXTREMES
+#define PERFMODEL_PAIR(T, U)                               \
+    constexpr auto min(T a, U b) { return b < a ? b : a; } \
+    constexpr auto max(T a, U b) { return a < b ? b : a; }
+#define PERFMODEL_PAIRS(T) \
+    PERFMODEL_PAIR(T, int32_t) PERFMODEL_PAIR(T, uint32_t) PERFMODEL_PAIR(T, int64_t) PERFMODEL_PAIR(T, uint64_t)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsign-compare"
+PERFMODEL_PAIRS(int32_t)
+PERFMODEL_PAIRS(uint32_t)
+PERFMODEL_PAIRS(int64_t)
+PERFMODEL_PAIRS(uint64_t)
+PERFMODEL_PAIR(float, float)
+#pragma GCC diagnostic pop
+#undef PERFMODEL_PAIRS
+#undef PERFMODEL_PAIR
 
 namespace perfmodel {
 
@@ -74,6 +80,12 @@ PERFMODEL_SHARED void run_launch(Site site, const char* key, const void* kernel,
                                  Values<uintptr_t> pointers);
 // Each kernel starts with this. It is called once before its launch, only to say what it is, and then returns.
 PERFMODEL_SHARED bool describe(const char* name, const char* parameters, int cubes, int vectors);
+
+// What is left of a library's block that does not compile: see perfmodel/ascendc/unused.py. It is never defined.
+template <int block>
+struct Lacking {};
+template <int block>
+[[noreturn]] Lacking<block> lacks();
 
 #ifdef __DAV_CUBE__
 constexpr bool cube_image = true;

@@ -19,7 +19,9 @@ inline void InitSocState(PERFMODEL_SITE) { perfmodel::issue(site, "InitSocState"
 
 constexpr uint32_t GetVecLen() { return ONE_REPEAT_BYTE_SIZE; }
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
-constexpr uint32_t VECTOR_REG_WIDTH = ONE_REPEAT_BYTE_SIZE;
+constexpr uint32_t VECTOR_REG_WIDTH = ONE_REPEAT_BYTE_SIZE, ONE_BLOCK_SIZE = ONE_BLK_SIZE;
+// The numbers by which a tiling names a type.
+constexpr uint32_t DT_FLOAT = 0, DT_FLOAT16 = 1, DT_INT8 = 2, DT_INT32 = 3, DT_BF16 = 27;
 // A constant of the architecture, which a chip file cannot change.
 constexpr uint32_t TOTAL_UB_SIZE = (__NPU_ARCH__ == 3510 ? 248 : 192) * 1024;
 constexpr uint32_t GetUBSizeInBytes() { return TOTAL_UB_SIZE; }
@@ -28,6 +30,8 @@ inline uint32_t GetRuntimeUBSize(PERFMODEL_SITE) { return perfmodel::ask(site, "
 // No library call here uses the toolkit's part of a workspace, but programs allocate it.
 inline uint8_t* GetUserWorkspace(uint8_t* workspace) { return workspace; }
 inline void SetSysWorkspace(uint8_t*) {}
+// Nor do the flags between cores need memory.
+inline void SetSyncBaseAddr(uint64_t) {}
 
 PERFMODEL_ENUM(enum class, CacheLine, SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE)
 PERFMODEL_ENUM(enum class, DcciDst, CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC)
@@ -93,6 +97,7 @@ using AscendC::g_coreType;
 #define ASCEND_IS_NOT_AIC ASCEND_IS_AIV
 #define ASCEND_IS_NOT_AIV ASCEND_IS_AIC
 
+inline void icache_preload(int64_t) {}
 inline int64_t get_block_idx() { return block_idx; }
 inline int64_t get_block_num() { return block_num; }
 inline int64_t get_subblockid() { return perfmodel::core.sub_index; }

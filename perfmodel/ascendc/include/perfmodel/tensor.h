@@ -95,6 +95,11 @@ public:
     LocalTensor(TPosition position, uint32_t start, uint32_t size, PERFMODEL_SITE)
         : LocalTensor(perfmodel::Buffer{position, start, bytes_for(size), site}) {}
 
+    // For `dst = a + b`.
+    template <typename Pending, typename = typename Pending::IsPending>
+    const LocalTensor& operator=(const Pending& pending) const {
+        return pending.into(*this), *this;
+    }
     LocalTensor operator[](uint32_t offset) const {
         LocalTensor part = *this;
         part.address += bytes_for(offset);

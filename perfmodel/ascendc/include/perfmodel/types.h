@@ -29,10 +29,9 @@ public:
     constexpr Float16(T value) : bits(encode(static_cast<double>(value))) {}
 
     constexpr operator float() const {
-        int exponent = bits >> mantissa_bits & top, mantissa = bits & (one - 1);
-        double size = exponent ? (one + mantissa) * step(exponent) : mantissa * step(1);
-        if (exponent == top) size = mantissa ? __builtin_nan("") : __builtin_inf();
-        return static_cast<float>(bits >> 15 ? -size : size);
+        uint32_t size = bits & 0x7FFF, wide = uint32_t{bits} >> 15 << 31 | size << (23 - mantissa_bits);
+        if (size >= top * one) return __builtin_bit_cast(float, wide | 0x7F800000);
+        return __builtin_bit_cast(float, wide) * __builtin_bit_cast(float, (254 - top / 2) << 23);  // the biases differ
     }
     constexpr Float16 operator-() const { return -static_cast<float>(*this); }
 
@@ -109,8 +108,18 @@ using fp4x2_e2m1_t = perfmodel::Code<4>;
 using fp4x2_e1m2_t = perfmodel::Code<5>;
 using int4x2_t = perfmodel::Code<6>;
 using int4b_t = int4x2_t;
+// The compiler's own spellings.
+using float32_t = float;
+using float8_e4m3_t = fp8_e4m3fn_t;
+using float8_e5m2_t = fp8_e5m2_t;
+using float8_e8m0_t = fp8_e8m0_t;
+using float4_e2m1x2_t = fp4x2_e2m1_t;
+using float4_e1m2x2_t = fp4x2_e1m2_t;
 
 namespace AscendC {
+// In L0A and L0B, these say that the elements have scales.
+using mx_fp8_e4m3_t = perfmodel::Code<7>;
+using mx_fp8_e5m2_t = perfmodel::Code<8>;
 using ::fp8_e8m0_t;
 using ::int4b_t;
 }  // namespace AscendC
@@ -132,8 +141,8 @@ constexpr const char* type_name() {
     if (std::is_same_v<T, half>) return "float16";
     if (std::is_same_v<T, bfloat16_t>) return "bfloat16";
     if (std::is_same_v<T, hifloat8_t>) return "hifloat8";
-    if (std::is_same_v<T, fp8_e4m3fn_t>) return "float8_e4m3fn";
-    if (std::is_same_v<T, fp8_e5m2_t>) return "float8_e5m2";
+    if (std::is_same_v<T, fp8_e4m3fn_t> || std::is_same_v<T, AscendC::mx_fp8_e4m3_t>) return "float8_e4m3fn";
+    if (std::is_same_v<T, fp8_e5m2_t> || std::is_same_v<T, AscendC::mx_fp8_e5m2_t>) return "float8_e5m2";
     if (std::is_same_v<T, fp8_e8m0_t>) return "float8_e8m0fnu";
     if (std::is_same_v<T, fp4x2_e2m1_t>) return "float4_e2m1fn";
     if (std::is_same_v<T, fp4x2_e1m2_t>) return "float4_e1m2fn";

@@ -1,0 +1,10 @@
+// The host's bfloat16, which is a type apart from `bfloat16_t`.
+#pragma once
+
+#include "perfmodel/types.h"
+
+namespace op {
+struct bfloat16 : perfmodel::Float16<7> {
+    using Float16::Float16;
+};
+}  // namespace op

@@ -1,0 +1,10 @@
+// The host's float16, which is a type apart from `half`.
+#pragma once
+
+#include "perfmodel/types.h"
+
+namespace op {
+struct fp16_t : perfmodel::Float16<10> {
+    using Float16::Float16;
+};
+}  // namespace op
