@@ -3,18 +3,16 @@
 import os
 import resource
 import selectors
-import shutil
 import signal
 import struct
 import subprocess
 import time
-from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import dataclass
 
-from perfmodel.ascendc import compiler
-from perfmodel.ascendc.build import HERE, Images
+from perfmodel.ascendc.build import Images
+from perfmodel.ascendc.callers import Callers
 from perfmodel.ascendc.memory import ADDRESSES, DeviceMemory
 from perfmodel.ascendc.settings import SourceSettings
 from perfmodel.ascendc.wire import Call, decode
@@ -39,6 +37,18 @@ class Stopped(Exception):
     def __init__(self, what: str, source: Source | None = None) -> None:
         super().__init__(what)
         self.source = source
+
+
+@dataclass
+class Batch:
+    """What the program has done since the last reply."""
+
+    lines: list[bytes]
+    """A call each. Equal lines are equal calls. Only the last can be a question."""
+    raw: list[tuple[int, ...]]
+    """For a raw pointer's first use of some memory: the address, and whether it writes."""
+    stopped: Stopped | None = None
+    """What came after the calls, if it did not go on."""
 
 
 class Child:
@@ -66,19 +76,22 @@ class Child:
         with suppress(OSError, ValueError):  # it may have ended, or have a lower limit already
             resource.prlimit(self._process.pid, resource.RLIMIT_CORE, (0, 0))
             resource.prlimit(self._process.pid, resource.RLIMIT_DATA, (self._limits.memory,) * 2)
-        self._calls, self._unfinished = calls, bytearray()
-        self._lines: deque[bytes] = deque()
+        self._calls, self._unread = calls, bytearray()
+        self._definitions: list[bytes] = []
+        self._main_file = str(settings.file)
+        self.launched_from = ""
+        """The host's frames, while a kernel runs."""
         self.stdout, self.stderr = bytearray(), bytearray()
         self._selector = selectors.DefaultSelector()
         for file, kept in (
-            (calls, self._unfinished),
+            (calls, self._unread),
             (self._process.stdout, self.stdout),
             (self._process.stderr, self.stderr),
         ):
             self._selector.register(file, selectors.EVENT_READ, kept)  # type: ignore[arg-type]
         self._host_seconds = 0.0
         self._overrun = ""
-        self._running, self._stopped = True, False
+        self.alive = True
 
     def close(self) -> None:
         """What it has printed is kept."""
@@ -101,37 +114,48 @@ class Child:
         self.drain()
         self.stdout += text.encode() if len(self.stdout) < MAX_OUTPUT else b""
 
-    def abandon_block(self) -> bool:
-        """Drops the running block's calls up to its next question. Returns whether the program is still there."""
-        try:
-            while self._running and self.next_call(in_kernel=True):
-                pass
-        except Stopped:
-            return False
-        return not self._stopped
-
     def reply(self, words: Iterable[int]) -> None:
-        self._running = True
         own = [word % 2**64 for word in words] or [0]
-        with suppress(BrokenPipeError):  # the next call finds that it has gone
+        with suppress(BrokenPipeError):  # the next batch finds that it has gone
             os.write(self._replies, struct.pack(f"{1 + len(own)}Q", len(own), *own))
 
-    def next_call(self, in_kernel: bool) -> Call | None:
-        """None once the host has ended. Raises Stopped."""
-        if not self._lines:
-            self._wait(in_kernel)
-        if not self._lines:
-            status = self.exit_status
-            if status < 0 or in_kernel:
-                raise Stopped(self._overrun or self._cause(max(0, -status)))
-            return None
-        call = decode(self._lines.popleft())
-        self._running = not call.asks
-        if call.name == "stopped":
-            self._stopped = True
-            number, *frames = call.arguments
-            raise Stopped(self._overrun or self._cause(number), self._line_of(frames))
-        return call
+    def next_batch(self, in_kernel: bool) -> Batch | None:
+        """None once the host has ended. The program then waits for a reply, so nothing runs beside a handler."""
+        self._wait(in_kernel)
+        lines, whole = bytes(self._unread).split(b"\n")[:-1], self._has_batch
+        self._unread.clear()
+        batch, first = Batch([], []), 0
+        for line in lines:
+            if line[:1] == b"[":
+                self._definitions.append(line)
+            elif line.startswith(b"raw"):
+                batch.raw.append(tuple(map(int, line.split()[1:])))
+            elif line.startswith(b"stopped"):
+                _, number, frames = line.decode().split(" ", 2)
+                batch.stopped = Stopped(self._overrun or self._cause(int(number)), self._line_of(frames))
+            else:
+                break
+            first += 1
+        if whole:
+            batch.lines = lines[first:-1]
+        elif not batch.stopped:
+            if (status := self.exit_status) >= 0 and not in_kernel:
+                return None
+            batch.stopped = Stopped(self._overrun or self._cause(max(0, -status)))
+        self.alive = not batch.stopped
+        return batch
+
+    def call(self, line: bytes) -> Call:
+        """One of a batch."""
+        number, *addresses = line.split()
+        return decode(self._definitions[int(number) - 1], addresses, self._callers)
+
+    def _callers(self, file: str, frames: str) -> Callers | None:
+        return None if file == self._main_file else Callers(self._images, frames + self.launched_from, self._main_file)
+
+    @property
+    def _has_batch(self) -> bool:
+        return self._unread.endswith(b"\n\n") or self._unread == b"\n"
 
     @property
     def exit_status(self) -> int:
@@ -141,11 +165,11 @@ class Child:
             raise Stopped("closed its channel to perfmodel") from None
 
     def _wait(self, in_kernel: bool) -> None:
-        """Until there is a call, or there will be no more."""
+        """Until there is a batch, or there will be no more."""
         key = "kernel_seconds" if in_kernel else "host_seconds"
         limit, began = getattr(self._limits, key), time.monotonic()
         deadline = began + limit - (0 if in_kernel else self._host_seconds)
-        while not self._lines and self._calls in self._selector.get_map():
+        while not self._has_batch and self._calls in self._selector.get_map():
             if (left := deadline - time.monotonic()) > 0:
                 if not self._read(min(left, 1)) and self._process.poll() is not None:  # a fork may hold the channel
                     break
@@ -163,9 +187,8 @@ class Child:
         for (file, number, _, kept), _ in ready:
             if not (got := os.read(number, _CHUNK)):
                 self._selector.unregister(file)
-            elif kept is self._unfinished:
-                *lines, kept[:] = (bytes(kept) + got).split(b"\n")
-                self._lines += lines
+            elif kept is self._unread:
+                kept += got
             elif len(kept) < MAX_OUTPUT:
                 kept += got
                 kept += b"\n[the rest is not kept]\n" if len(kept) >= MAX_OUTPUT else b""
@@ -179,13 +202,7 @@ class Child:
             return f"ran out of memory; source.limits.memory is {self._limits.memory / 2**30:g} GiB"
         return _SIGNALS.get(number, f"crashed ({signal.strsignal(number)})")  # type: ignore[call-overload, no-any-return]
 
-    def _line_of(self, frames: Sequence[tuple[int, int]]) -> Source | None:
+    def _line_of(self, frames: str) -> Source | None:
         """The innermost in the program's own files."""
-        for cube, offset in frames if shutil.which("addr2line") else ():
-            found = compiler.run(["addr2line", "-i", "-e", str(self._images[cube]), hex(offset)]).stdout
-            for place in os.fsdecode(found).splitlines():
-                file, _, line = place.partition(" (discriminator")[0].rpartition(":")
-                own = Path(file).is_file() and not file.startswith((str(HERE), "/usr/")) and "/ziglang/" not in file
-                if own and line.isdigit() and int(line):
-                    return Source(file, int(line))
-        return None
+        callers = Callers(self._images, frames + self.launched_from, self._main_file)
+        return next((line._replace(callers=callers) for line in callers.lines()), None)

@@ -32,8 +32,12 @@ _ANYWHERE = 2**62
 _NOWHERE = Source("", 0)
 
 
-class Registers:
-    """A kind of state that InitSocState puts back, such as the mask or the atomic mode."""
+class Plain:
+    """A kind of state that is plain data and comes back to the same values, so calls that use it can be replayed."""
+
+
+class Registers(Plain):
+    """One that InitSocState puts back, such as the mask or the atomic mode."""
 
 
 class SourceCore(Core):
@@ -49,17 +53,28 @@ class SourceCore(Core):
         """Its name, without the overload's."""
         self.declared: dict[tuple[Memory, int], Buffer] = {}
         """By address: the buffers that the TPipe has handed out."""
-        self._static: dict[tuple[Memory, int, int, Source], Buffer] = {}
-        self._states: dict[Callable[[], Any], Any] = {}
+        self.plain: dict[Callable[[], Any], Any] = {}
+        self.others: dict[Callable[[], Any], Any] = {}
+        """These two are its states, by kind."""
+        self.replayable = True
+        """The call in hand has gone by nothing but its arguments, the plain states and `declared`."""
+        self.mode_changed = False
+        """It may have changed one of the last two."""
+        self._static = recording.static_buffers.setdefault((stream.kind, stream.vector_core), {})
 
     def state(self, kind: Callable[[], State]) -> State:
         """This core's one `kind()`: what some calls set, and later ones go by."""
-        if kind not in self._states:
-            self._states[kind] = kind()
-        return self._states[kind]  # type: ignore[no-any-return]
+        plain = isinstance(kind, type) and issubclass(kind, Plain)
+        self.mode_changed |= plain
+        self.replayable &= plain
+        states = self.plain if plain else self.others
+        if kind not in states:
+            states[kind] = kind()
+        return states[kind]  # type: ignore[no-any-return]
 
     def reset_registers(self) -> None:
-        self._states = {kind: state for kind, state in self._states.items() if not isinstance(state, Registers)}
+        self.plain = {kind: state for kind, state in self.plain.items() if not isinstance(state, Registers)}
+        self.mode_changed = True
 
     def has(self, pipe: Pipe) -> bool:
         return pipe is Pipe.S or pipe in PIPES[self.kind]
@@ -83,6 +98,7 @@ class SourceCore(Core):
             raise NotModelled("a pointer to a struct as an operand")
         memory, type_ = self.recording.memory, dtype(pointer.element)
         if memory.block_at(pointer.address):
+            self.replayable = False
             return Global(type_, pointer.address)
         address = pointer.address - (memory.ub_start if pointer.address >= 2**32 else 0)
         if not 0 <= address < 2**32:
@@ -147,18 +163,18 @@ class SourceCore(Core):
         self._recorder.emit(instruction)
         return instruction
 
-    def settle(self) -> None:
-        """Lets the data catch up with this core's scalar unit. Other cores run until it can."""
-        self.recording.settle(self.stream)
-
-    def contents(self, view: View) -> Array:
-        """What the view holds now. It is not an access of the kernel's."""
+    def contents(self, view: View, seen_by: Pipe = Pipe.V) -> Array:
+        """What the view holds once that pipe has done its work so far. It is not an access of the kernel's."""
         self._reach(view, writes=False)
-        return self._look(view, ORIGIN)
+        self.replayable = False
+        return self.recording.read(self.stream, view, seen_by)
 
     def _look(self, view: View, origin: tuple[int, ...]) -> Array:
-        self.settle()
-        return self.recording.storages[self.stream].read(view, origin)
+        return self.contents(view, Pipe.S)
+
+    def _wait_for_pipes(self, view: View, writes: bool) -> None:
+        self.replayable = False
+        super()._wait_for_pipes(view, writes)
 
     def _emit(self, kind: type[Instruction], pipe: Pipe, *fields: Any, **named: Any) -> None:
         self.emit(kind, pipe, *fields, **named)
@@ -174,7 +190,6 @@ class SourceCore(Core):
                 raise KernelFault(
                     f"out of range: {self.call} {does} bytes {first:,}:{end:,} of {view.name}, which holds {size:,} B"
                 )
-            view.vote_for_pitch()
             if writes:
                 self.recording.note_write(view)
             return

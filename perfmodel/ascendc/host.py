@@ -7,12 +7,13 @@ from pathlib import Path
 
 from perfmodel.ascendc import calls
 from perfmodel.ascendc.arguments import Arguments
+from perfmodel.ascendc.blocks import END
 from perfmodel.ascendc.build import Images
 from perfmodel.ascendc.child import Child, Stopped
 from perfmodel.ascendc.diagnostics import not_modelled
 from perfmodel.ascendc.lines import code_at
-from perfmodel.ascendc.memory import DeviceMemory
-from perfmodel.ascendc.recording import END, Recording, SourceLaunch
+from perfmodel.ascendc.memory import Block, DeviceMemory
+from perfmodel.ascendc.recording import Recording, SourceLaunch
 from perfmodel.ascendc.settings import SourceSettings
 from perfmodel.ascendc.wire import NotModelled
 from perfmodel.base.errors import InputError, KernelFault
@@ -29,13 +30,23 @@ MOST_LINES = 10  # of a stopped program's output, in the message
 
 class Host:
     def __init__(
-        self, images: Images, settings: SourceSettings, chip: Chip, memory: DeviceMemory, arguments: Arguments | None
+        self,
+        images: Images,
+        settings: SourceSettings,
+        chip: Chip,
+        memory: DeviceMemory,
+        arguments: Arguments | None,
+        with_data: bool,
     ) -> None:
         self.images, self.settings, self.chip, self.memory = images, settings, chip, memory
         self.site = Source(str(settings.file), 0)
         """The line of the host's latest call."""
         self.call = ""
-        self.arguments = arguments
+        self.arguments, self.with_data = arguments, with_data
+        self.first_read_back: int | None = None
+        """How many launches there were when the host first copied a result back."""
+        self.skipped_from: Source | None = None
+        self._results: set[Block] = set()
         self.folder = settings.cwd or Path.cwd()
         self.refused: dict[str, object] = {}
         """What is not modelled, and where. A launch goes on after one, to find the rest."""
@@ -50,7 +61,7 @@ class Host:
             with closing(child):
                 try:
                     self._serve()
-                    status = child.exit_status
+                    status = 0 if self.skipped_from else child.exit_status
                 except Stopped as stopped:
                     raise self.fault(stopped, "the host", self.site) from None
         except (InputError, KernelFault):
@@ -65,15 +76,22 @@ class Host:
         if (text := f"{self.site}: {message}") not in self.warnings:
             self.warnings.append(text)
 
-    def count(self, stream: Stream | None) -> None:
-        self._calls[stream] += 1
+    def read_back(self, block: Block) -> None:
+        """Without data the program ends at its first look at a result, since all that follows would be wrong."""
+        if self.launches and self.first_read_back is None and block in self._results:
+            self.first_read_back = len(self.launches)
+        if block.skipped:
+            self.skipped_from = self.site
+
+    def count(self, stream: Stream | None, more: int) -> None:
+        self._calls[stream] += more
         if self._calls[stream] > (limit := self.settings.limits.calls):
             raise Stopped(f"has made {limit:,} calls. If that is no endless loop, raise source.limits.calls")
 
     def fault(self, stopped: Stopped, who: str, last_call: Source) -> KernelFault:
         source = stopped.source or last_call
         lines = [f"{source if source.line else source.file}: {who} {stopped}"]
-        lines += filter(None, [f"    {code_at(source)}".rstrip()])
+        lines += filter(None, [f"    {code_at(source)}".rstrip() + source.chain])
         if source.line and not stopped.source:
             lines.append("  That is the last call that it made.")
         self.child.drain()
@@ -98,22 +116,29 @@ class Host:
                 raise
             if not text.startswith(site.file):  # else it is of an earlier instruction, or of another core
                 text = f"{site}: {text if text.startswith(who) else f'{who}: {text}'}\n    {code_at(site)}".rstrip()
+                text += site.chain
             raise type(error)(text) from None
 
     def _serve(self) -> None:
-        while call := self.child.next_call(in_kernel=False):
-            self.site, self.call = call.source if call.source.line else self.site, call.name.partition("/")[0]
-            self.count(None)
-            words: Sequence[int] = (END,)
-            if call.name == "<<<>>>":
-                self._launch(*call.arguments)
-            else:
-                with self.blaming(self.site, "the host", fatal=True):
-                    words = calls.on_host(self, call)
-            if self.refused:
-                raise not_modelled(self.refused)
-            if call.asks:
-                self.child.reply(words)
+        while batch := self.child.next_batch(in_kernel=False):
+            words: Sequence[int] = ()
+            for call in map(self.child.call, batch.lines):
+                self.site, self.call = call.source if call.source.line else self.site, call.name.partition("/")[0]
+                if call.name == "<<<>>>":
+                    self.child.launched_from = getattr(call.source.callers, "frames", "")
+                    self._launch(*call.arguments)
+                    self.child.launched_from, words = "", (END,)
+                else:
+                    with self.blaming(self.site, "the host", fatal=True):
+                        words = calls.on_host(self, call)
+                if self.refused:
+                    raise not_modelled(self.refused)
+            if batch.stopped:
+                raise batch.stopped
+            if self.skipped_from:
+                return
+            self.count(None, len(batch.lines))
+            self.child.reply(words)
 
     def _launch(
         self, name: str, parameters: str, cubes: int, vectors: int, blocks: int, pointers: Sequence[int]
@@ -143,15 +168,16 @@ class Host:
         if before:
             before.outputs.clear()
         self.launches.append(done.launch)
+        self._results |= done.written
 
     def _infer_kind(self, recording: Callable[[], Recording], blocks: int) -> tuple[Recording, list[Stream]]:
         """The vendor's compiler goes by the instructions that a kernel has. So it is tried as mixed, to see them."""
-        saved = {allocation: held.copy() for allocation, held in self.memory.gm.items()}
+        saved = {allocation: held.copy() for allocation, held in self.memory.gm.items() if self.with_data}
         trial, printed = recording(), len(self.child.stdout)
         try:
             trial.run(blocks, 1, self.chip.vector_cores_per_cube)
         except KernelFault:
-            if _works(trial, CoreKind.AIC) or not self.child.abandon_block():
+            if _works(trial, CoreKind.AIC) or not self.child.alive:
                 raise
         if _works(trial, CoreKind.AIC):
             mixed = _works(trial, CoreKind.AIV)

@@ -32,6 +32,8 @@ class Block:
     allocation: Allocation = field(init=False)
     written: bool = False
     """By the host, a raw pointer or an earlier launch."""
+    skipped: bool = False
+    """A launch without data should have written it."""
 
     def __post_init__(self) -> None:
         # The runtime rounds each request up to 32 B, and adds 32 more.

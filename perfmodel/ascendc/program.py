@@ -14,7 +14,7 @@ from perfmodel.ascendc.arguments import Arguments, entry_point, judge, main_for,
 from perfmodel.ascendc.build import Build, cache_folder
 from perfmodel.ascendc.host import Host
 from perfmodel.ascendc.memory import DeviceMemory
-from perfmodel.ascendc.recording import SourceLaunch
+from perfmodel.ascendc.recording import NeedsData, SourceLaunch
 from perfmodel.ascendc.settings import Comparison, SourceSettings
 from perfmodel.base.collector import collector_paused
 from perfmodel.base.errors import InputError, KernelFault, choices
@@ -28,7 +28,15 @@ class Execution:
     settings: SourceSettings
     launches: list[SourceLaunch]
     output: dict[str, Any]
-    """Its `exit_status`, `stdout` and `stderr`."""
+    """The fields of a result's `program`."""
+    first_result: int
+    """How many launches there are before the host first reads a result."""
+
+    @property
+    def by_key(self) -> dict[str, SourceLaunch]:
+        """By number, and by the kernel's name its first."""
+        numbered = reversed(list(enumerate(self.launches, 1)))
+        return {key: each for number, each in numbered for key in (each.name, str(number))}
 
     def chosen(self) -> SourceLaunch:
         """For the commands that take one launch. It carries the whole program's verdict."""
@@ -37,14 +45,15 @@ class Execution:
             if status := self.output["exit_status"]:
                 raise KernelFault(f"the program exits with status {status} before any launch: {last}".rstrip(": "))
             raise InputError("the program launches no kernel, so there is nothing to time")
-        by_key = {key: each for number, each in enumerate(self.launches, 1) for key in (each.name, str(number))}
-        last, wanted = self.launches[-1], self.settings.launch
+        by_key, wanted = self.by_key, self.settings.launch
         if wanted and wanted not in by_key:
             raise InputError(f"source.launch: there is none such. {choices(wanted, by_key)}", ("source", "launch"))
         if not wanted and len(self.launches) > 1:
-            notify(f"of the program's {len(self.launches):,} launches this is the last; source.launch chooses another")
-        launch = by_key[wanted] if wanted else last
-        launch.verdict = last.verdict
+            notify(f"this is launch {self.first_result:,} of the program; source.launch chooses another")
+        launch = by_key[wanted or str(self.first_result)]
+        launch.verdict = self.launches[-1].verdict
+        if (status := self.output["exit_status"]) and not launch.verdict:
+            raise KernelFault(f"the program exits with status {status}")
         return launch
 
 
@@ -56,19 +65,31 @@ def prepare(settings: SourceSettings, chip: Chip) -> Build:
     return build
 
 
-def execute(settings: SourceSettings, chip: Chip, seed: int, build: Build | None = None) -> Execution:
+def execute(settings: SourceSettings, chip: Chip, seed: int, with_data: bool, build: Build | None = None) -> Execution:
     """Raises InputError if it does not compile or is not modelled, and KernelFault if it crashes or hangs."""
     build = build or prepare(settings, chip)
+    if not with_data:
+        try:
+            execution = _execute(settings, chip, seed, False, build)
+            if not settings.launch or settings.launch in execution.by_key:
+                return execution
+        except NeedsData:
+            notify(f"{settings.file.name} goes by values that it computes, so it runs with data")
+    with _turn_in(settings, build):
+        return _execute(settings, chip, seed, True, build)
+
+
+def _execute(settings: SourceSettings, chip: Chip, seed: int, with_data: bool, build: Build) -> Execution:
     images, kernel = build.images(), entry_point(settings, build.translation)
     arguments = Arguments(settings, kernel, seed) if kernel else None
     folder = settings.cwd or Path.cwd()
     before = {name: _stamp(folder / name) for name in settings.compare}
     with closing(DeviceMemory(chip)) as memory, collector_paused(), threadpool_limits(1):
-        host = Host(images, settings, chip, memory, arguments)
+        host = Host(images, settings, chip, memory, arguments, with_data)
         status = host.run()
-        if arguments:
+        if arguments and with_data:
             arguments.collect(host.launches[-1])
-    for launch in host.launches[-1:]:
+    for launch in host.launches[-1:] if with_data else ():
         for name, comparison in settings.compare.items():
             if _stamp(folder / name) in (None, before[name]):
                 launch.verdict = {"passed": False, "first_fault": f"the program has not written {name}"}
@@ -77,10 +98,15 @@ def execute(settings: SourceSettings, chip: Chip, seed: int, build: Build | None
         if status:
             launch.verdict = {"passed": False, "first_fault": f"the program exits with status {status}"}
     stdout, stderr = (kept.decode(errors="replace") for kept in (host.child.stdout, host.child.stderr))
-    return Execution(settings, host.launches, {"exit_status": status, "stdout": stdout, "stderr": stderr})
+    output = {"exit_status": status, "stdout": stdout, "stderr": stderr}
+    if not with_data:
+        output["skipped"] = "the kernels' arithmetic"
+    if site := host.skipped_from:
+        output["skipped"] = f"{output['skipped']}, and all from {site} on, where the host reads a result"
+    return Execution(settings, host.launches, output, host.first_read_back or len(host.launches))
 
 
-def turn_in(settings: SourceSettings, build: Build) -> AbstractContextManager[object]:
+def _turn_in(settings: SourceSettings, build: Build) -> AbstractContextManager[object]:
     """Programs that run at once in one folder would write over one another's files."""
     if build.ending:
         return nullcontext()

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, NoReturn
 import numpy as np
 
 from perfmodel.ascendc import calls
+from perfmodel.ascendc.blocks import BlockRun
 from perfmodel.ascendc.child import Stopped
 from perfmodel.ascendc.core import SourceCore
-from perfmodel.ascendc.memory import Block
-from perfmodel.ascendc.wire import Call, Global
+from perfmodel.ascendc.memory import GRANULE, Block
+from perfmodel.ascendc.replay import Mode, fold
+from perfmodel.ascendc.wire import Global
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.check import sanitize
 from perfmodel.check.findings import DOUBTS, Kind
@@ -19,24 +21,28 @@ from perfmodel.chip import Chip
 from perfmodel.lang.fibres import Fibres, Stuck
 from perfmodel.lang.launch import MAX_BLOCKS, Launch, Setting
 from perfmodel.lang.preview import capacities
-from perfmodel.numerics.dtypes import DType
-from perfmodel.program.instructions import BlockStart, Source
+from perfmodel.numerics.dtypes import Array, DType
+from perfmodel.program.instructions import Source
 from perfmodel.program.interpreter import Interpreter
 from perfmodel.program.program import Program, Stream, storages
+from perfmodel.program.storage import View
 from perfmodel.program.tensors import POISON, Region, Role, Tensor
+from perfmodel.program.tiles import Buffer
 from perfmodel.program.units import CoreKind, Memory, Pipe
 
 if TYPE_CHECKING:
     from perfmodel.ascendc.host import Host
 
-END, START, RESUME = range(3)  # the commands of runtime/cores.cpp
+
+class NeedsData(Exception):
+    """A run without data has come to a value that it has not computed."""
 
 
 class SourceLaunch(Launch):
     """One `<<<>>>` of a program. Its data were computed as it was recorded, and only the last keeps its `outputs`."""
 
     # Which bytes of an allocation matter is the program's own affair, so padding that is copied out is no fault.
-    doubts = (*DOUBTS, Kind.UNWRITTEN)
+    doubts = (*DOUBTS, Kind.UNWRITTEN, Kind.UNANSWERED)
 
     def __init__(self, chip: Chip, name: str, before: Launch | None) -> None:
         super().__init__(chip, None, Setting(before=before))
@@ -52,12 +58,18 @@ class Recording:
         self.occupancy: dict[Memory, int] = {}
         self.estimated: dict[str, Source] = {}
         self.blocks = {block.allocation: block for block in self.memory.blocks}
+        self.granules = {
+            at: own for own in self.memory.blocks for at in range(own.start // GRANULE, own.end // GRANULE)
+        }
         self.cores: list[SourceCore] = []
+        self.modes: dict[object, Mode] = {}
+        self.static_buffers: dict[object, dict[tuple[Memory, int, int, Source], Buffer]] = {}
         self.stored_past_cache: dict[int, SourceCore] = {}
         """By address: who did so last."""
         self._names = names
         self._tensors: dict[tuple[Block, DType], Tensor] = {}
-        self._written: set[Block] = set()
+        self.written: set[Block] = set()
+        self._consulted: set[Block | None] = set()
         self._raw: set[str] = set()
         self._initialised = {block for block in self.memory.blocks if block.written}
 
@@ -75,7 +87,7 @@ class Recording:
         self.kinds = {stream.kind for stream in self.streams}
         self.storages = storages(self.streams, self.memory.gm, self.sizes)
         for stream, storage in self.storages.items():
-            if stream.vector_core is not None:
+            if stream.vector_core is not None and self.host.with_data:
                 ub = storage.arenas[Memory.UB, stream.vector_core] = self.memory.ub(self._physical(stream))  # type: ignore[index]
                 ub.fill(POISON)
         self._interpreter = Interpreter(self.storages)
@@ -88,9 +100,15 @@ class Recording:
         try:
             self._fibres.run()
             with np.errstate(all="ignore"):
-                finished = self._interpreter.finish()
+                finished = not self.host.with_data or self._interpreter.finish()
         except Stuck:
             finished = False
+        except (InputError, KernelFault):
+            if self._consulted and not self.host.with_data:  # it may follow from a value that a later core writes
+                raise NeedsData from None
+            raise
+        for block in list(self._consulted):
+            self._need(block)
         if not finished and not self.host.refused:
             self._explain_deadlock()
 
@@ -99,12 +117,14 @@ class Recording:
         for core in self.cores:
             calls.finish(core)
         launch = self.launch
+        fold(streams)
         launch._adopt(self._program(streams))
         launch.problem = [tensor.shape[0] for tensor in launch.tensors.values()]
-        for block in self._written:
-            block.written = True
-            tensor = launch.tensors[self._name(block)]
-            launch.outputs[tensor.name] = tensor.read(self.memory.gm[block.allocation]).copy()
+        for block in self.written:
+            block.written, block.skipped = True, not self.host.with_data
+            if self.host.with_data:
+                tensor = launch.tensors[self._name(block)]
+                launch.outputs[tensor.name] = tensor.read(self.memory.gm[block.allocation]).copy()
         if self.estimated:
             names = ", ".join(f"{name} (line {site.line})" for name, site in self.estimated.items())
             launch.warn(f"estimated: the instructions behind {names} are not published, so their time is our estimate")
@@ -114,8 +134,29 @@ class Recording:
                 "Those accesses have their data, but take no time and are not checked for races"
             )
 
-    def settle(self, stream: Stream) -> None:
-        self._fibres.wait_until(partial(self._caught_up, stream))
+    def settle(self, stream: Stream, pipe: Pipe = Pipe.S) -> None:
+        """Lets the data catch up with this pipe. Other cores run until they can."""
+        if self.host.with_data:
+            self._fibres.wait_until(partial(self._caught_up, stream, pipe))
+
+    def read(self, stream: Stream, view: View, seen_by: Pipe) -> Array:
+        self._need(self.blocks[view.tensor.allocation] if isinstance(view, Region) else None)
+        self.settle(stream, seen_by)
+        return self.storages[stream].read(view, (0,))
+
+    def ub_offset(self, stream: Stream) -> int:
+        return self.memory.ub_offset(self._physical(stream))
+
+    def note_raw(self, address: int, writes: bool) -> None:
+        in_ub, block = 0 <= address - self.memory.ub_start < self.memory.ub_bytes, self.memory.block_at(address)
+        if not in_ub and (block is None or address >= block.start + block.allocation.size):
+            where = f"past the end of {self._name(block)}" if block else "outside all that aclrtMalloc has given"
+            raise Stopped(f"uses a raw pointer {where}")
+        self._need(block)
+        self._raw.add(self._name(block) if block else "UB")
+        if block and writes:
+            block.written = True
+            self._initialised.add(block)
 
     def locate(self, operand: Global) -> tuple[Tensor, int]:
         """Its whole allocation as a flat tensor of its type, and its place in that."""
@@ -140,7 +181,7 @@ class Recording:
         return self._tensors[block, type_], start
 
     def note_write(self, region: Region) -> None:
-        self._written.add(self.blocks[region.tensor.allocation])
+        self.written.add(self.blocks[region.tensor.allocation])
 
     def _name(self, block: Block) -> str:
         if block not in self._names:
@@ -164,66 +205,30 @@ class Recording:
     def _physical(self, stream: Stream) -> int:
         return stream.cluster * self.chip.vector_cores_per_cube + (stream.vector_core or 0)
 
-    def _caught_up(self, stream: Stream) -> bool:
+    def _caught_up(self, stream: Stream, pipe: Pipe) -> bool:
         with np.errstate(all="ignore"):  # inf and NaN are results, as on the chip
-            return self._interpreter.catch_up(stream)
+            return self._interpreter.catch_up(stream, pipe)
 
     def _run_block(self, stream: Stream, fibre: int, block: int) -> None:
-        cube, child = stream.kind is CoreKind.AIC, self.host.child
-        ratio = 1 if cube else self.ratio
-        sub_index = (stream.vector_core or 0) % ratio
-        core = SourceCore(self, stream, block * ratio + sub_index, self.count * ratio)
-        self.cores.append(core)
-        if stream.blocks:
-            core.barrier()
-            core.settle()
-        core.emit(BlockStart, Pipe.S)
-        stream.blocks += 1
-        child.reply(
-            (START, fibre, cube, block, self.memory.ub_offset(self._physical(stream)), core.index, sub_index, ratio)
-        )
-        try:
-            while (call := child.next_call(in_kernel=True)) and call.name != "end of block":
-                words = self._take(core, call)
-                if call.asks:
-                    core.settle()
-                    child.reply((RESUME, fibre, *words))
-        except Stopped as stopped:
-            raise self.host.fault(stopped, stream.name, core.site) from None
-        calls.close(core)
+        run = BlockRun(self, stream, fibre, block)
+        self.cores.append(run.core)
+        run.run()
 
-    def _take(self, core: SourceCore, call: Call) -> Sequence[int]:
-        if call.name == "raw pointer":
-            self._note_raw(core, *call.arguments)
-            return ()
-        core.site, core.call = call.source if call.source.line else core.site, call.name.partition("/")[0]
-        self.host.count(core.stream)
-        with self.host.blaming(core.site, core.stream.name, call.asks):
-            return calls.on_core(core, call)
-        return ()
-
-    def _note_raw(self, core: SourceCore, address: int, writes: bool) -> None:
-        if 0 <= address - self.memory.ub_start < self.memory.ub_bytes:
-            self._raw.add("UB")
-            return
-        block = self.memory.block_at(address)
-        if block is None or address >= block.start + block.allocation.size:
-            where = f"past the end of {self._name(block)}" if block else "outside all that aclrtMalloc has given"
-            raise self.host.fault(Stopped(f"uses a raw pointer {where}"), core.stream.name, core.site)
-        self._raw.add(self._name(block))
-        if writes:
-            block.written = True
-            self._initialised.add(block)
+    def _need(self, block: Block | None) -> None:
+        """The kernel goes by what this holds, or by UB."""
+        self._consulted.add(block)
+        if not self.host.with_data and (block is None or block.skipped or block in self.written):
+            raise NeedsData
 
     def _program(self, streams: Sequence[Stream]) -> Program:
         tensors = self.launch.tensors
         for (block, _), tensor in self._tensors.items():
             if tensor.name not in tensors:
                 tensors[tensor.name] = replace(tensor, role=self._role(block))
-        return Program(tensors, list(streams), self.count, self.occupancy)
+        return Program(tensors, list(streams), self.count, self.occupancy, from_source=True)
 
     def _role(self, block: Block) -> Role:
-        return "output" if block not in self._initialised else "inout" if block in self._written else "input"
+        return "output" if block not in self._initialised else "inout" if block in self.written else "input"
 
     def _explain_deadlock(self) -> NoReturn:
         sanitize(self._program(self.streams))

@@ -151,7 +151,7 @@ class SourceSettings(Params):
     compare: dict[str, Annotated[Comparison, BeforeValidator(_expected_or_keys)]] = Field(default_factory=dict)
     """For any file that it writes, the file that it should equal. Both are relative to `cwd`."""
     launch: Text | None = None
-    """For the commands that take one: a kernel's name, or a number from 1. By default the last."""
+    """A kernel's name, or a number from 1. By default the last before the host reads a result."""
     entry: Annotated[str, AfterValidator(_function_name)] | None = None
     """In a file with no `main`: the kernel, with any template arguments."""
     blocks: Size | None = None

@@ -4,12 +4,13 @@ Numbers and text arrive as they are, an enum's value as its name, an element typ
 """
 
 import json
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from perfmodel.base.errors import KernelFault
 from perfmodel.numerics.dtypes import DType, dtype
-from perfmodel.program.instructions import Source
+from perfmodel.program.instructions import Callers, Source
 from perfmodel.program.units import Memory
 
 MEMORIES = {
@@ -126,36 +127,39 @@ def memory_of(position: str) -> Memory:
     return MEMORIES[position]
 
 
-@lru_cache(maxsize=2**14)
-def decode(line: bytes) -> Call:
-    asks, name, file, number, *arguments = json.loads(line.decode(errors="surrogateescape"), strict=False)
+def decode(definition: bytes, addresses: Sequence[bytes], callers: Callable[[str, str], Callers | None]) -> Call:
+    """`callers` takes the call's file and its frames."""
+    asks, name, file, number, *arguments, frames = json.loads(definition.decode(errors="surrogateescape"), strict=False)
+    source = Source(file, number, callers(file, frames))
     try:
-        return Call(bool(asks), name, Source(file, number), tuple(map(_value, arguments)))
+        return Call(bool(asks), name, source, tuple([_value(each, addresses) for each in arguments]))
     except NotModelled as refused:
-        return Call(bool(asks), "not modelled", Source(file, number), (str(refused),))
+        return Call(bool(asks), "not modelled", source, (str(refused),))
 
 
-def _value(sent: Any) -> Any:
+def _value(sent: Any, addresses: Sequence[bytes]) -> Any:
     if not isinstance(sent, list):
         return sent
     tag, *parts = sent
     match tag:
         case "local":
-            return Local(_type(parts[0]), *parts[1:6], Source(*parts[6:]))  # type: ignore[call-arg]
+            type_, address, nbytes, position, root, root_bytes, file, line = parts
+            return Local(_type(type_), address, nbytes, position, root, root_bytes, Source(file, line))
         case "global":
-            return Global(_type(parts[0]), *parts[1:])
+            return Global(_type(parts[0]), int(addresses[parts[1]]), parts[2])
         case "struct":
-            names = (name.strip() for name in parts[1].split(","))
-            return Struct(parts[0], dict(zip(names, map(_value, parts[2:]), strict=True)))
+            values = [_value(each, addresses) for each in parts[2:]]
+            return Struct(parts[0], dict(zip(parts[1].replace(",", " ").split(), values, strict=True)))
         case "pointer":
             return Pointer(*parts)
         case "type":
             return _type(parts[0])
         case "none":
             return None
-    return tuple(map(_value, parts))
+    return tuple([_value(each, addresses) for each in parts])
 
 
+@cache
 def _type(name: str) -> DType:
     if not name:
         raise NotModelled("a tensor whose elements are not numbers")

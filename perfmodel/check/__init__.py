@@ -40,7 +40,7 @@ def find_faults(program: Program) -> list[Finding]:
     if not find_deadlock(order, findings):
         order.find_left_set()
     holes = find_gm_races(order, findings)
-    if all(finding.kind in DOUBTS for finding in findings.values()):  # after a race, all is undefined anyway
+    if all(finding.kind in (*DOUBTS, Kind.UNANSWERED) for finding in findings.values()):  # a race leaves all undefined
         find_unwritten(order, holes, findings)
     find_misaligned(clusters, findings)
     find_overlaps(program, findings)

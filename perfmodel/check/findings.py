@@ -23,6 +23,7 @@ class Kind(StrEnum):
     OVERFLOW = "counter overflow"
     SHARED_COUNTER = "shared counter"
     LEFT_SET = "flag left set"
+    UNANSWERED = "signal not taken"
     OVERLAP = "overlap"
     L0C_LAYOUT = "L0C layout"
     UNWRITTEN = "unwritten memory"
@@ -76,7 +77,7 @@ def cite(who: Stream | str, instruction: Instruction, does: str) -> str:
     source = instruction.source
     linecache.checkcache(source.file)  # the author may have edited the file since the last report
     code = linecache.getline(source.file, source.line).strip()
-    return f"{name} {instruction.pipe} {does}{work} at {source}\n    {code}".rstrip()
+    return f"{name} {instruction.pipe} {does}{work} at {source}\n    {code}".rstrip() + source.chain
 
 
 def core_names(cores: Iterable[Stream]) -> str:

@@ -139,9 +139,15 @@ class _Sweeps:
         self.reported.add(key)
         both = all(access.writes or access.work.atomic for access in (first, second))
         what = "two writes" if both else "a read and a write"
-        hints = one_pipe_hint(lane, second.visit.lane) if first.stream is second.stream else []
+        hints = (
+            one_pipe_hint(lane, second.visit.lane, self.order.program.from_source)
+            if first.stream is second.stream
+            else []
+        )
         if any(access.writes and isinstance(access.work, ScalarAccess) for access in (first, second)):
-            hints.append("set_value writes a whole line of the data cache back, so no other core may use that line.")
+            hints.append(
+                "A scalar store writes a whole line of the data cache back, so no other core may use that line."
+            )
         self.findings.add(
             Kind.RACE,
             (first.work, second.work),

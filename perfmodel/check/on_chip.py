@@ -99,15 +99,16 @@ class OnChip:
             first.cite(),
             second.cite(),
             *([f"and then {reader.cite()}"] if reader else []),
-            *one_pipe_hint(first.lane, second.lane),
+            *one_pipe_hint(first.lane, second.lane, tile.buffer.raw),
         )
 
 
-def one_pipe_hint(first: Lane, second: Lane) -> list[str]:
+def one_pipe_hint(first: Lane, second: Lane, in_source: bool) -> list[str]:
     if first is not second:
         return []
     what = "Small Mmads" if first.pipe is Pipe.M else "Copies on one pipe"
-    return [f"{what} can overlap: put core.barrier(pl.Pipe.{first.pipe.name}) between them."]
+    call = f"core.barrier(pl.Pipe.{first.pipe.name})" if not in_source else f"PipeBarrier<PIPE_{first.pipe.name}>()"
+    return [f"{what} can overlap: put {call} between them."]
 
 
 def _form(tile: Tile) -> str:

@@ -13,7 +13,8 @@ from perfmodel.check.accumulators import Accumulators
 from perfmodel.check.findings import Findings
 from perfmodel.check.on_chip import Access, OnChip
 from perfmodel.check.scripts import Action, Cluster, Line, Outgoing
-from perfmodel.check.signals import Channel, Clock, Lane, Moment, Task, join
+from perfmodel.check.signals import Channel, Clock, Lane, Moment, Task, join, set_twice_in_a_row
+from perfmodel.program.instructions import Flag
 from perfmodel.program.program import Program, Relay, Stream
 from perfmodel.program.units import PIPES, Pipe
 
@@ -36,6 +37,8 @@ class Order:
         """The streams that are run, each with one of its lanes."""
         self.channels: dict[Stream, dict[Line, Channel]] = {stream: {} for stream in self.seats}
         self.ready: list[Task] = []
+        self.exempt = set(program.flags) - set_twice_in_a_row(program) if program.from_source else set()
+        """Ascend C programs everywhere set a flag again as soon as its wait is issued."""
         self.relays = [relay for relay in map(self._among_seats, program.relays) if relay.senders]
         self.waves = any(stream.blocks > 1 for stream in program.streams)
         entries = count(1 + max(lane.writing for lane in self.lanes))
@@ -67,12 +70,13 @@ class Order:
         own = self.channels[stream]
         if signal not in own:
             own[signal] = Channel(signal, self.seats[stream].cores, self.findings, self.ready)
+            own[signal].bounded &= not (isinstance(signal, Flag) and signal in self.exempt)
         return own[signal]
 
     def find_left_set(self) -> None:
         for own in self.channels.values():
             for channel in own.values():
-                channel.find_left_set()
+                channel.find_left_set(self.program.from_source)
 
     def seen_from_afar(self, cluster: Cluster, clock: Clock) -> Clock:
         """What a pipe with this clock knows of another AI core, in `cluster`."""

@@ -13,6 +13,7 @@ from perfmodel.base.arith import ceil_div
 from perfmodel.check.cells import cut
 from perfmodel.check.layouts import geometry
 from perfmodel.numerics.layouts import FRACTAL_ROWS
+from perfmodel.program.cube_work import FractalLoad
 from perfmodel.program.footprints import Footprint
 from perfmodel.program.instructions import AnyFlag, Barrier, CrossFlag, Instruction, SetFlag, WaitFlag
 from perfmodel.program.program import Program, Stream, Template
@@ -201,4 +202,5 @@ def _in_order(work: Work) -> bool:
     if isinstance(work, Mmad):
         return ceil_div(work.c.rows, FRACTAL_ROWS) * ceil_div(work.c.columns, FRACTAL_ROWS) >= SMALL_MMAD
     factors = any(view.memory is Memory.FIXPIPE_BUFFER for view in (*work.reads, *work.writes))
-    return factors or work.pipe in (Pipe.V, Pipe.S)
+    to_l0 = isinstance(work, FractalLoad) and work.pipe is Pipe.MTE1  # programs load over a load's spare fractals
+    return factors or to_l0 or work.pipe in (Pipe.V, Pipe.S)

@@ -1,14 +1,14 @@
 """Vector clocks, and the flags and counters that carry them from pipe to pipe."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from perfmodel.check.findings import Findings, Kind, cite
 from perfmodel.check.scripts import Action, Cluster, Line, Outgoing
-from perfmodel.program.instructions import CrossFlag, Flag, SlotFlag
-from perfmodel.program.program import Stream
+from perfmodel.program.instructions import AnyFlag, CrossFlag, Flag, SetFlag, SlotFlag, WaitFlag
+from perfmodel.program.program import Program, Stream, Template
 from perfmodel.program.units import Pipe
 
 COUNTER_LIMIT = 15
@@ -21,6 +21,27 @@ Task = Iterator[None]
 
 def join(a: Clock, b: Clock) -> Clock:
     return [x if x > y else y for x, y in zip(a, b)]  # noqa: B905 (the hot path)
+
+
+def set_twice_in_a_row(program: Program) -> set[AnyFlag]:
+    """The flags that some core sets while, in program order, an earlier set has no wait yet."""
+    swings: dict[Template, list[tuple[AnyFlag, int, int]]] = {}
+    for template in program.uses:
+        net: Counter[AnyFlag] = Counter()
+        peak: Counter[AnyFlag] = Counter()
+        for each in template.instructions:
+            if isinstance(each, SetFlag | WaitFlag):
+                net[each.flag] += 1 if isinstance(each, SetFlag) else -1
+                peak[each.flag] = max(peak[each.flag], net[each.flag])
+        swings[template] = [(flag, peak[flag], net[flag]) for flag in net]
+    found = set()
+    for templates in {tuple(template for template, _ in stream.steps) for stream in program.streams}:
+        raised: Counter[AnyFlag] = Counter()
+        for flag, rise, change in (swing for template in templates for swing in swings[template]):
+            if raised[flag] + rise > 1:
+                found.add(flag)
+            raised[flag] += change
+    return found
 
 
 @dataclass(slots=True, eq=False)
@@ -117,13 +138,13 @@ class Channel:
             self.waits.append(wait)
         return after
 
-    def find_left_set(self) -> None:
+    def find_left_set(self, from_source: bool) -> None:
         if len(self.sets) > self.initial and (last := self.last_set):
             flag = self.signal.flag if isinstance(self.signal, Outgoing) else self.signal
             extra = len(self.sets) - self.initial
             waits = f"{extra:,} more waits" if extra > 1 else "1 more wait"
             self.findings.add(
-                Kind.LEFT_SET,
+                Kind.UNANSWERED if from_source and not isinstance(flag, Flag | SlotFlag) else Kind.LEFT_SET,
                 [last.action.instruction],
                 self.cores,
                 f"{flag} is still set when {self.cores[0].name} ends: it needs {waits}",

@@ -85,8 +85,6 @@ def _task_us(scenario: Scenario, base: Outcome, changes: Changes) -> float:
     case = scenario.case(scenario.name, changes)
     # No chip idea changes what a program can ask, so its recording still holds.
     launch = base.launch if base.run.source and all(path.startswith("chip.") for path in changes) else case.record()
-    if launch.verdict and not launch.verdict["passed"] and launch is not base.launch:
-        raise InputError(f"the result is then wrong: {launch.verdict.get('first_fault')}")
     program, before = launch.program, base.simulation.program
     assert program
     if not set(launch.broken_rules) <= set(base.run.broken_rules):

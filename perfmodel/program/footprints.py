@@ -41,8 +41,7 @@ class Footprint(NamedTuple):
     @property
     def revisits(self) -> bool:
         """Whether its strides come back to some element."""
-        places = self.offsets()
-        return len(np.unique(places)) < places.size
+        return _revisits(self.pattern)
 
     def offsets(self) -> Array:
         """Of each element."""
@@ -116,6 +115,12 @@ class Footprint(NamedTuple):
     def _strided(self, memory: Array, window: _Window) -> Array:
         held = self.dtype.numpy
         return np.ndarray(window.shape, held, memory, self.start * held.itemsize + window.offset, window.strides)
+
+
+@lru_cache(maxsize=4096)
+def _revisits(pattern: Pattern) -> bool:
+    places = offsets(pattern.rows)[:, None] + offsets(pattern.columns)
+    return len(np.unique(places)) < places.size
 
 
 def _contiguous(axis: Axis) -> bool:

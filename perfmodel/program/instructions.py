@@ -1,11 +1,17 @@
 """What a core issues: flags, barriers and scalar time here, and the instructions that touch data in work.py."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from perfmodel.program.units import Pipe
 
 AIV_ID_STRIDE = 16  # in mode 4 an AIC adds this to a flag's id for each AIV after the first
+
+
+class Callers(Protocol):
+    def above(self, source: "Source") -> Sequence["Source"]:
+        """The lines that led to this one, the nearest first."""
 
 
 class Source(NamedTuple):
@@ -13,9 +19,16 @@ class Source(NamedTuple):
 
     file: str
     line: int
+    callers: Callers | None = None
+    """For a line in a header of an Ascend C program."""
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
+
+    @property
+    def chain(self) -> str:
+        """Lines to put after the one that cites it."""
+        return "".join(f"\n      called from {each}" for each in (self.callers.above(self) if self.callers else ()))
 
 
 class Flag(NamedTuple):

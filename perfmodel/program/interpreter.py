@@ -31,12 +31,13 @@ class Interpreter:
         self.cores = {stream: _Progress(stream) for stream in storages}
         self._relays = cache(self._wire)
 
-    def catch_up(self, stream: Stream) -> bool:
-        """Runs all that can run. Returns whether this core's scalar unit has reached the end of its stream."""
+    def catch_up(self, stream: Stream, pipe: Pipe = Pipe.S) -> bool:
+        """Runs all that can run. Returns whether this pipe of the core has reached the end of its stream."""
+        queue = self.cores[stream].pipes.get(pipe)
         self._advance(stream)
-        while self._next(stream) and self._advance_all():
+        while (self._next(stream) or queue) and self._advance_all():
             pass
-        return not self._next(stream)
+        return not (self._next(stream) or queue)
 
     def finish(self) -> bool:
         """Whether every instruction could run."""

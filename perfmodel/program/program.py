@@ -66,6 +66,8 @@ class Program:
     """As launched: AI cores, or AIVs if the kernel uses no AIC."""
     occupancy: dict[Memory, int]
     """The most bytes that any core declares in each memory."""
+    from_source: bool = False
+    """The sanitizer allows for the idioms of Ascend C programs, and names their calls."""
 
     @cached_property
     def uses(self) -> Counter[Template]:

@@ -233,10 +233,10 @@ class Region:
         assert self.pattern
         return self.pattern.turned if self.tensor.layout.transposed else self.pattern
 
-    def vote_for_pitch(self) -> None:
+    def vote_for_pitch(self, uses: int = 1) -> None:
         count, length = self.bursts
         if count > 1 and self.pitch >= length and not (self.pattern and self.stored_pattern.scattered):
-            self.tensor.allocation.pitches[self.pitch] += count
+            self.tensor.allocation.pitches[self.pitch] += uses * count
 
     def corner(self, origin: Origin) -> tuple[int, int]:
         """Its first row and column in the tensor's matrix."""

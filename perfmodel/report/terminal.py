@@ -77,7 +77,9 @@ def show_program(program: ProgramOutput) -> None:
     for text, stream in ((program.stdout, sys.stdout), (program.stderr, sys.stderr)):
         if text:
             print(text.removesuffix("\n"), file=stream, flush=True)
-    if program.stdout:
+    if program.skipped:
+        print(f"Without data, this run skips {program.skipped}.")
+    if program.stdout or program.skipped:
         print()
 
 

@@ -20,7 +20,7 @@ from perfmodel.lang import Data, Launch
 from perfmodel.search.bound import bound_us, work_bound_us
 from perfmodel.search.sources import KernelSource, ProgramSource, inside, model_digest
 from perfmodel.study.kernel_files import find_kernel
-from perfmodel.study.launches import remark_if_long, require_memory
+from perfmodel.study.launches import is_quick, remark_if_long, require_memory
 from perfmodel.study.results import Run
 from perfmodel.study.run import execute
 from perfmodel.study.scenario import Case
@@ -114,8 +114,8 @@ def simulate(job: Job) -> Answer:
 
 def _answer(job: Job) -> Answer:
     case = job.case()
-    if job.program:  # it always has its data, and no bound would save its build
-        return _simulate(replace(job, with_data=False), case, _run_program(job.program, case))
+    if job.program:  # no bound would save its build, and its data are computed as it is recorded
+        return _simulate(replace(job, with_data=False), case, _run_program(job, job.program, case))
     launch = case.record()
     if job.rival_us is None:
         return _simulate(job, case, launch)
@@ -126,15 +126,18 @@ def _answer(job: Job) -> Answer:
     return answer
 
 
-def _run_program(program: ProgramSource, case: Case) -> Launch:
-    from perfmodel.ascendc.program import execute, prepare, turn_in
+def _run_program(job: Job, program: ProgramSource, case: Case) -> Launch:
+    from perfmodel.ascendc.program import execute, prepare
 
     build = prepare(program.settings, case.chip)
     if build.digest != program.text:
         raise ImportError(f"{program.settings.file}, or a header of it, is not as it was when the search began")
-    build.images()
-    with turn_in(program.settings, build):
-        return execute(program.settings, case.chip, case.data.seed, build).chosen()
+    launch = execute(program.settings, case.chip, case.data.seed, job.with_data, build).chosen()
+    if job.rival_us is not None and not launch.outputs:  # `tune` checks what is quick to check
+        if is_quick(case, launch):
+            return execute(program.settings, case.chip, case.data.seed, True, build).chosen()
+        launch.warn("its result is not checked, since that would take long; use `run` on the one that you choose")
+    return launch
 
 
 def _simulate(job: Job, case: Case, launch: Launch) -> Answer:

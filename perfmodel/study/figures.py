@@ -63,7 +63,7 @@ def _work(simulation: Simulation) -> tuple[int, dict[str, int], list[Phase]]:
         demand, by_type = work.demand, macs[work.phase]
         if demand.cube_type:
             by_type[demand.cube_type] += uses * demand.macs
-        if demand.path:
+        if demand.path and work.reads:  # a fill is timed as a copy, but moves nothing
             traffic[demand.path] += uses * (demand.nbytes + demand.scale_bytes)
         if demand.bursts:
             gm_bytes[work.phase] += uses * demand.nbytes

@@ -26,7 +26,8 @@ DataMode = Literal["first", "all", "none"]
 _BYTES_AN_INPUT_ELEMENT = 20  # itself, and the float32 and float64 copies that make and check it
 # What the host takes, roughly. They decide only whether the user is told to expect a wait.
 _SECONDS_TO_TIME, _SECONDS_TO_APPLY, _SECONDS_A_MAC = 3e-6, 1e-4, 2e-10
-_LONG_SECONDS = 45
+_SECONDS_A_HOST_MAC = 2e-9
+_QUICK_SECONDS, _LONG_SECONDS = 5, 45
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -60,11 +61,11 @@ def record_all(scenario: Scenario, data: DataMode) -> Pending:
     if rows[0][0][0].kernel is None:
         rows.reverse()  # so that the files which stay are the scenario's own
     for cases, entry in rows:
+        with_data = data == "all" or (data == "first" and not entry)
         if cases[0].kernel is None:
             with scenario.located(entry) if entry else nullcontext():
-                _run_program(cases[0], entry, recorded)
+                _run_program(cases[0], with_data, entry, recorded)
             continue
-        with_data = data == "all" or (data == "first" and not entry)
         with scenario.located(entry):
             launches = _record_in_a_row(cases, with_data)
         recorded += [Recorded(case, launch, with_data, entry) for case, launch in zip(cases, launches, strict=True)]
@@ -73,9 +74,9 @@ def record_all(scenario: Scenario, data: DataMode) -> Pending:
     return recorded
 
 
-def _run_program(case: Case, entry: KeyPath, recorded: Pending) -> None:
+def _run_program(case: Case, with_data: bool, entry: KeyPath, recorded: Pending) -> None:
     """Its launches go before those that are there."""
-    execution, names = case.execute(), launch_names()
+    execution, names = case.execute(with_data), launch_names()
     if not entry:
         recorded.program = ProgramOutput(**execution.output)
     elif not execution.launches:
@@ -134,6 +135,13 @@ def remark_if_long(what: str, launches: Sequence[tuple[Case, Launch, bool]]) -> 
         advice = "Larger tiles or --data none" if any(with_data for *_, with_data in launches) else "Larger tiles"
         minutes = f"{ceil(seconds / 60):,} minutes" if seconds > 60 else "1 minute"
         notify(f"{what} has {max(efforts)[0]:,} instructions, and may take about {minutes}. {advice} would be quicker")
+
+
+def is_quick(case: Case, launch: Launch) -> bool:
+    """With data, and the host's own reference, which is far slower than BLAS."""
+    assert launch.program
+    macs = sum(uses * work.demand.macs for work, uses in launch.program.work())
+    return _effort(case, launch, True)[1] + macs * _SECONDS_A_HOST_MAC < _QUICK_SECONDS
 
 
 def _effort(case: Case, launch: Launch, with_data: bool) -> tuple[int, float]:

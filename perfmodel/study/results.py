@@ -87,6 +87,8 @@ class ProgramOutput(_Record):
     exit_status: int
     stdout: str
     stderr: str = ""
+    skipped: str = ""
+    """What a run without data has left out."""
 
 
 class Result(_Record):

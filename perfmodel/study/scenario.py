@@ -162,17 +162,17 @@ class Case:
     """Its place among the scenario's `launches`."""
 
     def record(self, admit: Callable[[Launch], None] | None = None, setting: Setting | None = None) -> Launch:
-        """Of a program, the launch that its settings choose."""
+        """Of a program, the launch that its settings choose. It has data only if it needs them."""
         if not self.kernel:
-            return self.execute().chosen()
+            return self.execute(with_data=False).chosen()
         with late_imports(self.kernel):
             return self.kernel.record(self.chip, self.params, admit, setting or Setting(self.data))
 
-    def execute(self) -> "Execution":
+    def execute(self, with_data: bool) -> "Execution":
         from perfmodel.ascendc.program import execute  # slow to import, and most scenarios have no source
 
         assert isinstance(self.params, SourceSettings)
-        return execute(self.params, self.chip, self.data.seed)
+        return execute(self.params, self.chip, self.data.seed, with_data)
 
     def located(self) -> AbstractContextManager[None]:
         return _under(self.key)

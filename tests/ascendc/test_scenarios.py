@@ -195,7 +195,7 @@ def test_options_for_source_are_refused_for_other_scenarios(tmp_path):
 
 
 def test_a_variant_is_compared_and_the_scenarios_own_files_stay(project):
-    runs = perfmodel.run(scenario(project, variants={"ragged": {"source.defines.TILE": 96}})).runs
+    runs = perfmodel.run(scenario(project, variants={"ragged": {"source.defines.TILE": 96}}), data="all").runs
     assert [run.name for run in runs] == ["copy", "copy 2", "ragged: copy", "ragged: copy 2"]
     assert runs[1].check["passed"]
     assert runs[3].check["first_fault"] == "output/y.bin[4032] is 0, not 65"

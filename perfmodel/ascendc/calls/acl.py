@@ -51,7 +51,11 @@ def free(host: "Host", address: int) -> None:
 def memcpy(host: "Host", to: int, room: int, source: int, nbytes: int, kind: str) -> None:
     """The header copies. The real runtime tells the two sides by their addresses, whatever `kind` says."""
     memset(host, to, room, nbytes)
-    _reach(host, source, nbytes, "reads")
+    if block := _reach(host, source, nbytes, "reads"):
+        if other := host.memory.block_at(to):
+            other.skipped |= block.skipped
+        else:
+            host.read_back(block)
 
 
 @host_call("aclrtMemset")
@@ -59,7 +63,7 @@ def memset(host: "Host", to: int, room: int, nbytes: int) -> None:
     if nbytes > room:
         host.warn(f"{host.call} fails and writes nothing: {nbytes:,} B are more than its limit of {room:,}")
     elif block := _reach(host, to, nbytes, "writes"):
-        block.written = True
+        block.written, block.skipped = True, block.skipped and nbytes < block.requested
 
 
 def _reach(host: "Host", address: int, nbytes: int, does: str) -> Block | None:

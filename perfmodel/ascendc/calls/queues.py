@@ -91,6 +91,7 @@ def _place(core: SourceCore, pool: Pool, memory: Memory, nbytes: int, slots: int
         raise InputError(f"{pool.home.name} holds {pool.home.size:,} B, and with {name} its buffers need {pool.used:,}")
     core._allocator.check()
     pool.buffers += buffers
+    core.mode_changed = True
     return name, buffers
 
 
@@ -146,6 +147,7 @@ def reset(core: SourceCore, number: int) -> None:
     for buffer in pool.buffers:
         core.declared.pop((buffer.memory, buffer.address), None)
     pipes.pools[number] = Pool(SyncBudget(core.chip, core.kind, core.stream.name), pool.home)
+    core.mode_changed = True
     if number == TPIPE:
         core._allocator.clear()
 

@@ -54,6 +54,7 @@ def _register(names: Sequence[str], *fields: Any) -> Callable[[Function], Functi
 def on_core(core: SourceCore, made: Call) -> Sequence[int]:
     handler = HANDLERS[made.name]
     if handler.on_host:
+        core.replayable = False
         return on_host(core.recording.host, made)
     if handler.kind and not core.takes(handler.kind):
         return ()
@@ -89,7 +90,7 @@ def finish(core: SourceCore) -> None:
 
 
 def _tell(core: SourceCore, method: str) -> None:
-    for state in list(core._states.values()):
+    for state in (*core.plain.values(), *core.others.values()):
         if hasattr(state, method):
             getattr(state, method)(core)
 

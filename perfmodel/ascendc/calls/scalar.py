@@ -85,7 +85,7 @@ def reset_state(core: SourceCore) -> None:
 def _read(core: SourceCore, tensor: Operand, index: int, cached: bool) -> int:
     if not (access := _access(core, tensor, index, None, cached)):
         return 0
-    word, fetches = to_word(core.contents(access.view)), core.state(DataCache).fetches
+    word, fetches = to_word(core.contents(access.view, Pipe.S)), core.state(DataCache).fetches
     if access.path:
         fetches[key := (tensor.address, index, word)] += 1
         if fetches[key] > MOST_POLLS:
@@ -100,6 +100,7 @@ def _access(core: SourceCore, tensor: Operand, index: int, stored: Array | None,
         raise KernelFault(f"{core.call} reaches GM and UB, but this tensor is in {tensor.memory}")
     if tensor.memory is Memory.UB and not core.takes(CoreKind.AIV):
         return None
+    core.replayable = False
     view: View = core.run(tensor.at(tensor.dtype.bytes(index)), 1)
     path, size = None, core.chip.scalar.cache_line if cached else tensor.dtype.bytes(1)
     if isinstance(view, Region) and not (cached and _line(core, view) in core.state(DataCache).lines):

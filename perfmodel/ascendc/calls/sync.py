@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from perfmodel.ascendc.calls.registry import call
-from perfmodel.ascendc.core import SourceCore
+from perfmodel.ascendc.core import Plain, SourceCore
 from perfmodel.ascendc.wire import NotModelled
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.program.instructions import AIV_ID_STRIDE, Instruction, SetFlag, SlotFlag, WaitFlag
@@ -137,7 +137,7 @@ def unlock(core: SourceCore, name: str, id: int) -> None:
 
 
 @dataclass
-class Arrivals:
+class Arrivals(Plain):
     sets: Counter[tuple[int, int]] = field(default_factory=Counter)
     """By mode and id: this core's sets in modes 0 and 1 that it has not yet waited for."""
     waited: bool = False
@@ -150,7 +150,8 @@ def cross_set(core: SourceCore, mode: int, name: str, id: int) -> None:
         if core.takes(CoreKind.AIV if core.kind is CoreKind.AIC else CoreKind.AIC) or pipe is Pipe.MTE3:
             raise NotModelled(f"a cross-core set from {pipe} of an {core.kind}")
         return
-    core.state(Arrivals).sets[mode, id % AIV_ID_STRIDE] += 1
+    if mode < 2:
+        core.state(Arrivals).sets[mode, id % AIV_ID_STRIDE] += 1
     core.cross_set(mode, pipe, id if mode == 4 else id % AIV_ID_STRIDE)
 
 
@@ -164,7 +165,7 @@ def cross_wait(core: SourceCore, mode: int, name: str, id: int) -> None:
         id %= AIV_ID_STRIDE
         others = 2 if len(core.recording.kinds) > 1 and pipe is Pipe.S else mode
         mode = next((own for own in (0, 1) if sets[own, id] > 0), others)
-        sets[mode, id] -= 1
+        sets -= Counter([(mode, id)])
     if core.has(pipe):
         core.state(Arrivals).waited = True
         core.cross_wait(mode, pipe, id)

@@ -1,21 +1,49 @@
-// Writes calls as lines of JSON, and reads Python's messages: a count, and then so many 64-bit words.
+// Sends calls to Python in batches, and reads its messages: a count, and then so many 64-bit words.
+//
+// A batch is the definitions of new calls, a line for each call, and an empty line. A call's line is the number of its
+// definition and its addresses in GM, so a loop over tiles repeats a few short lines. Python answers every batch.
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
-#include <cinttypes>
 
 #include "runtime.h"
 
 namespace perfmodel {
 namespace {
 
-constexpr size_t FLUSH_AT = 1 << 15, MOST_WORDS = 1 << 10;
+constexpr size_t BATCH_BYTES = 1 << 15, MOST_WORDS = 1 << 10, SLOTS = 1 << 16;
+
+struct Text {
+    void add(const void* more, size_t count) {
+        if (used + count > room) bytes = static_cast<char*>(std::realloc(bytes, room = 2 * (used + count)));
+        std::memcpy(bytes + used, more, count);
+        used += count;
+    }
+    void add(const char* more) { add(more, std::strlen(more)); }
+    void add_number(uint64_t value) {
+        char digits[20], *first = digits + sizeof digits;
+        do *--first = '0' + value % 10;
+        while (value /= 10);
+        add(first, digits + sizeof digits - first);
+    }
+
+    char* bytes;
+    size_t used, room;
+};
+
+struct Known {
+    Text key;
+    uint64_t number;
+};
 
 int calls_file, replies_file;
-char* text;
-size_t used, room, whole;  // `whole` is where the last finished call ends
+Text call, addresses, definitions, lines;
+size_t address_count;
 bool first_in_list;
+Known known[SLOTS];  // by hash. A call that has lost its slot is defined again
+uint64_t defined;
 
 void write_all(const char* bytes, size_t count) {
     while (count) {
@@ -33,45 +61,61 @@ void read_all(void* buffer, size_t count) {
     }
 }
 
-void append(const char* bytes, size_t count) {
-    if (used + count > room) text = static_cast<char*>(std::realloc(text, room = 2 * (used + count)));
-    std::memcpy(text + used, bytes, count);
-    used += count;
-}
-
 void separate() {
-    if (!first_in_list) append(",", 1);
+    if (!first_in_list) call.add(",", 1);
     first_in_list = false;
-}
-
-template <typename T>
-void put_formatted(const char* format, T value) {
-    char digits[40];
-    separate();
-    append(digits, std::snprintf(digits, sizeof digits, format, value));
 }
 
 void put_quoted(const char* characters, size_t count) {
     separate();
-    append("\"", 1);
-    for (const char* each = characters; each < characters + count; ++each) {
-        if (*each == '"' || *each == '\\') append("\\", 1);
-        append(*each == '\n' ? " " : each, 1);
+    call.add("\"", 1);
+    for (const char* end = characters + count; characters < end;) {
+        size_t plain = std::min(std::strcspn(characters, "\"\\\n"), static_cast<size_t>(end - characters));
+        call.add(characters, plain);
+        if ((characters += plain) == end) break;
+        call.add(*characters == '"' ? "\\\"" : *characters == '\\' ? "\\\\" : "\\n");
+        ++characters;
     }
-    append("\"", 1);
+    call.add("\"", 1);
+}
+
+size_t slot_of(const Text& key) {
+    uint64_t mixed = key.used, word;
+    for (size_t at = 0; at + sizeof word <= key.used; at += sizeof word) {
+        std::memcpy(&word, key.bytes + at, sizeof word);
+        mixed = (mixed ^ mixed >> 29 ^ word) * 0x9E3779B97F4A7C15;
+    }
+    return (mixed >> 32) % SLOTS;
+}
+
+// Of the call in hand. The same call from another caller is another, so that a fault can show its own chain.
+uint64_t number_of_call() {
+    uintptr_t callers[MOST_FRAMES] = {};
+    size_t depth = find_callers(callers), text = call.used;
+    call.add(callers, (depth + 1) * sizeof *callers);
+    Known& slot = known[slot_of(call)];
+    if (slot.key.used == call.used && !std::memcmp(slot.key.bytes, call.bytes, call.used)) return slot.number;
+    slot.key.used = 0;
+    slot.key.add(call.bytes, call.used);
+    definitions.add(call.bytes, text);
+    definitions.add(",\"");
+    for (size_t frame = 0; frame < depth; ++frame) definitions.add(frame_name(callers[frame] - 1));
+    definitions.add("\"]\n");
+    return slot.number = ++defined;
 }
 
 }  // namespace
 
 void open_channel(int calls, int replies) { calls_file = calls, replies_file = replies; }
 
-void flush_calls() {
-    size_t count = whole;
-    used = whole = 0;
-    write_all(text, count);
+void send_batch() {
+    definitions.add(lines.bytes, lines.used);
+    definitions.add("\n");
+    write_all(definitions.bytes, definitions.used);
+    definitions.used = lines.used = 0;
 }
 
-void write_now(const char* line) { write_all(line, std::strlen(line)); }
+void write_now(const char* text) { write_all(text, std::strlen(text)); }
 
 const int64_t* receive() {
     static int64_t words[MOST_WORDS];
@@ -81,6 +125,7 @@ const int64_t* receive() {
 }
 
 void open_call(Site site, const char* name, bool asks) {
+    call.used = addresses.used = address_count = 0;
     first_in_list = true;
     open_list();
     put_unsigned(asks);
@@ -90,28 +135,44 @@ void open_call(Site site, const char* name, bool asks) {
 }
 
 Reply close_call(bool asks) {
-    append("]\n", 2);
-    whole = used;
-    if (asks || used > FLUSH_AT) flush_calls();
-    if (!asks) return {};
+    lines.add_number(number_of_call());
+    addresses.add("\n");
+    lines.add(addresses.bytes, addresses.used);
+    if (!asks && lines.used + definitions.used < BATCH_BYTES) return {};
+    send_batch();
     return in_kernel() ? await_reply() : Reply{receive()};
 }
 
 void open_list() {
     separate();
-    append("[", 1);
+    call.add("[", 1);
     first_in_list = true;
 }
 
-void close_list() { append("]", 1); }
+void close_list() { call.add("]", 1); }
 
-void put_signed(int64_t value) { put_formatted("%" PRId64, value); }
+void put_signed(int64_t value) {
+    separate();
+    call.add("-", value < 0);
+    call.add_number(value < 0 ? -static_cast<uint64_t>(value) : value);
+}
 
-void put_unsigned(uint64_t value) { put_formatted("%" PRIu64, value); }
+void put_unsigned(uint64_t value) {
+    separate();
+    call.add_number(value);
+}
+
+void put(Address address) {
+    put_unsigned(address_count++);
+    addresses.add(" ", 1);
+    addresses.add_number(address.value);
+}
 
 void put_real(double value) {
-    if (std::isfinite(value)) return put_formatted("%.17e", value);
-    put_formatted("%s", std::isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
+    char digits[40];
+    std::snprintf(digits, sizeof digits, "%.17e", value);
+    separate();
+    call.add(std::isfinite(value) ? digits : std::isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
 }
 
 void put_text(const char* characters) { put_quoted(characters, std::strlen(characters)); }
@@ -119,12 +180,12 @@ void put_text(const char* characters) { put_quoted(characters, std::strlen(chara
 // `names` is the enum's own text, such as "A, B = 4, C". A value that has no name goes as a number.
 void put_enum(const char* names, int value) {
     for (long own = 0; *names; ++own) {
-        size_t length = std::strcspn(names, " =,");
-        const char* after = names + length + std::strspn(names + length, " ");
-        if (*after == '=') own = std::strtol(after + 1, nullptr, 0);
+        const char* after = names;
+        while (*after && *after != ' ' && *after != ',') ++after;
+        size_t length = after - names;
+        if (after[0] == ' ' && after[1] == '=') own = std::strtol(after + 2, const_cast<char**>(&after), 0);
         if (own == value) return put_quoted(names, length);
-        names += std::strcspn(names, ",");
-        names += std::strspn(names, ", ");
+        for (names = after; *names == ' ' || *names == ',';) ++names;
     }
     put_signed(value);
 }

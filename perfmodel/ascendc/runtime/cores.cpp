@@ -127,6 +127,8 @@ void load_cube_image() {
 
 bool in_kernel() { return running; }
 
+void* top_of_fibre() { return running->stack + STACK_BYTES; }
+
 Reply await_reply() {
     swapcontext(&running->context, &scheduler);
     return reply;

@@ -1,48 +1,32 @@
 // Tells Python where the program was when it crashed, was stopped, or called exit in a kernel.
 
-#include <dlfcn.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 #include <unwind.h>
-
-#include <cinttypes>
 
 #include "runtime.h"
 
 namespace perfmodel {
 namespace {
 
-constexpr int MOST_FRAMES = 64;
-
-// Each frame is its offset in an image, and whether that is the cube's.
+// The unwinder sees through the C library and the signal, as frame pointers cannot.
 _Unwind_Reason_Code report_frame(_Unwind_Context* context, void* count) {
     int exact = 0;
-    uintptr_t address = _Unwind_GetIPInfo(context, &exact) - !exact;  // else it is where a call returns to
-    Dl_info image, own;
-    dladdr(&core, &own);
-    const char* cube_path = std::getenv("PERFMODEL_CUBE_IMAGE");
-    if (dladdr(reinterpret_cast<void*>(address), &image)) {
-        bool cube = cube_path && !std::strcmp(image.dli_fname, cube_path);
-        if (cube || image.dli_fbase == own.dli_fbase) {
-            char frame[48];
-            uintptr_t offset = address - reinterpret_cast<uintptr_t>(image.dli_fbase);
-            std::snprintf(frame, sizeof frame, ",[\"tuple\",%d,%" PRIuPTR "]", cube, offset);
-            write_now(frame);
-        }
-    }
-    return ++*static_cast<int*>(count) < MOST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+    uintptr_t address = _Unwind_GetIPInfo(context, &exact);
+    write_now(frame_name(address - !exact));  // else it is where a call returns to
+    return ++*static_cast<size_t*>(count) < MOST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
 // Signal 0 stands for exit.
 [[noreturn]] void report_and_stop(int number) {
-    char opening[48];
-    flush_calls();
-    std::snprintf(opening, sizeof opening, "[0,\"stopped\",\"\",0,%d", number);
+    char opening[24];
+    std::snprintf(opening, sizeof opening, "stopped %d ", number);
     write_now(opening);
-    int count = 0;
+    size_t count = 0;
     _Unwind_Backtrace(report_frame, &count);
-    write_now("]\n");
+    write_now("\n");
+    send_batch();
     _exit(1);
 }
 
@@ -50,7 +34,7 @@ void on_signal(int number, siginfo_t* info, void*) {
     if (number != SIGSEGV || !admit(info->si_addr)) report_and_stop(number);
 }
 
-void on_exit() { in_kernel() ? report_and_stop(0) : flush_calls(); }
+void on_exit() { in_kernel() ? report_and_stop(0) : send_batch(); }
 
 }  // namespace
 

@@ -12,7 +12,7 @@ uintptr_t ub_window;
 
 namespace {
 
-constexpr uintptr_t UB_ALIGNMENT = uintptr_t{1} << 32;
+constexpr uintptr_t ALIGNMENT = uintptr_t{1} << 32;
 constexpr uintptr_t GRANULE = 2 << 20;  // no two allocations share one
 
 int memory_file;
@@ -31,15 +31,19 @@ uintptr_t map(uintptr_t address, size_t bytes, int access, int flags, int file, 
     return reinterpret_cast<uintptr_t>(mapped);
 }
 
+uintptr_t reserve(size_t bytes) {
+    uintptr_t first = map(0, ALIGNMENT + bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return (first + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}
+
 void protect(uintptr_t address, size_t bytes, int access) { mprotect(reinterpret_cast<void*>(address), bytes, access); }
 
 }  // namespace
 
 void map_memory(int file, size_t gm_bytes, size_t ub_bytes) {
     memory_file = file, gm_size = gm_bytes, ub_size = ub_bytes;
-    gm = map(0, gm_size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    uintptr_t reserved = map(0, UB_ALIGNMENT + ub_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    ub_window = (reserved + UB_ALIGNMENT - 1) / UB_ALIGNMENT * UB_ALIGNMENT;
+    gm = map(reserve(gm_size), gm_size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0);
+    ub_window = reserve(ub_size);
     issue(Site("", 0), "mapped", gm, ub_window);
 }
 
@@ -71,7 +75,7 @@ bool admit(const void* pointer) {
     int access = writes ? PROT_READ | PROT_WRITE : PROT_READ;
     in_gm ? protect(address - (address - gm) % GRANULE, GRANULE, access) : protect(ub_window, ub_size, access);
     char line[80];
-    std::snprintf(line, sizeof line, "[0,\"raw pointer\",\"\",0,%" PRIuPTR ",%d]\n", address, writes);
+    std::snprintf(line, sizeof line, "raw %" PRIuPTR " %d\n", address, writes);
     write_now(line);
     return true;
 }

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from perfmodel.ascendc.core import SourceCore
+from perfmodel.ascendc.core import Plain, SourceCore
 from perfmodel.ascendc.wire import NotModelled
 from perfmodel.base.errors import KernelFault
 from perfmodel.program.instructions import Flag, Source
@@ -34,7 +34,7 @@ class _Result:
         return Flag(Pipe.FIX, Pipe.M, self.name, raised=True)
 
 
-class UnitFlags:
+class UnitFlags(Plain):
     """One core's. A mode is the `unitFlag` field, and `start` and `end` are bytes of L0C."""
 
     def __init__(self) -> None:

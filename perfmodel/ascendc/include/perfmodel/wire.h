@@ -1,4 +1,4 @@
-// How a call reaches Python: as one line of JSON, with its name, the caller's line and its arguments.
+// How a call reaches Python: as a list in JSON, with its name, the caller's line and its arguments.
 // perfmodel/ascendc/wire.py reads it.
 #pragma once
 
@@ -49,6 +49,12 @@ PERFMODEL_SHARED void put_unsigned(uint64_t value);
 PERFMODEL_SHARED void put_real(double value);
 PERFMODEL_SHARED void put_text(const char* text);
 PERFMODEL_SHARED void put_enum(const char* names, int value);
+
+// Of a tensor in GM. It goes apart from the rest of its call, which is then the same for every tile.
+struct Address {
+    uintptr_t value;
+};
+PERFMODEL_SHARED void put(Address address);
 
 template <typename T>
 struct Type {};
@@ -120,11 +126,26 @@ void put(const T& value) {
     }
 }
 
+template <typename Tensor>
+struct Element;
+
+// Reading a tensor's element is a call of its own, so it comes before the one that takes the value is opened.
+template <typename T>
+const T& value_of(const T& argument) {
+    return argument;
+}
+template <typename Tensor>
+typename Tensor::PrimType value_of(const Element<Tensor>& element) {
+    return element;
+}
+
 template <typename... Arguments>
 Reply send(bool asks, Site site, const char* name, const Arguments&... arguments) {
-    open_call(site, name, asks);
-    (perfmodel::put(arguments), ...);
-    return close_call(asks);
+    return [&](const auto&... values) {
+        open_call(site, name, asks);
+        (perfmodel::put(values), ...);
+        return close_call(asks);
+    }(perfmodel::value_of(arguments)...);
 }
 
 // Goes on at once. Python takes the call later, in order.
