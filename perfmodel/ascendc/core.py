@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from perfmodel.ascendc.lines import variable_at
 from perfmodel.ascendc.wire import Global, Local, NotModelled, Pointer
+from perfmodel.base.arith import round_up
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.lang.allocator import Allocator
 from perfmodel.lang.core import Core
@@ -45,7 +46,7 @@ class SourceCore(Core):
 
     def __init__(self, recording: "Recording", stream: Stream, index: int, count: int) -> None:
         chip = recording.chip
-        super().__init__(chip, Recorder(stream, {}), Allocator(chip, recording.occupancy), index, count, self._look)
+        super().__init__(chip, Recorder(stream, {}), Allocator(chip, {}), index, count, self._look)
         self.recording, self.stream = recording, stream
         self.site = recording.site
         """The line of the call in hand."""
@@ -163,6 +164,12 @@ class SourceCore(Core):
         self._recorder.emit(instruction)
         return instruction
 
+    def settle(self, pipe: Pipe = Pipe.V) -> None:
+        """For a call that goes by what this pipe has computed so far."""
+        self.replayable = False
+        self.recording.need(None)
+        self.recording.settle(self.stream, pipe)
+
     def contents(self, view: View, seen_by: Pipe = Pipe.V) -> Array:
         """What the view holds once that pipe has done its work so far. It is not an access of the kernel's."""
         self._reach(view, writes=False)
@@ -199,7 +206,7 @@ class SourceCore(Core):
                 f"{memory} on {self.chip.name} holds {size:,} B, but {self.call} {does} {view.name} at bytes "
                 f"{first:,}:{end:,} of it"
             )
-        occupancy[memory] = max(occupancy.get(memory, 0), end)
+        occupancy[memory] = max(occupancy.get(memory, 0), round_up(end, BLOCK_BYTES))
         if writes and end > buffer.address + buffer.size and self.declared.get((memory, buffer.address)) is buffer:
             name = buffer.name.partition("[")[0]
             self.warn(f"{self.call} writes past the end of {name}, which holds {buffer.size:,} B")

@@ -108,7 +108,7 @@ class Recording:
                 raise NeedsData from None
             raise
         for block in list(self._consulted):
-            self._need(block)
+            self.need(block)
         if not finished and not self.host.refused:
             self._explain_deadlock()
 
@@ -140,7 +140,7 @@ class Recording:
             self._fibres.wait_until(partial(self._caught_up, stream, pipe))
 
     def read(self, stream: Stream, view: View, seen_by: Pipe) -> Array:
-        self._need(self.blocks[view.tensor.allocation] if isinstance(view, Region) else None)
+        self.need(self.blocks[view.tensor.allocation] if isinstance(view, Region) else None)
         self.settle(stream, seen_by)
         return self.storages[stream].read(view, (0,))
 
@@ -152,7 +152,7 @@ class Recording:
         if not in_ub and (block is None or address >= block.start + block.allocation.size):
             where = f"past the end of {self._name(block)}" if block else "outside all that aclrtMalloc has given"
             raise Stopped(f"uses a raw pointer {where}")
-        self._need(block)
+        self.need(block)
         self._raw.add(self._name(block) if block else "UB")
         if block and writes:
             block.written = True
@@ -214,7 +214,7 @@ class Recording:
         self.cores.append(run.core)
         run.run()
 
-    def _need(self, block: Block | None) -> None:
+    def need(self, block: Block | None) -> None:
         """The kernel goes by what this holds, or by UB."""
         self._consulted.add(block)
         if not self.host.with_data and (block is None or block.skipped or block in self.written):

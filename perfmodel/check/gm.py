@@ -145,9 +145,8 @@ class _Sweeps:
             else []
         )
         if any(access.writes and isinstance(access.work, ScalarAccess) for access in (first, second)):
-            hints.append(
-                "A scalar store writes a whole line of the data cache back, so no other core may use that line."
-            )
+            call = "SetValue" if self.order.program.from_source else "set_value"
+            hints.append(f"{call} writes a whole line of the data cache back, so no other core may use that line.")
         self.findings.add(
             Kind.RACE,
             (first.work, second.work),

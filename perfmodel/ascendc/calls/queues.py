@@ -120,8 +120,10 @@ def init_queue(core: SourceCore, number: int, source: str, target: str, depth: i
 
 @call("InitBuffer/TBuf")
 def init_buffer(core: SourceCore, number: int, position: str, nbytes: int) -> tuple[int, int]:
-    pool = _pool(core, number)
-    name, (buffer,) = _place(core, pool, memory_of(position), nbytes)
+    pool, memory = _pool(core, number), memory_of(position)
+    if memory is Memory.FIXPIPE_BUFFER:  # libraries claim the parts that hold other settings with it
+        nbytes = min(nbytes, core.recording.sizes[memory])
+    name, (buffer,) = _place(core, pool, memory, nbytes)
     pool.budget.take_slots(name, 1)
     return buffer.address, buffer.size
 
