@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfmodel.numerics.dtypes import Array, DType, float16, float32, hifloat8, int32
+from perfmodel.numerics.dtypes import Array, DType, float32, hifloat8, int32
 from perfmodel.numerics.rounding import Round, convert
 
 _SCALE = 0xFFFF_E000  # a float32 with 10 bits of mantissa
 _SHIFT, _SHIFTS, _OFFSET, _SIGNED = 32, 36, 37, 46  # the first bit of each other field of a factor
-_HALF_MAX = np.finfo(np.float16).max
 
 
 class Conversion(NamedTuple):
@@ -20,12 +19,14 @@ class Conversion(NamedTuple):
     """Whether the chip honours a factor's request to shift integers down to 16 bits first."""
     hybrid: bool = False
     """Rounding for hifloat8."""
+    saturates: bool = False
+    """Floats do, as integers always do."""
 
     def apply(self, values: Array, dst: DType, factors: Array | None) -> Array:
         if self.relu:
             values = np.maximum(values, 0)
         if factors is None and self.factor is None:
-            return values if values.dtype == dst.numpy else dst.encode(values)
+            return values if values.dtype == dst.numpy else convert(values, float32, dst, saturate=self.saturates)
         words = np.array([[self.factor]], np.uint64) if factors is None else factors
         if self.shifts and values.dtype == int32.numpy:
             shifted = np.clip(values >> 1 + _field(words, _SHIFT, 4), -(2**15), 2**15 - 1)
@@ -36,10 +37,9 @@ class Conversion(NamedTuple):
             whole = np.rint(np.clip(np.nan_to_num(scaled), -256, 255)).astype(np.int32)
             codes: Array = np.clip(whole + offset, low, low + 255).astype(dst.numpy)
             return codes
-        if dst is hifloat8:
-            return convert(scaled, float32, dst, Round.HYBRID if self.hybrid else Round.ROUND, saturate=True)
-        return dst.encode(np.clip(scaled, -_HALF_MAX, _HALF_MAX) if dst is float16 else scaled)
+        mode = Round.HYBRID if self.hybrid else Round.ROUND if dst is hifloat8 else Round.NONE
+        return convert(scaled, float32, dst, mode, saturate=self.saturates)
 
 
 def _field(words: Array, first: int, bits: int) -> Array:
-    return (words >> first & 2**bits - 1).astype(np.int32)
+    return (words >> first & (1 << bits) - 1).astype(np.int32)

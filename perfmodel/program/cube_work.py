@@ -61,6 +61,8 @@ class FractalMmad(Mmad):
     """The m, n and k that were asked for."""
     mx_scales: tuple[Tile, Tile] | None
     hf32: Hf32 | None
+    saturates: bool
+    """Its floats stop at the largest, and NaN becomes 0."""
 
     @property
     def scales(self) -> tuple[Tile, Tile]:
@@ -78,6 +80,11 @@ class FractalMmad(Mmad):
     def operands(self, storage: Storage, origin: Origin) -> tuple[Array, Array]:
         a, b = Mmad.operands(self, storage, origin)
         return (self.hf32.rounded(a), self.hf32.rounded(b)) if self.hf32 else (a, b)
+
+    def apply(self, storage: Storage, origin: Origin) -> None:
+        Mmad.apply(self, storage, origin)
+        if self.saturates:
+            storage.write(self.c, origin, np.nan_to_num(storage.read(self.c, origin)))
 
 
 class Order(NamedTuple):

@@ -6,6 +6,7 @@ from perfmodel.ascendc.calls.cube.fractals import require_at_most, require_in, r
 from perfmodel.ascendc.calls.cube.stores import COLUMN_MAJOR, NZ, ROW_MAJOR, Batch, Store, issue
 from perfmodel.ascendc.calls.cube.unit_flags import UnitFlags
 from perfmodel.ascendc.calls.registry import call
+from perfmodel.ascendc.calls.vector.control import Control
 from perfmodel.ascendc.core import Operand, Registers, SourceCore
 from perfmodel.ascendc.wire import Local, NotModelled, Struct
 from perfmodel.base.errors import KernelFault
@@ -41,8 +42,7 @@ class Settings(Registers):
 
 @call("SetFixpipeNz2ndFlag", on=CoreKind.AIC)
 def set_batch(core: SourceCore, matrices: int, src_stride: int, dst_stride: int) -> None:
-    unit = 1 if core.chip.architecture == 3510 else FRACTAL_ROWS
-    core.state(Settings).batch = Batch(matrices, src_stride * unit, dst_stride)
+    core.state(Settings).batch = _batch(core, matrices, src_stride, dst_stride)
 
 
 @call("SetFixpipePreQuantFlag", on=CoreKind.AIC)
@@ -76,10 +76,7 @@ def fixpipe_v220(
 ) -> None:
     if layout == COLUMN_MAJOR or to_ub or dst.memory is Memory.UB:
         raise KernelFault("only FixpipeParamsArch3510, on the 950, can transpose or store to UB")
-    layout, batch = (
-        _layout(core, dst, layout),
-        Batch(params.ndNum, params.srcNdStride * FRACTAL_ROWS, params.dstNdStride),
-    )
+    layout, batch = _layout(core, dst, layout), _batch(core, params.ndNum, params.srcNdStride, params.dstNdStride)
     if layout == NZ and batch.matrices > 1:
         raise NotModelled(f"ndNum = {batch.matrices} without NZ2ND")
     store = _store(core, dst, src, params, layout, batch, params.reluEn, params.isChannelSplit, params.deqScalar)
@@ -102,6 +99,11 @@ def fixpipe_3510(
     if to_ub or row_step != 1:
         store = replace(store, row_step=row_step, halves=halves * to_ub, vector_core=vector_core * to_ub)
     _issue(core, store, params.quantPre, factors)
+
+
+def _batch(core: SourceCore, matrices: int, src_stride: int, dst_stride: int) -> Batch:
+    """The source's stride counts rows on the 950, and fractals before it."""
+    return Batch(matrices, src_stride * (1 if core.chip.architecture == 3510 else FRACTAL_ROWS), dst_stride)
 
 
 def _layout(core: SourceCore, dst: Operand, wanted: str) -> str:
@@ -142,7 +144,9 @@ def _store(
         factor = None
     elif factor is None:
         raise KernelFault(f"quantPre = {mode} goes by SetFixpipePreQuantFlag, which has not been called")
-    conversion = Conversion(bool(relu), factor, not new, mode.endswith("HYBRID"))
+    conversion = Conversion(
+        bool(relu), factor, not new, mode.endswith("HYBRID"), core.state(Control).arithmetic_saturates
+    )
     sizes = params.mSize, params.nSize, params.srcStride
     splits = bool(splits) and dst.memory is Memory.GM
     return Store(dst, src, *sizes, layout, params.dstStride, batch, conversion, None, params.unitFlag, splits)

@@ -139,14 +139,14 @@ def _unfold(core: SourceCore, dst: Local, src: Local, params: Struct, window: Fi
 
     rows = round_up(part.rows, max(width, FRACTAL_ROWS) if transposes else FRACTAL_ROWS)
     part = part._replace(rows=rows, columns=round_up(part.columns, width))
-    written = core.spread(dst, _target(core, dst, part, repeat, transposes))
+    written = _target(core, dst, part, repeat, transposes)
     pipe, path = route(core, Memory.L1, dst.memory)
     pixels = image.height * image.width
     inside = part.top + part.rows <= pixels and part.left + part.columns <= channels
     if inside and window == Filter() and not (any(image.pads) or repeat.times > 1 or settings.boundary):
         corner = src.at(dst.dtype.bytes(part.left * pixels + part.top * width))
         read = core.spread(corner, nz(part.rows, part.columns, width, pixels))
-        core.emit(FractalLoad, pipe, path, written, read, transpose=transposes)
+        core.emit(FractalLoad, pipe, path, core.spread(dst, written), read, transpose=transposes)
         return
 
     if window != Filter():
@@ -157,7 +157,7 @@ def _unfold(core: SourceCore, dst: Local, src: Local, params: Struct, window: Fi
     codes = dst.dtype if bits == 4 else dtype(f"uint{bits}")  # the padding value is given by its bits
     start, boundary = (8 * size // bits for size in (src.address, settings.boundary))
     covered, picks = _picks(image, window, part, repeat, channels, width, start if boundary else 0, boundary)
-    views = core.spread(dst._replace(dtype=codes), written.pattern), core.spread(src._replace(dtype=codes), covered)
+    views = core.spread(dst._replace(dtype=codes), written), core.spread(src._replace(dtype=codes), covered)
     core.emit(ImageLoad, pipe, path, *views, settings.padding % 2**bits, transpose=transposes, picks=picks)
 
 

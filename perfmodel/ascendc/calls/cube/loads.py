@@ -18,7 +18,7 @@ from perfmodel.ascendc.calls.registry import call
 from perfmodel.ascendc.core import Operand, SourceCore
 from perfmodel.ascendc.wire import Global, Local, NotModelled, Struct
 from perfmodel.base.errors import KernelFault
-from perfmodel.numerics.layouts import BLOCK_BYTES, FRACTAL_ROWS, c0
+from perfmodel.numerics.layouts import FRACTAL_ROWS, c0
 from perfmodel.program.cube_work import FractalLoad, ScaleLoad
 from perfmodel.program.patterns import Pattern, blocked
 from perfmodel.program.tiles import Tile
@@ -30,14 +30,12 @@ _L0 = Memory.L0A, Memory.L0B
 
 @call("LoadData/2D", on=CoreKind.AIC)
 def load_fractals(core: SourceCore, dst: Local, src: Operand, params: Struct) -> None:
+    """The manual says that the 950 ignores dstGap, but the vendor's own programs for it rely on the field."""
     times, src_step, dst_step = params.repeatTimes, params.srcStride, params.dstGap + 1
     src, width = src.at(params.startIndex * FRACTAL_BYTES), c0(dst.dtype)
     if dst.memory is Memory.L1:
         src_step *= -1 if params.addrMode else 1
         params.ignore("ifTranspose")
-    elif core.chip.architecture == 3510 and dst_step > 1 and times > 1:
-        core.warn(f"dstGap has no effect in a load into {dst.memory} on {core.chip.name}; use LoadData2DParamsV2")
-        dst_step = 1
     transposes = dst.memory is not Memory.L1 and params.ifTranspose
     if transposes and (dst.dtype.bits != 16 or isinstance(src, Global)):
         raise KernelFault("LoadData2DParams transposes only types of 16 bits, and only out of L1")
@@ -50,7 +48,7 @@ def load_fractals(core: SourceCore, dst: Local, src: Operand, params: Struct) ->
         _load(core, dst, src, runs(times, size, dst_step * size), runs(times, size, src_step * size))
 
 
-@call("LoadData/2D V2", on=CoreKind.AIC, architectures=(3510,))
+@call("LoadData/2D V2", "load_cbuf_to_ca_s4", "load_cbuf_to_cb_s4", on=CoreKind.AIC, architectures=(3510,))
 def load_matrix(
     core: SourceCore, dst: Local, src: Operand, params: Struct, scales: tuple[Tile, Tile] | None = None
 ) -> None:
@@ -60,8 +58,7 @@ def load_matrix(
     require_at_most(core, MOST_STEPS, mStep=down, kStep=across)
     if not down or not across:
         if scales:
-            pipe, path = route(core, Memory.L1, dst.memory)
-            core.emit(ScaleLoad, pipe, path, *scales)
+            core.emit(ScaleLoad, *route(core, Memory.L1, dst.memory), *scales)
         return
     if not transposes:
         size = FRACTAL_ROWS * width
@@ -79,20 +76,30 @@ def load_matrix(
 
 @call("LoadData/MX", on=CoreKind.AIC, architectures=(3510,))
 def load_with_scales(core: SourceCore, dst: Local, src: Local, scales: Local, params: Struct, own: Struct) -> None:
-    require_in(core, "destination", dst, *_L0)
-    require_in(core, "scales", scales, Memory.L1)
-    if src.dtype.table is None or dst.dtype.bits != src.dtype.bits or dst.dtype.library is not src.dtype.library:
+    if src.dtype.table is None or dst.dtype is not src.dtype:
         raise KernelFault(
             f"an MX load keeps its type, a float of 4 or 8 bits; it cannot load {src.dtype} as {dst.dtype}"
         )
-    count, size, src_step = own.xStep, FRACTAL_ROWS * SCALE_WIDTH, own.srcStride
-    length, dst_step = own.yStep * size, own.dstStride
-    scales = scales.at((own.xStartPosition * src_step + own.yStartPosition) * BLOCK_BYTES)
-    moved = None
-    if count and length:
-        source = core.spread(scales, runs(count, length, src_step * size))
-        moved = scales_of(core, dst, runs(count, length, dst_step * size)), source
-    load_matrix(core, dst._replace(dtype=src.dtype), src, params, moved)
+    load_matrix(core, dst, src, params, _scales(core, dst, scales, own))
+
+
+@call("load_cbuf_to_ca_mx", "load_cbuf_to_cb_mx", on=CoreKind.AIC, architectures=(3510,))
+def load_scales(core: SourceCore, operand: Local, scales: Local, params: Struct) -> None:
+    if moved := _scales(core, operand, scales, params):
+        core.emit(ScaleLoad, *route(core, Memory.L1, operand.memory), *moved)
+
+
+def _scales(core: SourceCore, operand: Local, scales: Local, params: Struct) -> tuple[Tile, Tile] | None:
+    """Where they go, and come from."""
+    require_in(core, "destination", operand, *_L0)
+    require_in(core, "scales", scales, Memory.L1)
+    count, size, src_step = params.xStep, FRACTAL_ROWS * SCALE_WIDTH, params.srcStride
+    length, dst_step = params.yStep * size, params.dstStride
+    scales = scales.at((params.xStartPosition * src_step + params.yStartPosition) * size)
+    if not count or not length:
+        return None
+    source = core.spread(scales, runs(count, length, src_step * size))
+    return scales_of(core, operand, runs(count, length, dst_step * size)), source
 
 
 @call("LoadDataWithTranspose", on=CoreKind.AIC)
@@ -121,7 +128,7 @@ def _transpose(core: SourceCore, dst: Local, src: Local, params: Struct, unit: i
 def _squares(
     width: int, times: int, dst_step: int, dst_part: int, src_step: int, src_part: int
 ) -> tuple[Pattern, Pattern]:
-    """Squares, stacked, and where their transposes go. In fractals, a step parts two squares and a part their pieces."""
+    """Where transposed squares go, and come from. A step is to the next square, a part to its next fractal."""
     side, size = max(width, FRACTAL_ROWS), FRACTAL_ROWS * width
 
     def square(part: int) -> Pattern:

@@ -14,13 +14,14 @@ from perfmodel.ascendc.calls.cube.fractals import (
 )
 from perfmodel.ascendc.calls.cube.unit_flags import UnitFlags
 from perfmodel.ascendc.calls.registry import call
+from perfmodel.ascendc.calls.vector.control import Control
 from perfmodel.ascendc.core import Registers, SourceCore
 from perfmodel.ascendc.wire import Local, NotModelled, Struct
 from perfmodel.base.arith import round_up
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.lang.core import accumulator_type, require_cube_type
 from perfmodel.numerics import dtypes, mx
-from perfmodel.numerics.dtypes import DType, float32
+from perfmodel.numerics.dtypes import float32
 from perfmodel.numerics.layouts import FRACTAL_ROWS, c0
 from perfmodel.program.cube_work import FractalMmad, Hf32
 from perfmodel.program.instructions import Source
@@ -53,10 +54,13 @@ def set_direction(_: SourceCore) -> None:
     """The order of a result's fractals changes no value, and FixPipe is taken to follow either."""
 
 
-@call("Mmad", on=CoreKind.AIC)
 @call("MmadMx", on=CoreKind.AIC, architectures=(3510,))
+def mmad_with_scales(core: SourceCore, c: Local, a: Local, b: Local, bias: Local | None, params: Struct) -> None:
+    mmad(core, c, _with_scales(a), _with_scales(b), bias, params)
+
+
+@call("Mmad", on=CoreKind.AIC)
 def mmad(core: SourceCore, c: Local, a: Local, b: Local, bias: Local | None, params: Struct) -> None:
-    a, b = (each._replace(dtype=_cube_type(core, each.dtype)) for each in (a, b))
     _check(core, c, a, b)
     m, n, k, mode = params.m, params.n, params.k, params.unitFlag
     require_at_most(core, core.chip.rules.fields.mmad_size, m=m, n=n, k=k)
@@ -88,19 +92,16 @@ def mmad(core: SourceCore, c: Local, a: Local, b: Local, bias: Local | None, par
         (m, n, k),
         _scales(core, a, b, height, columns, k, vector) if a.dtype.mx else None,
         _hf32(core) if a.dtype is float32 else None,
+        core.state(Control).arithmetic_saturates,
         trails=trails,
         leads=leads,
     )
 
 
-def _cube_type(core: SourceCore, type_: DType) -> DType:
-    """Floats of 4 bits always have scales."""
-    if core.call == "Mmad" and type_.bits != 4:
-        return type_
-    scaled = _MX_TYPES.get(type_, type_)
-    if core.call == "MmadMx" and not scaled.mx:
-        raise KernelFault(f"MmadMx takes floats of 4 or 8 bits, not {type_}")
-    return scaled
+def _with_scales(operand: Local) -> Local:
+    if operand.dtype not in _MX_TYPES:
+        raise KernelFault(f"MmadMx takes floats of 4 or 8 bits, not {operand.dtype}")
+    return operand._replace(dtype=_MX_TYPES[operand.dtype])
 
 
 def _check(core: SourceCore, c: Local, a: Local, b: Local) -> None:

@@ -158,7 +158,7 @@ def _check(core: SourceCore, store: Store) -> None:
     require_in(core, "destination", store.dst, Memory.GM, Memory.L1, Memory.UB)
     require_at_most(core, core.chip.rules.fields.fixpipe_columns, nSize=store.columns)
     require_at_most(core, BY_COLUMNS, dualDstCtl=store.halves)
-    plain = store.dst.dtype is store.src.dtype and store.conversion == Conversion(shifts=store.conversion.shifts)
+    plain = store.dst.dtype is store.src.dtype and not store.conversion.relu and store.conversion.factor is None
     multiple = store.width if store.splits else FRACTAL_ROWS
     rules = (
         (not store.pitch, "its dstStride must not be 0"),

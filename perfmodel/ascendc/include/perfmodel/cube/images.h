@@ -99,6 +99,9 @@ inline void SetFmatrix(uint16_t l1H, uint16_t l1W, const uint8_t padList[PAD_SIZ
                        PERFMODEL_SITE) {
     perfmodel::issue(site, "SetFmatrix", l1H, l1W, perfmodel::Values(padList, PAD_SIZE), mode);
 }
+inline void Load3DSetFMatrixCal(uint16_t l1H, uint16_t l1W, const uint8_t padList[PAD_SIZE], PERFMODEL_SITE) {
+    AscendC::SetFmatrix(l1H, l1W, padList, FmatrixMode::FMATRIX_LEFT, site);
+}
 template <typename T>
 void SetLoadDataPaddingValue(const T value, PERFMODEL_SITE) {
     perfmodel::issue(site, "SetLoadDataPaddingValue", perfmodel::word_of(value));

@@ -128,3 +128,34 @@ void LoadData(const LocalTensor<U>& dst, const LocalTensor<T>& src, const LocalT
 }
 
 }  // namespace AscendC
+
+namespace perfmodel {
+
+template <typename T>
+AscendC::LocalTensor<T> tensor_at(AscendC::TPosition position, const void* pointer) {
+    return AscendC::LocalTensor<T>(position, reinterpret_cast<uintptr_t>(pointer), 0, Site("", 0));
+}
+
+}  // namespace perfmodel
+
+// The two halves of an MX load, as the vendor's compiler has them built in. Scales lie at 1/16 of their operand's
+// address.
+#define PERFMODEL_BUILT_IN(buffer, position)                                                                          \
+    template <typename T>                                                                                             \
+    void load_cbuf_to_##buffer##_s4(T* dst, T* src, uint32_t mStart, uint32_t kStart, uint16_t mStep, uint16_t kStep, \
+                                    int32_t srcStride, uint16_t dstStride, bool transposes, PERFMODEL_SITE) {         \
+        perfmodel::issue(                                                                                             \
+            site, "load_cbuf_to_" #buffer "_s4", perfmodel::tensor_at<T>(position, dst),                              \
+            perfmodel::tensor_at<T>(AscendC::TPosition::A1, src),                                                     \
+            AscendC::LoadData2DParamsV2(mStart, kStart, mStep, kStep, srcStride, dstStride, transposes, 0));          \
+    }                                                                                                                 \
+    inline void load_cbuf_to_##buffer##_mx(uint64_t dst, void* src, uint16_t xStart, uint16_t yStart, uint8_t xStep,  \
+                                           uint8_t yStep, uint16_t srcStride, uint16_t dstStride, PERFMODEL_SITE) {   \
+        perfmodel::issue(site, "load_cbuf_to_" #buffer "_mx",                                                         \
+                         perfmodel::tensor_at<uint8_t>(position, reinterpret_cast<void*>(16 * dst)),                  \
+                         perfmodel::tensor_at<fp8_e8m0_t>(AscendC::TPosition::A1, src),                               \
+                         AscendC::LoadData2DMxParams(xStart, yStart, xStep, yStep, srcStride, dstStride));            \
+    }
+PERFMODEL_BUILT_IN(ca, AscendC::TPosition::A2)
+PERFMODEL_BUILT_IN(cb, AscendC::TPosition::B2)
+#undef PERFMODEL_BUILT_IN

@@ -3,6 +3,14 @@
 
 #include "perfmodel/tensor.h"
 
+namespace perfmodel {
+
+template <typename T>
+constexpr bool has_scales = std::is_same_v<T, AscendC::mx_fp8_e4m3_t> || std::is_same_v<T, AscendC::mx_fp8_e5m2_t> ||
+                            std::is_same_v<T, fp4x2_e2m1_t> || std::is_same_v<T, fp4x2_e1m2_t>;
+
+}  // namespace perfmodel
+
 namespace AscendC {
 
 struct MmadParams {
@@ -26,12 +34,12 @@ struct MmadParams {
     template <typename T, typename U, typename S>                                                                    \
     void Name(const LocalTensor<T>& c, const LocalTensor<U>& a, const LocalTensor<S>& b, const MmadParams& params,   \
               PERFMODEL_SITE) {                                                                                      \
-        perfmodel::issue(site, #Name, c, a, b, nullptr, params);                                                     \
+        perfmodel::issue(site, perfmodel::has_scales<U> ? "MmadMx" : #Name, c, a, b, nullptr, params);               \
     }                                                                                                                \
     template <typename T, typename U, typename S, typename V>                                                        \
     void Name(const LocalTensor<T>& c, const LocalTensor<U>& a, const LocalTensor<S>& b, const LocalTensor<V>& bias, \
               const MmadParams& params, PERFMODEL_SITE) {                                                            \
-        perfmodel::issue(site, #Name, c, a, b, bias, params);                                                        \
+        perfmodel::issue(site, perfmodel::has_scales<U> ? "MmadMx" : #Name, c, a, b, bias, params);                  \
     }
 PERFMODEL_MMAD(Mmad)
 PERFMODEL_MMAD(MmadMx)
@@ -49,5 +57,8 @@ inline void SetHF32TransMode(HF32TransMode mode, PERFMODEL_SITE) {
 }
 inline void SetMMRowMajor(PERFMODEL_SITE) { perfmodel::issue(site, "SetMMRowMajor"); }
 inline void SetMMColumnMajor(PERFMODEL_SITE) { perfmodel::issue(site, "SetMMColumnMajor"); }
+inline void SetMMLayoutTransform(bool rowMajor, PERFMODEL_SITE) {
+    rowMajor ? AscendC::SetMMRowMajor(site) : AscendC::SetMMColumnMajor(site);
+}
 
 }  // namespace AscendC
