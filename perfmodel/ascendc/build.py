@@ -148,7 +148,7 @@ def _make_runtime(compiler: Compiler, folder: Path) -> None:
     whole = folder / "runtime.cpp"
     whole.write_text("".join(f'#include "{part.name}"\n' for part in sorted((HERE / "runtime").glob("*.cpp"))))
     folders = "-I", INCLUDE, "-I", HERE / "runtime"
-    done = compiler.run(*compiler.flags, "-O1", *folders, "-c", whole, "-o", folder / "runtime.o")
+    done = compiler.run(*compiler.flags, *folders, "-c", whole, "-o", folder / "runtime.o")
     if done.returncode:
         raise InputError(f"{compiler.command[0]} cannot build the runtime:\n{done.stderr.decode(errors='replace')}")
 

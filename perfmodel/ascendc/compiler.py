@@ -43,10 +43,10 @@ class Compiler(NamedTuple):
         """The device's compiler is a clang, so g++ is asked to be as lenient."""
         own = ["-fdelayed-template-parsing", "-Wno-c++11-narrowing", "-ferror-limit=0", "-fno-sanitize=undefined"]
         return [
-            *("-std=gnu++17", "-Og", "-g1", "-fPIC", "-fvisibility=hidden", "-fdiagnostics-color=never"),
+            *("-std=gnu++17", "-O1", "-g1", "-fPIC", "-fvisibility=hidden", "-fdiagnostics-color=never"),
             # A fault should happen, and on its own line, where the optimiser might assume it away.
             *("-fno-strict-aliasing", "-fwrapv", "-fno-finite-loops", "-fno-delete-null-pointer-checks"),
-            *("-ffp-contract=off", "-fno-omit-frame-pointer"),
+            *("-ffp-contract=off", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls"),
             *(own if self.is_clang else ["-fpermissive", "-Wno-narrowing", "-fno-gnu-unique"]),
         ]
 

@@ -25,7 +25,8 @@ class _Stretch(NamedTuple):
     """The text between two line markers."""
 
     start: int
-    source: Source
+    file: str
+    line: int
 
 
 class Tokens:
@@ -45,7 +46,7 @@ class Tokens:
                 system.add(file)
             if file not in system:
                 found = [token for token in _TOKEN.finditer(text, start, end) if token[0][0] != "#"]
-                self._stretches.append(_Stretch(start, Source(file, int(marker[1]))))
+                self._stretches.append(_Stretch(start, file, int(marker[1])))
                 self.words += [token[0] for token in found]
                 self._starts += [token.start() for token in found]
             elif file.startswith(str(INCLUDE)):
@@ -58,14 +59,14 @@ class Tokens:
 
     @property
     def files(self) -> set[str]:
-        return {stretch.source.file for stretch in self._stretches}
+        return {stretch.file for stretch in self._stretches}
 
     def source(self, at: int) -> Source:
-        start, (file, line) = self._stretch(at)
+        start, file, line = self._stretch(at)
         return Source(file, line + self.original.count("\n", start, self._starts[at]))
 
     def file(self, at: int) -> str:
-        return self._stretch(at).source.file
+        return self._stretch(at).file
 
     def _stretch(self, at: int) -> _Stretch:
         return self._stretches[bisect_right(self._stretches, self._starts[at], key=lambda each: each.start) - 1]
@@ -75,7 +76,7 @@ class Tokens:
         """The words of each. Only a build that fails needs this."""
         lines: dict[Source, list[int]] = {}
         ends = [bisect_right(self._starts, stretch.start - 1) for stretch in self._stretches] + [len(self.words)]
-        for (done, (file, line)), first, end in zip(self._stretches, ends, ends[1:], strict=False):
+        for (done, file, line), first, end in zip(self._stretches, ends, ends[1:], strict=False):
             for at in range(first, end):
                 line += self.original.count("\n", done, done := self._starts[at])
                 lines.setdefault(Source(file, line), []).append(at)

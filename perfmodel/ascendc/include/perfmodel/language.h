@@ -85,7 +85,7 @@ PERFMODEL_SHARED bool describe(const char* name, const char* parameters, int cub
 template <int block>
 struct Lacking {};
 template <int block>
-[[noreturn]] Lacking<block> lacks();
+Lacking<block> lacks();
 
 #ifdef __DAV_CUBE__
 constexpr bool cube_image = true;
