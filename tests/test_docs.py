@@ -37,7 +37,7 @@ LARGEST = {"m": 64, "n": 256, "k": 512, "s": 256, "rows": 256, "count": 2**17}
 VALUES_AN_AXIS = 2
 TILINGS = 2
 ROWS_A_CHIP = 2
-SUFFIXES = {"python": "py", "yaml": "yaml", "json": "json", "csv": "csv"}
+SUFFIXES = {"python": "py", "yaml": "yaml", "json": "json", "csv": "csv", "cpp": "asc"}
 SET_UP = re.compile(r"(python3? -m )?(pip|venv|pytest)\b|(git clone|cd|source|\.) ")
 
 pages = pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)

@@ -1,4 +1,4 @@
-"""The host's runtime, its questions about the chip, and the files of our own data_utils.h."""
+"""The host: its memory, its questions about the chip, and its files."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _MEMORIES = {"L0_A": "l0a", "L0_B": "l0b", "L0_C": "l0c", "L1": "l1", "BT": "bias_table"}
 
 
-@host_call("mapped")
+@host_call("memory mapped")
 def mapped(host: "Host", gm: int, ub: int) -> None:
     host.memory.gm_start, host.memory.ub_start = gm, ub
 

@@ -44,7 +44,7 @@ void map_memory(int file, size_t gm_bytes, size_t ub_bytes) {
     memory_file = file, gm_size = gm_bytes, ub_size = ub_bytes;
     gm = map(reserve(gm_size), gm_size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0);
     ub_window = reserve(ub_size);
-    issue(Site("", 0), "mapped", gm, ub_window);
+    issue(Site("", 0), "memory mapped", gm, ub_window);
 }
 
 void close_gm() {

@@ -1,0 +1,45 @@
+"""Writes the tables of docs/ascend-c-names.md, from the handlers and the headers."""
+
+import re
+from pathlib import Path
+
+from perfmodel.ascendc import calls
+from perfmodel.ascendc.build import INCLUDE
+
+PAGE = Path(__file__).with_name("ascend-c-names.md")
+_OURS = re.compile(r"namespace perfmodel(?:::\w+)? \{.*?\}  // namespace perfmodel|//[^\n]*", re.DOTALL)
+_TYPE = re.compile(
+    r"^(?:struct|class|using|enum class|enum|PERFMODEL_ENUM\(enum(?: class)?,) (\w+)\b(?!::)", re.MULTILINE
+)
+_FUNCTION = re.compile(r"^(?![#/ ]|PERFMODEL|using|template)[^(=\n]* \**(\w+)\(", re.MULTILINE)
+_MACRO = re.compile(r"^#define (?!PERFMODEL)(\w+)", re.MULTILINE)
+
+
+def handled(area):
+    """By name: whether all, some or none of its overloads are estimated."""
+    marks = {name: set() for name in getattr(area, "NAMES", ())}
+    for name, handler in calls.HANDLERS.items():
+        own = name.partition("/")[0]
+        if f"{handler.function.__module__}.".startswith(f"{area.__name__}.") and " " not in own:
+            marks.setdefault(own, set()).add(handler.estimated)
+    return {name: "†" if True in own else "" for name, own in marks.items()}
+
+
+def declared(pattern):
+    texts = (_OURS.sub("", header.read_text(encoding="utf-8")) for header in INCLUDE.rglob("*.h"))
+    return {name: "" for text in texts for name in pattern.findall(text) if name not in ("namespace", "operator")}
+
+
+def table():
+    rows = {area.__doc__.partition("\n")[0].partition(". ")[0].rstrip("."): handled(area) for area in calls.AREAS}
+    known = {name.rpartition(":")[2] for names in rows.values() for name in names}
+    for title, pattern in (("Other functions", _FUNCTION), ("Types", _TYPE), ("Keywords and macros", _MACRO)):
+        rows[title] = {name: mark for name, mark in declared(pattern).items() if name not in known}
+    lines = [("Area", "Names"), ("---", "---")]
+    lines += [(title, ", ".join(f"`{name}`{own[name]}" for name in sorted(own))) for title, own in rows.items()]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+if __name__ == "__main__":
+    page = PAGE.read_text(encoding="utf-8")
+    PAGE.write_text(re.sub(r"(?m)^\| Area \| Names .*\n(\|.*\n)*", lambda _: table(), page), encoding="utf-8")
