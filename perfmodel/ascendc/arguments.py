@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from perfmodel.ascendc.dialect import Kernel, Translation
+from perfmodel.ascendc.dialect import Kernel, Outline
 from perfmodel.ascendc.memory import DeviceMemory
 from perfmodel.ascendc.recording import SourceLaunch
 from perfmodel.ascendc.settings import SourceSettings, TensorArgument
@@ -24,7 +24,7 @@ MAX_STRUCT = 4096  # bytes of a parameter that is passed by value
 _KEY = "source", "arguments"
 
 
-def entry_point(settings: SourceSettings, translation: Translation) -> Kernel | None:
+def entry_point(settings: SourceSettings, translation: Outline) -> Kernel | None:
     """None for a program that has its own host. Raises InputError unless the scenario fits the file."""
     if translation.has_main:
         if key := next((key for key in ("entry", "blocks", "arguments") if getattr(settings, key)), None):

@@ -29,6 +29,7 @@ HERE = Path(__file__).parent
 MAX_KEPT = 500  # builds, of about 100 KiB each
 MAX_MISSING = 30  # headers
 
+_REWRITERS = ("tokens", "dialect", "declarations", "specialisations", "constructors", "unused")
 _MISSING_HEADER = re.compile(
     r"^(.+?):(\d+):\d+: fatal error: (?:'(.+)' file not found|(.+): No such file)", re.MULTILINE
 )
@@ -187,7 +188,7 @@ def _forget_oldest(home: Path) -> None:
 @cache
 def _tools_digest() -> str:
     """The headers reach a program's key through its text, but the runtime's only through this."""
-    rewriters = (HERE / f"{name}.py" for name in ("tokens", "dialect", "declarations", "specialisations", "unused"))
+    rewriters = (HERE / f"{name}.py" for name in _REWRITERS)
     headers = (INCLUDE / f"perfmodel/{name}.h" for name in ("types", "wire", "language"))
     files = [*rewriters, *sorted((HERE / "runtime").iterdir()), *headers]
     return _digest(*(file.read_text("latin-1") for file in files))

@@ -181,4 +181,5 @@ def _is_system(source: Source) -> bool:
 def _linker_errors(output: str) -> list[str]:
     undefined = dict.fromkeys(re.findall(r"undefined (?:reference to `|symbol: )([^'\n]*)", output))
     lines = [f"{name} is used, but no file of the program defines it" for name in undefined]
-    return (lines or output.strip().splitlines())[:MOST_ERRORS]
+    said = [line for line in output.splitlines() if not line.startswith(("In file included", " "))]
+    return (lines or said)[:MOST_ERRORS]

@@ -53,6 +53,16 @@ struct Kernel {
     int first, second;
 };
 
+template <int rank>
+struct Coord {
+    constexpr Coord(int value) : used(rank) {
+        for (int axis = 0; axis < rank; ++axis) index[axis] = value + axis;
+        sum = index[0] + index[1];
+        used = 0;
+    }
+    int index[rank], sum, used;
+};
+
 inline void Plain() { AscendC::Frobnicate(1); }  // plain
 template <class T>
 void Member(AscendC::LocalTensor<float> tile) {
@@ -92,6 +102,11 @@ int main() {
     printf("nameless %d %d\\n", Kernel().Nameless<3>(), Kernel().Nameless<4>());
     printf("branch %d\\n", lib::Branches<float>());
     printf("extremes %ld %u\\n", min(-3, int64_t{2}), max(uint32_t{5}, 4));
+    constexpr lib::Coord<2> coord(5);
+    printf("coord %d %d\\n", coord.index[1], coord.sum);
+    AscendC::LocalTensor<half> halves;
+    halves.SetAddr(AscendC::LocalTensor<float>(AscendC::TPosition::A1, 64, 32)[8].address_);
+    printf("tensor %lu %u\\n", halves.GetPhyAddr(), halves.GetSize());
     for (double value : {-1.5, 2049., 0x1p-24, 65520.}) {
         printf("%.9g %.9g\\n", float(op::fp16_t(value)), float(op::bfloat16(value)));
     }
@@ -127,6 +142,8 @@ def test_a_library_runs_with_its_specialisations_and_without_its_unused_code(tmp
         "nameless 1 2",
         "branch 4",
         "extremes -3 5",
+        "coord 6 11",
+        "tensor 96 48",
         "-1.5 -1.5",
         "2048 2048",  # a tie, to even
         "5.96046448e-08 5.96046448e-08",  # the least float16
@@ -150,6 +167,12 @@ def test_a_used_function_is_refused_for_its_own_error(tmp_path, use, marker, nam
     message = refusal(tmp_path, f'#include "library.h"\nint main() {{ {use}; }}')
     assert message.endswith(f"library.h:{line_of(LIBRARY, marker)}: {name} is not modelled")
     assert "\n" not in message
+
+
+def test_a_static_assert_of_false_fails_only_when_it_is_used(tmp_path):
+    assert "a static_assert fails: never this" in refusal(
+        tmp_path, '#include "library.h"\nint main() { lib::Never<int>(); }'
+    )
 
 
 def test_the_programs_own_files_must_compile_whole(tmp_path):

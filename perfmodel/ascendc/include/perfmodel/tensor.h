@@ -85,13 +85,19 @@ uint64_t word_of(T value) {
 
 namespace AscendC {
 
+// Where a LocalTensor lies, whatever its type. Programs pass it from one tensor to another.
+struct TBuffAddr {
+    perfmodel::Buffer buffer;
+    uint32_t address = 0, bytes = 0;
+};
+
 template <typename T>
 class LocalTensor {
 public:
     using PrimType = T;
 
     LocalTensor() = default;
-    explicit LocalTensor(perfmodel::Buffer buffer) : buffer(buffer), address(buffer.address), bytes(buffer.bytes) {}
+    explicit LocalTensor(perfmodel::Buffer buffer) : address_{buffer, buffer.address, buffer.bytes} {}
     LocalTensor(TPosition position, uint32_t start, uint32_t size, PERFMODEL_SITE)
         : LocalTensor(perfmodel::Buffer{position, start, bytes_for(size), site}) {}
 
@@ -102,17 +108,17 @@ public:
     }
     LocalTensor operator[](uint32_t offset) const {
         LocalTensor part = *this;
-        part.address += bytes_for(offset);
-        part.bytes -= min(bytes, bytes_for(offset));
+        part.address_.address += bytes_for(offset);
+        part.address_.bytes -= min(address_.bytes, bytes_for(offset));
         return part;
     }
     template <typename U>
     LocalTensor<U> ReinterpretCast() const {
-        LocalTensor<U> other(buffer);
-        other.address = address;
-        other.bytes = bytes;
+        LocalTensor<U> other;
+        other.SetAddr(address_);
         return other;
     }
+    void SetAddr(const TBuffAddr& address) { address_ = address; }
     template <typename U>
     void SetAddrWithOffset(const LocalTensor<U>& other, uint32_t offset) {
         *this = other[offset].template ReinterpretCast<T>();
@@ -128,24 +134,25 @@ public:
     perfmodel::Element<LocalTensor> operator()(uint32_t index, PERFMODEL_SITE) const { return {*this, index, site}; }
 
     uint64_t GetPhyAddr(uint32_t offset = 0) const {
+        const auto& [buffer, address, bytes] = address_;
         bool in_ub = buffer.position >= TPosition::VECIN && buffer.position <= TPosition::VECCALC;
         return (in_ub ? perfmodel::ub_window : 0) + address + bytes_for(offset);
     }
-    int32_t GetPosition() const { return static_cast<int32_t>(buffer.position); }
-    uint32_t GetSize() const { return uint64_t{bytes} * 8 / perfmodel::bits_of<T>; }
-    void SetSize(uint32_t size) { bytes = bytes_for(size); }
-    uint32_t GetLength() const { return bytes; }
-    void SetBufferLen(uint32_t length) { bytes = length; }
+    int32_t GetPosition() const { return static_cast<int32_t>(address_.buffer.position); }
+    uint32_t GetSize() const { return uint64_t{address_.bytes} * 8 / perfmodel::bits_of<T>; }
+    void SetSize(uint32_t size) { address_.bytes = bytes_for(size); }
+    uint32_t GetLength() const { return address_.bytes; }
+    void SetBufferLen(uint32_t length) { address_.bytes = length; }
     void SetShapeInfo(const ShapeInfo& info) { shape = info; }
     ShapeInfo GetShapeInfo() const { return shape; }
 
     void perfmodel_put() const {
+        const auto& [buffer, address, bytes] = address_;
         perfmodel::put_tagged("local", perfmodel::type_name<T>(), address, bytes, buffer.position, buffer.address,
                               buffer.bytes, buffer.declared.file, buffer.declared.line);
     }
 
-    perfmodel::Buffer buffer;
-    uint32_t address = 0, bytes = 0;
+    TBuffAddr address_;
 
 private:
     static uint32_t bytes_for(uint64_t elements) { return elements * perfmodel::bits_of<T> / 8; }
@@ -159,19 +166,19 @@ public:
     using PrimType = T;
 
     void SetGlobalBuffer(T* first, uint64_t elements = 0) {
-        address = reinterpret_cast<uintptr_t>(first);
+        address_ = first;
         size = elements;
     }
     GlobalTensor operator[](int64_t offset) const {
         GlobalTensor part = *this;
-        part.address += offset * static_cast<int64_t>(perfmodel::bits_of<T>) / 8;
+        part.address_ = reinterpret_cast<T*>(address() + offset * static_cast<int64_t>(perfmodel::bits_of<T>) / 8);
         part.size -= min(size, static_cast<uint64_t>(offset));
         return part;
     }
     template <typename U>
     GlobalTensor<U> ReinterpretCast() const {
         GlobalTensor<U> other;
-        other.SetGlobalBuffer(reinterpret_cast<U*>(address), size * perfmodel::bits_of<T> / perfmodel::bits_of<U>);
+        other.SetGlobalBuffer(reinterpret_cast<U*>(address()), size * perfmodel::bits_of<T> / perfmodel::bits_of<U>);
         other.uncached = uncached;
         return other;
     }
@@ -184,7 +191,7 @@ public:
     }
     perfmodel::Element<GlobalTensor> operator()(uint64_t index, PERFMODEL_SITE) const { return {*this, index, site}; }
 
-    T* GetPhyAddr(uint64_t offset = 0) const { return reinterpret_cast<T*>((*this)[offset].address); }
+    T* GetPhyAddr(uint64_t offset = 0) const { return (*this)[offset].address_; }
     uint64_t GetSize() const { return size; }
     void SetShapeInfo(const ShapeInfo& info) { shape = info; }
     ShapeInfo GetShapeInfo() const { return shape; }
@@ -194,12 +201,16 @@ public:
         uncached = hint == CacheMode::CACHE_MODE_DISABLE ? uncached | int(mode) : uncached & ~int(mode);
     }
 
-    void perfmodel_put() const { perfmodel::put_tagged("global", perfmodel::type_name<T>(), address, uncached); }
+    void perfmodel_put() const {
+        perfmodel::put_tagged("global", perfmodel::type_name<T>(), perfmodel::Address{address()}, uncached);
+    }
 
+    T* address_ = nullptr;
     int uncached = 0;  // the bits of a CacheRwMode
 
 private:
-    uintptr_t address = 0;
+    uintptr_t address() const { return reinterpret_cast<uintptr_t>(address_); }
+
     uint64_t size = 0;
     ShapeInfo shape;
 };
