@@ -1,4 +1,4 @@
-"""Normalisation along rows. A statistic is one element for each row, with no gaps."""
+"""Normalisation. A statistic is one element for each row, with no gaps."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -19,9 +19,10 @@ from perfmodel.ascendc.calls.library.estimate import (
     sweep,
 )
 from perfmodel.ascendc.core import SourceCore
-from perfmodel.ascendc.wire import Local, Struct
+from perfmodel.ascendc.wire import Local, NotModelled, Struct
 from perfmodel.kernels.scaled import has_registers
 from perfmodel.numerics.dtypes import Array, float32
+from perfmodel.numerics.layouts import c0
 from perfmodel.program.tiles import Tile
 
 _MEAN, _VARIANCE, _SCALE = "muls add", "add mul muls add", "add mul mul add"
@@ -35,17 +36,17 @@ Shape = Sequence[int]
 class _Rows(NamedTuple):
     core: SourceCore
     tmp: Local | None
-    count: int
+    height: int
     pitch: int
     width: int
 
     def of(self, *tensors: Local) -> list[Tile]:
         require_type(self.core, tensors[0].dtype, FLOATS, ALL_FLOATS)
         require_blocks(self.core, tensors[0].dtype, self.pitch)
-        return [matrix(self.core, each, self.count, self.pitch) for each in tensors]
+        return [matrix(self.core, each, self.height, self.pitch) for each in tensors]
 
     def statistics(self, *tensors: Local) -> list[Tile]:
-        return [matrix(self.core, each, self.count, 1) for each in tensors]
+        return [matrix(self.core, each, self.height, 1) for each in tensors]
 
     def weights(self, *tensors: Local) -> list[Tile]:
         return [self.core.run(each, self.pitch) for each in tensors]
@@ -74,15 +75,17 @@ class _Rows(NamedTuple):
         loops = [sweep(core, src, ops, stores=0, wide=True) for ops in sweeps[:-1]]
         loops += [sweep(core, src, sweeps[-1], loads, wide=True), each_row(src, per_row)]
         spoiled = [src] if spoils and src.dtype is float32 else []
-        estimate(core, effect, dsts, srcs, loops, self.tmp, for_rows(self.count, self.pitch), spoiled)
+        estimate(core, effect, dsts, srcs, loops, self.tmp, for_rows(self.height, self.pitch), spoiled)
 
 
 def _rows(core: SourceCore, tmp: Local | None, shape: Shape) -> _Rows:
-    count, pitch, width = shape[:3]
+    height, pitch, width = shape
     require(
-        core, count and 0 < width <= pitch, f"a shape or a tiling that is filled in, not [{count}, {width} of {pitch}]"
+        core,
+        height and 0 < width <= pitch,
+        f"a shape or a tiling that is filled in, not [{height}, {width} of {pitch}]",
     )
-    return _Rows(core, tmp, count, pitch, width)
+    return _Rows(core, tmp, height, pitch, width)
 
 
 @library("RmsNorm")
@@ -128,7 +131,7 @@ def normalize(
 ) -> None:
     rows, (dst, rstd, mean, variance, src, gamma, beta) = _rows(core, tmp, shape), tensors
     config.require(reducePattern="AR")
-    require(core, config.aLength in (-1, rows.count), "the same aLength in its config and its parameters")
+    require(core, config.aLength in (-1, rows.height), "the same aLength in its config and its parameters")
 
     def effect(x: Array, centre: Array, squares: Array, scales: Any, shifts: Any) -> Any:
         return (x - centre) * (inverse := 1 / np.sqrt(squares + epsilon)) * scales + shifts, inverse
@@ -153,6 +156,77 @@ def deep_norm(
 
     dsts, srcs = rows.of(dst) + rows.statistics(mean, variance), rows.of(src, sublayer) + rows.weights(gamma, beta)
     rows.issue(effect, dsts, srcs, [f"muls add {_MEAN}", _VARIANCE, _SCALE], _MOMENTS, spoils)
+
+
+@library("GroupNorm")
+def group_norm(
+    core: SourceCore, tmp: Local | None, shape: Shape, epsilon: float, spoils: bool, *tensors: Local
+) -> None:
+    """Each group of channels is a row."""
+    (batches, channels, plane, groups), (dst, mean, variance, src, gamma, beta) = shape, tensors
+    require(core, groups and channels % groups == 0, f"whole groups of its {channels} channels, not {groups}")
+    if plane % c0(src.dtype):
+        raise NotModelled("GroupNorm of planes that are not whole 32 B blocks")
+    rows = _rows(core, tmp, (batches * groups, width := channels // groups * plane, width))
+
+    def effect(x: Array, *weights: Array) -> Any:
+        scales, shifts = (np.tile(each.repeat(plane), batches).reshape(x.shape) for each in weights)
+        return rows.normalised(x, scales, shifts, epsilon)
+
+    srcs = [*rows.of(src), core.run(gamma, channels), core.run(beta, channels)]
+    rows.issue(
+        effect, rows.of(dst) + rows.statistics(mean, variance), srcs, [_MEAN, _VARIANCE, _SCALE], _MOMENTS, spoils
+    )
+
+
+@library("BatchNorm")
+def batch_norm(core: SourceCore, tmp: Local | None, shape: Shape, epsilon: float, *tensors: Local) -> None:
+    """Down the columns, with a scale and a shift for each row."""
+    rows, (dst, mean, variance, src, gamma, beta) = _rows(core, tmp, (*shape, shape[1])), tensors
+
+    def effect(x: Array, scales: Array, shifts: Array) -> Any:
+        return (x - x.mean(0)) / np.sqrt(x.var(0) + epsilon) * scales + shifts, x.mean(0), x.var(0)
+
+    dsts, srcs = rows.of(dst) + rows.weights(mean, variance), rows.of(src) + rows.statistics(gamma, beta)
+    rows.issue(effect, dsts, srcs, [_MEAN, _VARIANCE, _SCALE], "broadcast broadcast")
+
+
+@library("WelfordUpdate")
+def welford_update(
+    core: SourceCore, tmp: Local | None, para: Struct, keeps_rest: bool, spoils: bool, src: Local, *moments: Local
+) -> None:
+    """`moments` are the new means and sums of squares, and then the old. Each step rounds to float32."""
+    para.require(rnLength=1)
+    rows, share = _rows(core, tmp, (1, para.abLength, para.abComputeLength)), para.nRec
+    used, length = rows.width, rows.pitch if keeps_rest else rows.width
+
+    def effect(x: Array, mean: Array, squares: Array) -> Any:
+        x, mean, squares = (each.astype(np.float32) for each in (x, mean, squares))
+        x = np.concatenate([x, mean[used:]])
+        moved = mean + (x - mean) * np.float32(share)
+        return moved, squares + (x - mean) * (x - moved)
+
+    tiles = [core.run(each, length) for each in moments]
+    require_type(core, src.dtype, FLOATS, ALL_FLOATS)
+    rows.issue(effect, tiles[:2], [core.run(src, used), *tiles[2:]], ["add muls add add mul add"], "", spoils)
+
+
+@library("WelfordFinalize")
+def welford_finalize(core: SourceCore, tmp: Local | None, para: Struct, corrected: bool, *tensors: Local) -> None:
+    """Joins the means and sums of squares, each of so many elements: as a tensor says, or else the parameters."""
+    rows, turns = _rows(core, tmp, (1, para.abLength, para.abLength)), para.rnLength
+    counts, lengths = (para.headCount, para.tailCount), (para.headCountLength, para.tailCountLength)
+    even, share, factors = len(tensors) == 4 and not lengths[1], para.abRec, (para.rRec, para.rRecWithCorrection)
+    require(core, len(tensors) > 4 or sum(lengths) == rows.width, "a head and a tail that make up abLength")
+
+    def effect(means: Array, squares: Array, *given: Array) -> Any:
+        weights = given[0] if given else turns if even else np.repeat(counts, lengths)
+        mean = means.sum() * share if even else (weights * means).sum() * factors[0]
+        return mean, (squares + weights * (means - mean) ** 2).sum() * factors[corrected]
+
+    rows.issue(
+        effect, rows.statistics(*tensors[:2]), rows.weights(*tensors[2:]), [_MEAN, _VARIANCE], "reduce_sum reduce_sum"
+    )
 
 
 @library("LayerNormGrad")

@@ -144,7 +144,7 @@ def _quantise(
         values = sum(map(spread, offsets), x.astype(arithmetic.numpy) * spread(scale))
         return convert(values, arithmetic, dst.dtype, mode)
 
-    ops = ["mul", "add"][: len(factors)] + ["cast_slow"]
+    ops = "cast " * (src.dtype.bits > arithmetic.bits) + "mul " + "add " * (len(factors) - 1) + "cast_slow"
     loads = 1 + sum(isinstance(factor, Local) for factor in factors)
-    loop = sweep(core, source, " ".join(["cast"] * (src.dtype.bits > arithmetic.bits) + ops), loads, wide=not in_half)
+    loop = sweep(core, source, ops, loads, wide=not in_half)
     estimate(core, effect, [result], [source, *operands], [loop], tmp, for_elements(source.size, 1))

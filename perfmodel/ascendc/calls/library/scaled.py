@@ -63,7 +63,8 @@ def _valid(model: type[Params], given: tuple[tuple[str, Any], ...]) -> Params:
 
 def _settled(core: SourceCore, model: type[Params], **given: Any) -> Params:
     try:
-        return _valid(model, tuple(given.items())).settled(core.chip)
+        valid: Params = _valid(model, tuple(given.items()))
+        return valid.settled(core.chip)
     except InputError as error:
         raise KernelFault(f"{core.call}'s {str(error).removeprefix('params.')}") from None
 

@@ -20,8 +20,8 @@ _LIVE = {name: function.live for name, function in FUNCTIONS.items()} | {
     **dict.fromkeys(("Dequantize", "AntiQuantize", "Arange"), 0),
 }
 _UNASKED = "ClampMin", "ClampMax", "FasterGelu", "FasterGeluV2", "IsFinite", "Silu", "Swish"
-_BY_ROWS = *REDUCTIONS, "Sum", "Mean", "CumSum", "Pad", "UnPad", "RmsNorm", "DeepNorm", "Normalize"
-_LAYER_NORMS = "LayerNorm", "LayerNormGrad", "LayerNormGradBeta"
+_BY_ROWS = *REDUCTIONS, "Sum", "Mean", "CumSum", "Pad", "UnPad", "WelfordUpdate", "WelfordFinalize"
+_NORMS = "LayerNorm", "LayerNormGrad", "LayerNormGradBeta", "GroupNorm", "BatchNorm", "RmsNorm", "DeepNorm", "Normalize"
 _SOFTMAXES = "SoftMax", "LogSoftMax", "SoftMaxFlashV2", "SoftMaxGrad"
 
 
@@ -37,7 +37,7 @@ for _name in "Gelu", "DropOut", "Select":
 host_call("GetSiluTmpSize", "GetSwishTmpSize")(partial(_by_elements, 0))
 
 
-@host_call(*(f"Get{name}MaxMinTmpSize" for name in (*_BY_ROWS, *_LAYER_NORMS)))
+@host_call(*(f"Get{name}MaxMinTmpSize" for name in (*_BY_ROWS, *_NORMS)))
 @host_call(*(f"Get{name}{bound}TmpSize" for name in _SOFTMAXES for bound in ("Max", "Min")))
 def by_rows(_: object, shape: Sequence[int]) -> Sequence[int]:
     return for_rows(prod(shape[:-1]), prod(shape[-1:]))

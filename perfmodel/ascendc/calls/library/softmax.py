@@ -34,7 +34,7 @@ Shape = tuple[int, int, int, bool, bool]
 class _Rows(NamedTuple):
     core: SourceCore
     tmp: Local | None
-    count: int
+    height: int
     pitch: int
     width: int
     packed: bool
@@ -42,10 +42,10 @@ class _Rows(NamedTuple):
     def of(self, tensor: Local) -> Tile:
         require_type(self.core, tensor.dtype, FLOATS)
         require_blocks(self.core, tensor.dtype, self.pitch)
-        return matrix(self.core, tensor, self.count, self.pitch)
+        return matrix(self.core, tensor, self.height, self.pitch)
 
     def statistics(self, *tensors: Local) -> list[Tile]:
-        return [matrix(self.core, each, self.count, 1 if self.packed else c0(each.dtype)) for each in tensors]
+        return [matrix(self.core, each, self.height, 1 if self.packed else c0(each.dtype)) for each in tensors]
 
     def max(self, values: Array) -> Any:
         return values[:, : self.width].max(axis=1, keepdims=True)
@@ -60,15 +60,15 @@ class _Rows(NamedTuple):
         core, src = self.core, srcs[0]
         loops = [sweep(core, src, " ".join(sweeps), wide=True), each_row(src, per_row)]
         loops[0] = loops[0]._replace(loads=len(sweeps), stores=max(1, len(sweeps) - 1))
-        estimate(core, effect, dsts, srcs, loops, self.tmp, for_rows(self.count, self.pitch))
+        estimate(core, effect, dsts, srcs, loops, self.tmp, for_rows(self.height, self.pitch))
 
 
 def _rows(core: SourceCore, tmp: Local | None, shape: Shape, may_pack: bool = False) -> _Rows:
-    count, pitch, width, in_nz, packed = shape
+    height, pitch, width, in_nz, packed = shape
     if in_nz or (packed and not may_pack):
         raise NotModelled(f"{core.call} {'in the NZ format' if in_nz else 'with SOFTMAX_OUTPUT_WITHOUT_BRC'}")
-    require(core, count and 0 < width <= pitch, f"a shape with oriSrcK up to srcK, not [{count}, {width} of {pitch}]")
-    return _Rows(core, tmp, count, pitch, width, bool(packed))
+    require(core, height and 0 < width <= pitch, f"a shape with oriSrcK up to srcK, not [{height}, {width} of {pitch}]")
+    return _Rows(core, tmp, height, pitch, width, bool(packed))
 
 
 @library("SoftMax", "LogSoftMax")
@@ -100,7 +100,7 @@ def simple(core: SourceCore, tmp: Local | None, shape: Shape, dst: Local, src: L
 def flash(
     core: SourceCore, tmp: Local | None, shape: Shape, update: bool, dst: Local, src: Local, *statistics: Local
 ) -> None:
-    """The statistics are the earlier sum and maximum, the new ones, the correction, and perhaps this block's maximum."""
+    """The statistics are the old sum and maximum, the new ones, the correction, and perhaps this part's maximum."""
     rows, earlier, results = _rows(core, tmp, shape, may_pack=True), statistics[:2], statistics[2:]
     require(core, len(results) < 4 or rows.packed, "SOFTMAX_OUTPUT_WITHOUT_BRC to give outReduceMax")
 
@@ -139,6 +139,6 @@ def adjust(core: SourceCore, shape: Shape, result: Local, maxima: Local, bits: i
     fill = sweep(core, whole, "broadcast", loads=0)
     loops = [sweep(core, core.run(maxima, top.size), "compare logic")]
     if found := int(chosen.sum()):
-        loops.append(fill._replace(iterations=fill.iterations // rows.count * found))
+        loops.append(fill._replace(iterations=fill.iterations // rows.height * found))
     estimate(core, lambda x, _: np.where(chosen, value, x), [whole], [whole, top], loops)
     return int(found > 0)

@@ -44,10 +44,10 @@ def _order(values: Array, descending: bool) -> Array:
 
 
 def _merging(rows: int, width: int) -> list[Loop]:
-    """Each run goes through a network of five stages, and then through each level of merges."""
+    """Sort32 and then each level of MrgSort, at the rate that those calls are taken to have: two records a step."""
     runs = ceil_div(width, _RUN)
     levels = next(level for level in range(runs) if _WAYS**level >= runs)
-    return [Loop(rows * runs, 2, 1, ("compare", "logic", "interleave") * (5 + 2 * levels))]
+    return [Loop(rows * ceil_div(width, 2), 0, 0, ("transpose",))] * (1 + levels)
 
 
 def _records(core: SourceCore, tensor: Local, repeats: int) -> Tile:
@@ -127,8 +127,8 @@ def top_k(
     require_type(core, src.dtype, FLOATS, NUMBERS if config.algo == "RADIX_SELECT" else FLOATS)
     require(core, 1 <= k <= n <= width, f"1 <= k <= n <= inner, not {k}, {n} and {width}")
     require(core, width == _RUN if small else width % _RUN == 0, f"rows {'of' if small else 'in'} 32, not {width}")
-    if finishes and (small or has_registers(core.chip)):
-        raise NotModelled(f"TopK with isHasfinish in {mode} on {core.chip.name}")
+    if finishes and (small or config.algo == "RADIX_SELECT"):
+        raise NotModelled(f"TopK with isHasfinish in {mode} with {config.algo}")
     config.ignore("sorted")  # sorted is one of the orders that it may give
     descending = {"UNSET": largest, "LARGEST": True, "SMALLEST": False}[config.order]
 

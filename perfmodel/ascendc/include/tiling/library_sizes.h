@@ -103,6 +103,13 @@ PERFMODEL_RANGE(RmsNorm, (SHAPE shape, uint32_t, RANGE, bool = false), shape)
 PERFMODEL_RANGE(DeepNorm, (SHAPE shape, uint32_t, bool, bool, RANGE), shape)
 PERFMODEL_RANGE(LayerNorm, (SHAPE shape, uint32_t, bool, bool, bool, RANGE), shape)
 PERFMODEL_RANGE(Normalize, (SHAPE shape, uint32_t, uint32_t, bool, bool, bool, RANGE), shape)
+PERFMODEL_RANGE(GroupNorm, (SHAPE shape, uint32_t, bool, uint32_t groups, RANGE),
+                perfmodel::numbers(shape.GetDim(0) * groups,
+                                   shape.GetDim(1) / max(groups, 1u) * shape.GetDim(2) * shape.GetDim(3)))
+PERFMODEL_RANGE(BatchNorm, (SHAPE shape, SHAPE, uint32_t, bool, RANGE, bool = false),
+                perfmodel::numbers(shape.GetDim(0), shape.GetDim(1) * shape.GetDim(2)))
+PERFMODEL_RANGE(WelfordUpdate, (SHAPE shape, uint32_t, uint32_t, bool, bool, RANGE), shape)
+PERFMODEL_RANGE(WelfordFinalize, (SHAPE shape, uint32_t, bool, RANGE), shape)
 // Their shape is [B, S, H, H before padding].
 #define PERFMODEL_LAYER_NORM(Name)                              \
     PERFMODEL_RANGE(Name, (SHAPE shape, uint32_t, bool, RANGE), \

@@ -10,6 +10,12 @@ namespace perfmodel {
 inline int64_t width_of(const ge::Shape& shape) { return shape.GetDim(shape.GetDimNum() - 1); }
 inline int64_t rows_of(const ge::Shape& shape) { return width_of(shape) ? shape.GetShapeSize() / width_of(shape) : 0; }
 
+template <typename Tiling>
+void set_lengths(Tiling& tiling, const ge::Shape& shape, int64_t unpadded) {
+    tiling.bLength = shape.GetDim(0), tiling.sLength = shape.GetDim(1), tiling.hLength = shape.GetDim(2);
+    tiling.originalHLength = unpadded;
+}
+
 }  // namespace perfmodel
 
 namespace AscendC {
@@ -17,7 +23,7 @@ namespace AscendC {
 inline void GetTransposeTilingInfo(const TensorShape& shape, uint32_t room, uint32_t, uint32_t scene,
                                    ConfusionTransposeTiling& tiling) {
     auto side = [&](size_t back) { return back <= shape.GetDimNum() ? shape.GetDim(shape.GetDimNum() - back) : 1; };
-    tiling.perfmodel_set({scene, room, side(4), side(3), side(2), side(1)});
+    tiling.perfmodel_set(scene, room, side(4), side(3), side(2), side(1));
 }
 
 inline void SoftMaxTilingFunc(const TensorShape& shape, uint32_t size, uint32_t, SoftMaxTiling& tiling) {
@@ -41,32 +47,43 @@ inline bool IsBasicBlockInSoftMax(const SoftMaxTiling& tiling, uint32_t size = 2
 
 inline bool GetRmsNormTilingInfo(const TensorShape& shape, const TensorShape& original, uint32_t, uint32_t,
                                  RmsNormTiling& tiling, bool = false) {
-    tiling.bLength = shape.GetDim(0), tiling.sLength = shape.GetDim(1), tiling.hLength = shape.GetDim(2);
-    tiling.originalHLength = original.GetDim(2);
+    perfmodel::set_lengths(tiling, shape, original.GetDim(2));
     tiling.reciprocalOfHLength = 1.0f / tiling.originalHLength;
     return true;
 }
 inline bool GetDeepNormTilingInfo(const TensorShape& shape, const TensorShape& original, uint32_t, uint32_t, bool, bool,
                                   DeepNormTiling& tiling) {
-    tiling.perfmodel_set({perfmodel::rows_of(shape), perfmodel::width_of(shape), perfmodel::width_of(original)});
+    perfmodel::set_lengths(tiling, shape, original.GetDim(2));
     return true;
 }
-// The shape is [B, S, H, H before padding].
-#define PERFMODEL_LAYER_NORM(Name)                                                                                  \
-    inline void Get##Name##NDTilingInfo(const TensorShape& shape, uint32_t, uint32_t, bool, Name##Tiling& tiling) { \
-        tiling.perfmodel_set({shape.GetDim(0) * shape.GetDim(1), shape.GetDim(2), shape.GetDim(3)});                \
-    }
-PERFMODEL_LAYER_NORM(LayerNorm)
-PERFMODEL_LAYER_NORM(LayerNormGrad)
-PERFMODEL_LAYER_NORM(LayerNormGradBeta)
-#undef PERFMODEL_LAYER_NORM
+inline void GetLayerNormNDTilingInfo(const TensorShape& shape, uint32_t, uint32_t, bool, LayerNormTiling& tiling) {
+    perfmodel::set_lengths(tiling, shape, shape.GetDim(3));
+}
+inline void GetLayerNormGradNDTilingInfo(const TensorShape& shape, uint32_t, uint32_t, bool,
+                                         LayerNormGradTiling& tiling) {
+    perfmodel::set_lengths(tiling, shape, shape.GetDim(3));
+}
+inline void GetLayerNormGradBetaNDTilingInfo(const TensorShape& shape, uint32_t, uint32_t, bool,
+                                             LayerNormGradBetaTiling& tiling) {
+    perfmodel::set_lengths(tiling, shape, shape.GetDim(3));
+}
+inline void GetGroupNormNDTilingInfo(const TensorShape& shape, uint32_t, uint32_t, bool, uint32_t groups,
+                                     GroupNormTiling& tiling) {
+    tiling.n = shape.GetDim(0), tiling.c = shape.GetDim(1), tiling.hw = shape.GetDim(2) * shape.GetDim(3);
+    tiling.g = groups;
+}
+inline bool GetBatchNormNDTilingInfo(const TensorShape& shape, const TensorShape& original, uint32_t, uint32_t, bool,
+                                     BatchNormTiling& tiling, bool = false) {
+    tiling.perfmodel_set(original.GetDim(0), shape.GetDim(1) * shape.GetDim(2));
+    return true;
+}
 
 inline void PadTilingFunc(const TensorShape& shape, const TensorShape& original, uint32_t, uint32_t,
                           PadTiling& tiling) {
-    tiling.perfmodel_set({shape.GetDim(0), shape.GetDim(1), original.GetDim(1)});
+    tiling.perfmodel_set(shape.GetDim(0), shape.GetDim(1), original.GetDim(1));
 }
 inline void UnPadTilingFunc(const TensorShape& shape, uint32_t, uint32_t, UnPadTiling& tiling) {
-    tiling.perfmodel_set({shape.GetDim(0), shape.GetDim(1)});
+    tiling.perfmodel_set(shape.GetDim(0), shape.GetDim(1));
 }
 
 // These calls are told their shape again in the kernel.

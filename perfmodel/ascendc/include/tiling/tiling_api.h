@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "register/tilingdata_base.h"
+#include "securec.h"
 #include "tiling/library_sizes.h"
 #include "tiling/library_tilings.h"
 #include "tiling/platform/platform_ascendc.h"

@@ -33,15 +33,4 @@ constexpr Type<T> element_of(const AscendC::LocalTensor<T>&) {
     return {};
 }
 
-// A few numbers, as a tuple.
-template <size_t count>
-struct Numbers {
-    void perfmodel_put() const { perfmodel::put(values); }
-    int64_t values[count];
-};
-template <typename... Each>
-Numbers<sizeof...(Each)> numbers(Each... each) {
-    return {{static_cast<int64_t>(each)...}};
-}
-
 }  // namespace perfmodel

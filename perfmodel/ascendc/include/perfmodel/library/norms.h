@@ -1,4 +1,4 @@
-// Normalisation along rows.
+// Normalisation.
 #pragma once
 
 #include "perfmodel/library/reductions.h"
@@ -62,5 +62,49 @@ PERFMODEL_EITHER(Normalize, library,
                   TENSOR(U) gamma, TENSOR(U) beta),
                  (float epsilon, const NormalizePara& para), para, epsilon, config, dst, rstd, mean, variance, src,
                  gamma, beta)
+
+PERFMODEL_EITHER(GroupNorm, library, (typename T, bool isReuseSource = false),
+                 (TENSOR(T) dst, TENSOR(T) mean, TENSOR(T) variance, TENSOR(T) src, TENSOR(T) gamma, TENSOR(T) beta),
+                 (perfmodel::Same<T> epsilon, const GroupNormTiling& tiling), tiling, epsilon, isReuseSource, dst, mean,
+                 variance, src, gamma, beta)
+PERFMODEL_EITHER(BatchNorm, library, (typename T, bool isReuseSource = false, bool isBasicBlock = false),
+                 (TENSOR(T) dst, TENSOR(T) mean, TENSOR(T) variance, TENSOR(T) src, TENSOR(T) gamma, TENSOR(T) beta),
+                 (perfmodel::Same<T> epsilon, const BatchNormTiling& tiling), tiling, epsilon, dst, mean, variance, src,
+                 gamma, beta)
+
+struct WelfordUpdateConfig {
+    bool isInplace = false;
+};
+struct WelfordUpdateParam {
+    uint32_t rnLength, abLength, abComputeLength;
+    float nRec;
+    PERFMODEL_FIELDS(WelfordUpdateParam, rnLength, abLength, abComputeLength, nRec)
+};
+struct WelfordFinalizeConfig {
+    bool isCorrection = false;
+};
+struct WelfordFinalizePara {
+    uint32_t rnLength = 0, abLength = 0, headCount = 0, headCountLength = 0, tailCount = 0, tailCountLength = 0;
+    float abRec = 0, rRec = 0, rRecWithCorrection = 0;
+    PERFMODEL_FIELDS(WelfordFinalizePara, rnLength, abLength, headCount, headCountLength, tailCount, tailCountLength,
+                     abRec, rRec, rRecWithCorrection)
+};
+inline constexpr WelfordUpdateConfig WFUPDATE_DEFAULT_CFG{};
+inline constexpr WelfordFinalizeConfig WFFINALIZE_DEFAULT_CFG{};
+PERFMODEL_EITHER(WelfordUpdate, library,
+                 (typename T, typename U, bool isReuseSource = false,
+                  const WelfordUpdateConfig& config = WFUPDATE_DEFAULT_CFG),
+                 (TENSOR(U) mean, TENSOR(U) squares, TENSOR(U) oldMean, TENSOR(U) oldSquares, TENSOR(T) src),
+                 (const WelfordUpdateParam& para), para, config.isInplace, isReuseSource, src, mean, squares, oldMean,
+                 oldSquares)
+PERFMODEL_EITHER(WelfordFinalize, library,
+                 (bool isReuseSource = false, const WelfordFinalizeConfig& config = WFFINALIZE_DEFAULT_CFG),
+                 (TENSOR(float) mean, TENSOR(float) variance, TENSOR(float) means, TENSOR(float) squares),
+                 (const WelfordFinalizePara& para), para, config.isCorrection, mean, variance, means, squares)
+PERFMODEL_EITHER(WelfordFinalize, library,
+                 (bool isReuseSource = false, const WelfordFinalizeConfig& config = WFFINALIZE_DEFAULT_CFG),
+                 (TENSOR(float) mean, TENSOR(float) variance, TENSOR(float) means, TENSOR(float) squares,
+                  TENSOR(int32_t) counts),
+                 (const WelfordFinalizePara& para), para, config.isCorrection, mean, variance, means, squares, counts)
 
 }  // namespace AscendC

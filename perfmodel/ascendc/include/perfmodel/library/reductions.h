@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perfmodel/library/forms.h"
+#include "perfmodel/vector/sorting.h"
 
 namespace AscendC {
 
@@ -74,6 +75,15 @@ void Sort(TENSOR(T) dst, TENSOR(T) scores, TENSOR(uint32_t) indices, TENSOR(T) t
 template <typename T>
 void Extract(TENSOR(T) values, TENSOR(uint32_t) indices, TENSOR(T) sorted, int32_t repeatTime, PERFMODEL_SITE) {
     perfmodel::issue(site, "Extract/library", values, indices, sorted, repeatTime);
+}
+template <typename T, bool isExhaustedSuspension = false>
+void MrgSort(TENSOR(T) dst, const MrgSortSrcList<T>& lists, const uint16_t* lengths, uint32_t* taken, uint16_t validBit,
+             int32_t repeatTime, PERFMODEL_SITE) {
+    AscendC::MrgSort(dst, lists, MrgSort4Info(lengths, isExhaustedSuspension, validBit, repeatTime), site);
+    if constexpr (isExhaustedSuspension) {
+        const perfmodel::Reply reply = perfmodel::ask(site, "GetMrgSortResult");
+        for (int list = 0; list < 4; ++list) taken[list] = reply[list];
+    }
 }
 
 PERFMODEL_ENUM(enum class, SortType, RADIX_SORT, MERGE_SORT)
