@@ -29,7 +29,7 @@ HERE = Path(__file__).parent
 MAX_KEPT = 500  # builds, of about 100 KiB each
 MAX_MISSING = 30  # headers
 
-_REWRITERS = ("tokens", "dialect", "declarations", "specialisations", "constructors", "unused")
+_REWRITERS = ("tokens", "dialect", "declarations", "specialisations", "constants", "unused")
 _MISSING_HEADER = re.compile(
     r"^(.+?):(\d+):\d+: fatal error: (?:'(.+)' file not found|(.+): No such file)", re.MULTILINE
 )

@@ -15,7 +15,7 @@ MOST_NAMES = 100
 MOST_LETTERS = 400  # of an error, which may spell out a template at any length
 
 _HERE = Path(__file__).parent
-_PLACE = re.compile(r"(.+?):(\d+):(?:\d+:)? +(?:(?:fatal )?(error): )?(.*)")
+_PLACE = re.compile(r"(.+?):(\d+):(?:\d+:)? +(?:(?:fatal |internal compiler )?(error): )?(.*)")
 # g++ says where it is before its errors, and only when that changes. clang adds notes after each error.
 _CONTEXT = re.compile(r".+?: (?:In|At) ")
 _CHAIN_BEFORE = re.compile(r"(?:recursively )?required (?:from|by)")
@@ -65,7 +65,8 @@ def errors_in(output: str) -> list[Error]:
         elif (found := _PLACE.match(line)) and not line.startswith(("In file included", " ")):
             source, text = Source(found[1], int(found[2])), found[4]
             if found[3]:
-                errors.append(Error(source, text, list(chain)))
+                crashed = "internal compiler error" in line
+                errors.append(Error(source, "the compiler crashes here; try clang++" if crashed else text, list(chain)))
             elif _CHAIN_BEFORE.match(text):
                 chain.append(source)
             elif errors and _CHAIN_AFTER.match(text):

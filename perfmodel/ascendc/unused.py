@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from perfmodel.ascendc.compiler import Compiler
-from perfmodel.ascendc.constructors import initialise_members
+from perfmodel.ascendc.constants import defer_local_constants, initialise_members
 from perfmodel.ascendc.declarations import declarations
 from perfmodel.ascendc.diagnostics import Error, errors_in, lacking, refusal
 from perfmodel.ascendc.dialect import Translation
@@ -29,8 +29,8 @@ class Image:
         self._compiler, self._tokens = compiler, Translation(text)
         found = list(declarations(self._tokens))
         if not compiler.is_clang:
-            rewrite_specialisations(self._tokens, found)
-            initialise_members(self._tokens, found)
+            for rewrite in (rewrite_specialisations, initialise_members, defer_local_constants):
+                rewrite(self._tokens, found)
         self._own = {file for file in self._tokens.files if Path(file).resolve().is_relative_to(folder.resolve())}
         self._functions = {
             each.body: each for each in found if each.opener and each.body and not self._is_own(each.body)

@@ -63,6 +63,15 @@ struct Coord {
     int index[rank], sum, used;
 };
 
+struct Trait { int mode; };
+template <const Trait& trait>
+int Mode(int more) { return trait.mode + more; }
+template <class T>
+int Traits() {
+    constexpr static Trait own = {3};
+    return Mode<own>(1);
+}
+
 inline void Plain() { AscendC::Frobnicate(1); }  // plain
 template <class T>
 void Member(AscendC::LocalTensor<float> tile) {
@@ -102,6 +111,7 @@ int main() {
     printf("nameless %d %d\\n", Kernel().Nameless<3>(), Kernel().Nameless<4>());
     printf("branch %d\\n", lib::Branches<float>());
     printf("extremes %ld %u\\n", min(-3, int64_t{2}), max(uint32_t{5}, 4));
+    printf("trait %d\\n", lib::Traits<int>());
     constexpr lib::Coord<2> coord(5);
     printf("coord %d %d\\n", coord.index[1], coord.sum);
     AscendC::LocalTensor<half> halves;
@@ -142,6 +152,7 @@ def test_a_library_runs_with_its_specialisations_and_without_its_unused_code(tmp
         "nameless 1 2",
         "branch 4",
         "extremes -3 5",
+        "trait 4",
         "coord 6 11",
         "tensor 96 48",
         "-1.5 -1.5",
