@@ -10,6 +10,7 @@ from perfmodel.check.cells import overlap
 from perfmodel.check.findings import Findings, Kind, cite
 from perfmodel.numerics.dtypes import Array
 from perfmodel.numerics.layouts import REPEAT_BYTES
+from perfmodel.program.footprints import Footprint
 from perfmodel.program.formulas import Permutation
 from perfmodel.program.program import Program, Template
 from perfmodel.program.tiles import Tile
@@ -62,7 +63,7 @@ def _overwrites(dst: Tile, src: Tile) -> bool:
     same_rows = dst.rows == src.rows and (dst.rows == 1 or dst.pitch * dst.dtype.bits == src.pitch * src.dtype.bits)
     same_start = dst.address == src.address
     if dst.pattern or src.pattern:
-        if dst.footprint() == src.footprint():
+        if _same_elements(dst.footprint(), src.footprint()):
             return False
     elif same_start and same_rows and dst.columns * dst.dtype.bits <= src.columns * src.dtype.bits:
         return False
@@ -75,6 +76,11 @@ def _overwrites(dst: Tile, src: Tile) -> bool:
     # A reduction or a narrowing cast has read a whole repeat before it writes less.
     shrinks = dst.size < src.size or (same_start and dst.dtype.bits < src.dtype.bits)
     return bool((written_in[of_dst] + shrinks <= read_in[of_src]).any())
+
+
+def _same_elements(dst: Footprint, src: Footprint) -> bool:
+    """Strides that nothing takes may differ, and so may types of one width."""
+    return dst == src or (dst.dtype.bits == src.dtype.bits and np.array_equal(dst.offsets(), src.offsets()))
 
 
 def _nibbles(tile: Tile, whole: Tile, lanes: int) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ import numpy as np
 from perfmodel.ascendc.calls.registry import call
 from perfmodel.ascendc.calls.scalar import from_word, to_word
 from perfmodel.ascendc.calls.vector.elementwise import Side, tiles_of
-from perfmodel.ascendc.calls.vector.functions import Calls, Function, issue, peek, sweep
+from perfmodel.ascendc.calls.vector.functions import Calls, Function, issue, sweep
 from perfmodel.ascendc.calls.vector.sweeps import Extent, MaskRegister, Part, Run, in_ub, lanes_of, parts_of
 from perfmodel.ascendc.core import Registers, SourceCore
 from perfmodel.ascendc.wire import Local, NotModelled, Pointer
@@ -28,13 +28,13 @@ _SAME_BITS, _WITH_SCALAR = "VSEL_CMPMASK_SPR", "VSEL_TENSOR_SCALAR_MODE"
 
 @dataclass
 class CompareRegister(Registers):
-    held: Array | None = None
-    """Its bytes: a comparison's bits, or what SetCmpMask gave it."""
+    held: bytes | None = None
+    """A comparison's bits, or what SetCmpMask gave it."""
 
     def read(self, core: SourceCore) -> Array:
         if self.held is None:
             raise KernelFault(f"{core.call} reads the compare register, but no Compare or SetCmpMask has set it")
-        return self.held
+        return np.frombuffer(self.held, np.uint8)
 
 
 @call("Compare", "Compares", "CompareScalar", on=CoreKind.AIV)
@@ -67,8 +67,8 @@ def compare_into_register(core: SourceCore, extent: Extent, a: Local, b: Local, 
         srcs = tiles_of(core, part, [a, b], 1)
         if len(parts) > 1 or srcs[0].rows > 1:
             raise NotModelled("a Compare of several repeats into the compare register")
-        bits = _compared(mode, part.taken, 8 * _REGISTER_BYTES, *(peek(core, src) for src in srcs))
-        core.state(CompareRegister).held = bits[0]
+        bits = _compared(mode, part.taken, 8 * _REGISTER_BYTES, *(core.contents(src) for src in srcs))
+        core.state(CompareRegister).held = bits.tobytes()
         issue(core, [Function((), tuple(srcs), tuple, _loops(core, "compare", [], srcs), _calls(mode, a.dtype))])
 
 
@@ -82,7 +82,7 @@ def store_register(core: SourceCore, dst: Local) -> None:
 @call("SetCmpMask", on=CoreKind.AIV)
 def load_register(core: SourceCore, src: Local) -> None:
     tile = Run(_REGISTER_BYTES).tile(core, src._replace(dtype=uint8))
-    core.state(CompareRegister).held = peek(core, tile)[0].copy()
+    core.state(CompareRegister).held = core.contents(tile).tobytes()
     issue(core, [Function((), (tile,), tuple, (Loop(1, 1, 0, ()),))])
 
 

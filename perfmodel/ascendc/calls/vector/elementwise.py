@@ -85,7 +85,14 @@ def _exp_sub(a: Any, b: Any) -> Any:
     return np.exp(a.astype(float32) - b.astype(float32))
 
 
-_BINARY = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": _divide, "max": np.maximum, "min": np.minimum}
+_BINARY: dict[str, Callable[..., Any]] = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": _divide,
+    "max": np.maximum,
+    "min": np.minimum,
+}
 _MUL_ADD_RELU = Recipe(lambda d, a, b: _relu(a * d + b), ops=("mul_add", "abs"), one_pass=True, accumulates=True)
 _RECIPES = {
     **{name.title(): Recipe(function, name) for name, function in _BINARY.items()},

@@ -1,9 +1,12 @@
 """Makes the instructions of a vector call."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import lru_cache
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
+
+import numpy as np
 
 from perfmodel.ascendc.core import SourceCore
 from perfmodel.ascendc.wire import NotModelled
@@ -11,16 +14,19 @@ from perfmodel.base.arith import ceil_div
 from perfmodel.base.errors import KernelFault
 from perfmodel.lang.expression import Value
 from perfmodel.lang.fusion import Fusion, access_ops, lanes_per_iteration
-from perfmodel.numerics.dtypes import Array, DType, uint8
+from perfmodel.numerics.dtypes import DType, uint8
 from perfmodel.program.footprints import Footprint
 from perfmodel.program.formulas import Formula
 from perfmodel.program.instructions import Flag, SetFlag, WaitFlag
 from perfmodel.program.patterns import Pattern, line
+from perfmodel.program.spans import Origin
+from perfmodel.program.storage import Storage
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import Pipe
 from perfmodel.program.work import Loop, VectorFunction
 
 Calls = tuple[tuple[str, DType], ...]
+Words = tuple[int, ...]
 
 
 class Function(NamedTuple):
@@ -30,6 +36,8 @@ class Function(NamedTuple):
     loops: tuple[Loop, ...]
     calls: Calls | None = ()
     """Those of the chip's `vector_types` that it is held to. With None its operands may also overlap freely."""
+    leaves: Callable[..., Words] | None = None
+    """From its sources, what it leaves in a register for the scalar unit."""
 
 
 class Trace(NamedTuple):
@@ -41,6 +49,8 @@ class Trace(NamedTuple):
 
 
 _traces: WeakKeyDictionary[object, dict[Hashable, Trace]] = WeakKeyDictionary()
+_left: WeakKeyDictionary[Storage, Callable[[], Words]] = WeakKeyDictionary()
+"""Cores share instructions, so what one leaves goes by the storage that it has run on."""
 
 
 def traced(
@@ -73,7 +83,7 @@ def issue(core: SourceCore, functions: Sequence[Function], by_rows: bool = False
 
     `by_rows` says that each can be computed a repeat at a time, as it must be where its repeats overwrite each other.
     """
-    for place, (dsts, srcs, compute, loops, calls) in enumerate(functions):
+    for place, (dsts, srcs, compute, loops, calls, leaves) in enumerate(functions):
         revisits = any(dst.pattern and _revisits(dst.pattern) for dst in dsts)
         if revisits and any(dst.pattern and _revisits(Pattern(line(1), dst.pattern.columns)) for dst in dsts):
             raise KernelFault(f"{core.call} writes several blocks of one repeat to the same place, in no known order")
@@ -85,12 +95,7 @@ def issue(core: SourceCore, functions: Sequence[Function], by_rows: bool = False
             iterations = sum(function.loops[0].iterations for function in functions)
             loops = loops[0]._replace(iterations=iterations), *loops[1:]
         fields = core.call, dsts, srcs, compute, loops, calls
-        core.emit(VectorFunction if dsts else _Reading, Pipe.V, *fields, repeats=int(not place), masked=revisits)
-
-
-def peek(core: SourceCore, tile: Tile) -> Array:
-    """What the next vector instruction will find there."""
-    return core.contents(tile)
+        core.emit(_Instruction, Pipe.V, *fields, repeats=int(not place), masked=revisits, leaves=leaves)
 
 
 def wait_for_vector_pipe(core: SourceCore) -> None:
@@ -100,11 +105,26 @@ def wait_for_vector_pipe(core: SourceCore) -> None:
     core.emit(WaitFlag, Pipe.S, flag)
 
 
-class _Reading(VectorFunction):
-    """Its result stays in a register, which the recording has already read."""
+def left_behind(core: SourceCore) -> Words:
+    """By this core's last function that leaves something."""
+    wait_for_vector_pipe(core)
+    core.recording.need(None)
+    core.recording.settle(core.stream, Pipe.V)
+    with np.errstate(all="ignore"):
+        return _left[core.recording.storages[core.stream]]()
 
-    def apply(self, *_: object) -> None:
-        pass
+
+@dataclass(slots=True, eq=False)
+class _Instruction(VectorFunction):
+    """One with no destination sets the compare register, which the recording has already done."""
+
+    leaves: Callable[..., Words] | None = field(kw_only=True)
+
+    def apply(self, storage: Storage, origin: Origin) -> None:
+        if self.leaves:
+            _left[storage] = partial(self.leaves, *(storage.read(src, origin).copy() for src in self.srcs))
+        if self.dsts:
+            VectorFunction.apply(self, storage, origin)
 
 
 @lru_cache(maxsize=4096)

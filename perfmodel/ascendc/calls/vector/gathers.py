@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from perfmodel.ascendc.calls.registry import call
-from perfmodel.ascendc.calls.vector.functions import Function, issue, peek, sweep, wait_for_vector_pipe
+from perfmodel.ascendc.calls.vector.functions import Function, issue, sweep, wait_for_vector_pipe
 from perfmodel.ascendc.calls.vector.sweeps import (
     Extent,
     MaskRegister,
@@ -94,7 +94,7 @@ def gather_by_bits(
     if isinstance(pattern, Local):
         bits = in_ub(core, pattern._replace(dtype=uint8))
         srcs.append(parts[0].rows(core, bits, bit_stride, line(ceil_div(lanes, 8))))
-        kept = np.unpackbits(peek(core, srcs[1]), axis=1, count=lanes, bitorder="little")
+        kept = np.unpackbits(core.contents(srcs[1]), axis=1, count=lanes, bitorder="little")
     elif pattern in _PATTERNS:
         period, place = _PATTERNS[pattern]
         kept = np.tile(np.arange(lanes) % period == place, params.repeatTimes)
@@ -123,7 +123,7 @@ def _places(core: SourceCore, offsets: Tile, base: int, table: Local, alignment:
     """Offsets count bytes, and places elements."""
     if table.dtype.bits < 8:
         raise NotModelled(f"{core.call} of {table.dtype}")
-    given = peek(core, offsets).ravel().astype(np.int64) + base
+    given = core.contents(offsets).ravel().astype(np.int64) + base
     wrong = (given % alignment != 0) | (table.address + given >= core.recording.sizes[table.memory])
     if wrong.any():
         raise KernelFault(

@@ -1,15 +1,16 @@
 """Sums and extremes, in the chip's order: neighbours in pairs, and then the results in pairs again."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
 from perfmodel.ascendc.calls.registry import call
 from perfmodel.ascendc.calls.scalar import to_word
 from perfmodel.ascendc.calls.vector.control import Control
-from perfmodel.ascendc.calls.vector.functions import Function, issue, sweep, wait_for_vector_pipe
+from perfmodel.ascendc.calls.vector.functions import Function, Words, issue, left_behind, sweep
 from perfmodel.ascendc.calls.vector.sweeps import (
     Extent,
     MaskRegister,
@@ -44,8 +45,6 @@ class Result(Registers):
 
     kind: tuple[bool, DType] | None = None
     """Whether it is a sum, and its type. None if that call leaves nothing usable."""
-    words: tuple[int, ...] = ()
-    """Noted when the vector pipe gets to the call. No instruction's result depends on them."""
 
 
 @call("ReduceRepeat", "WholeReduceSum", "WholeReduceMax", "WholeReduceMin", "RepeatReduceSum", on=CoreKind.AIV)
@@ -56,15 +55,13 @@ def reduce_repeats(
         _reduce_groups(core, extent, dst, src, kind, stride, lanes_of(src.dtype), "reduce_sum")
         return
     _require_types(core, dst, src, kind)
-    width, result = 1 if order in (_ONLY_VALUE, _ONLY_INDEX) else 2, core.state(Result)
+    width = 1 if order in (_ONLY_VALUE, _ONLY_INDEX) else 2
     held = dst._replace(dtype=uint32) if order == _ONLY_INDEX else _as_bits(dst)
     in_ub(core, held, held.dtype.bytes(width))
 
     def compute(part: Repeats, values: Array) -> Array:
         places = _extreme_place(kind, values, axis=1)
         best, lanes = np.take_along_axis(values, places, 1), part.taken[places]
-        row = _extreme_place(kind, best).item()
-        result.words = to_word(best[row]), row * part.lanes + lanes[row].item()
         both = np.hstack((best.view(f"u{best.itemsize}"), lanes))
         return both[:, :width] if order in (_VALUE_INDEX, _ONLY_VALUE) else both[:, ::-1][:, :width]
 
@@ -72,8 +69,9 @@ def reduce_repeats(
     for part in repeats_of(core, extent, [src.dtype]):
         read, written = part.tile(core, src), part.rows(core, held, checked_count(core, stride) * width, line(width))
         loop = sweep(core, read, ["reduce_max"], [written], [read])
-        functions.append(Function((written,), (read,), partial(compute, part), (loop,), _calls(kind, src.dtype)))
-    result.kind = (False, src.dtype) if functions and stride and _contiguous(core, extent) else None
+        calls, leaves = _calls(kind, src.dtype), partial(_extreme_of, [part], kind)
+        functions.append(Function((written,), (read,), partial(compute, part), (loop,), calls, leaves))
+    core.state(Result).kind = (False, src.dtype) if functions and _contiguous(core, extent) else None
     issue(core, functions, by_rows=True)
 
 
@@ -92,7 +90,7 @@ def reduce_blocks_or_pairs(core: SourceCore, extent: Extent, dst: Local, src: Lo
 
 @call("ReduceSum", on=CoreKind.AIV, estimated=True)
 def reduce_sum(core: SourceCore, extent: Extent, dst: Local, src: Local, scratch: Local) -> None:
-    counted, result, saturates = len(extent) == 2, core.state(Result), core.state(Control).arithmetic_saturates
+    counted, saturates = len(extent) == 2, core.state(Control).arithmetic_saturates
     if not (parts := parts_of(core, extent, [src.dtype])):
         return
     repeats, registers = _repeats(parts, src), core.chip.vector.style == "register"
@@ -103,57 +101,52 @@ def reduce_sum(core: SourceCore, extent: Extent, dst: Local, src: Local, scratch
     uses_scratch = not (folds or in_turn or (registers and repeats == 1))
     add = partial(_add, saturates=saturates)
 
-    def compute(*arrays: Array) -> tuple[Array, Array] | Array:
+    def sums_and_total(*arrays: Array) -> tuple[Array, Array]:
         rows = _whole_repeats(parts, arrays, lanes_of(src.dtype), "SUM")
         sums = _tree(reduce(add, rows)[None] if folds else rows, saturates)
-        total = reduce(add, sums[:, None]) if in_turn else _tree(sums[None], saturates)
-        result.words = (to_word(total),)
-        return (sums, total) if uses_scratch else total
+        return sums, reduce(add, sums[:, None]) if in_turn else _tree(sums[None], saturates)
 
-    result.kind = (True, src.dtype) if counted else None
+    def total(*arrays: Array) -> Array:
+        return sums_and_total(*arrays)[1]
+
+    core.state(Result).kind = (True, src.dtype) if counted else None
     fold = "integer" if src.dtype.is_integer else "add"
     dsts = [(scratch, repeats)] * uses_scratch + [(dst, 1)]
-    issue(core, [_of_all(core, parts, dsts, src, "SUM", fold)._replace(compute=compute)])
+    function = _of_all(core, parts, dsts, src, "SUM", fold, sums_and_total if uses_scratch else total)
+    issue(core, [function._replace(leaves=lambda *arrays: (to_word(total(*arrays)),))])
 
 
 @call("ReduceMax", "ReduceMin", on=CoreKind.AIV, estimated=True)
 def reduce_extreme(core: SourceCore, extent: Extent, dst: Local, src: Local, scratch: Local, with_index: int) -> None:
     """The index counts whole repeats, whatever the mask and the stride."""
-    kind, result = core.call.removeprefix("Reduce").upper(), core.state(Result)
+    kind, uses_scratch = core.call.removeprefix("Reduce").upper(), core.chip.vector.style == "memory"
     if not (parts := parts_of(core, extent, [src.dtype])):
         return
-    uses_scratch = core.chip.vector.style == "memory"
+    extreme = partial(_extreme_of, parts, kind)
 
     def compute(*arrays: Array) -> tuple[int, Array] | Array:
-        values = np.concatenate(arrays, axis=None)
-        place = _extreme_place(kind, values)
-        index = np.concatenate([part.places for part in parts], axis=None)[place]
-        best = values[place].view(f"u{values.itemsize}")
-        both = np.concatenate((best, index.astype(best.dtype)))
-        result.words = tuple(both.tolist())
-        return (0, both[: 1 + with_index]) if uses_scratch else both[: 1 + with_index]
+        result = np.array(extreme(*arrays)[: 1 + with_index], np.uint64)
+        return (0, result) if uses_scratch else result
 
-    result.kind = (False, src.dtype) if len(extent) == 2 or _contiguous(core, extent) else None
+    core.state(Result).kind = (False, src.dtype) if len(extent) == 2 or _contiguous(core, extent) else None
     dsts = [(scratch, 2 * _repeats(parts, src))] * uses_scratch + [(_as_bits(dst), 1 + with_index)]
-    issue(core, [_of_all(core, parts, dsts, src, kind, "logic")._replace(compute=compute)])
+    issue(core, [_of_all(core, parts, dsts, src, kind, "logic", compute)._replace(leaves=extreme)])
 
 
 @call("GetReduceRepeatSumSpr", "GetAccVal", on=CoreKind.AIV)
-def get_sum(core: SourceCore, type_: DType) -> tuple[int, ...]:
+def get_sum(core: SourceCore, type_: DType) -> Words:
     return _result(core, (True, type_), f"a ReduceSum of {type_} with a count")
 
 
 @call("GetReduceRepeatMaxMinSpr", "GetReduceMaxMinCount", on=CoreKind.AIV, architectures=(2201,))
-def get_extreme(core: SourceCore, type_: DType) -> tuple[int, ...]:
+def get_extreme(core: SourceCore, type_: DType) -> Words:
     return _result(core, (False, type_), f"a maximum or minimum of contiguous repeats of {type_}")
 
 
-def _result(core: SourceCore, kind: tuple[bool, DType], wanted: str) -> tuple[int, ...]:
-    if (result := core.state(Result)).kind != kind:
+def _result(core: SourceCore, kind: tuple[bool, DType], wanted: str) -> Words:
+    if core.state(Result).kind != kind:
         raise NotModelled(f"{core.call} after anything but {wanted}")
-    wait_for_vector_pipe(core)
-    core.settle()
-    return result.words
+    return left_behind(core)
 
 
 def _reduce_groups(
@@ -182,16 +175,22 @@ def _reduce_groups(
 
 
 def _of_all(
-    core: SourceCore, parts: list[Part], dsts: list[tuple[Local, int]], src: Local, kind: str, fold: str
+    core: SourceCore,
+    parts: list[Part],
+    dsts: list[tuple[Local, int]],
+    src: Local,
+    kind: str,
+    fold: str,
+    compute: Callable[..., Any],
 ) -> Function:
-    """A reduction of all the parts, but for its `compute`. The last destination takes the result."""
+    """A reduction of all the parts. The last destination takes the result."""
     (*scratch, (dst, size)), srcs = dsts, tuple(part.tile(core, src) for part in parts)
     written = [core.run(in_ub(core, local), count) for local, count in scratch]
     written.append(core.run(in_ub(core, dst, dst.dtype.bytes(size)), size))
     last = Loop(1, 0, 1, ("reduce_sum" if kind == "SUM" else "reduce_max",))
     loops = [sweep(core, tile, [fold], [], [tile]) for tile in srcs]
     first = loops[0]._replace(iterations=sum(loop.iterations for loop in loops))
-    return Function(tuple(written), srcs, tuple, (first, last), _calls(kind, src.dtype))
+    return Function(tuple(written), srcs, compute, (first, last), _calls(kind, src.dtype))
 
 
 def _repeats(parts: list[Part], src: Local) -> int:
@@ -219,6 +218,13 @@ def _as_bits(local: Local) -> Local:
 def _extreme_place(kind: str, values: Array, axis: int | None = None) -> Array:
     """The first, if several are equal."""
     return np.asarray((np.argmax if kind == "MAX" else np.argmin)(values, axis, keepdims=True))
+
+
+def _extreme_of(parts: Sequence[Part], kind: str, *arrays: Array) -> Words:
+    """Its bits and its index."""
+    values = np.concatenate(arrays, axis=None)
+    place = _extreme_place(kind, values)
+    return to_word(values[place]), np.concatenate([part.places for part in parts], axis=None)[place].item()
 
 
 def _whole_repeats(parts: list[Part], arrays: Sequence[Array], lanes: int, kind: str) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from perfmodel.ascendc.calls.registry import call
-from perfmodel.ascendc.calls.vector.functions import Function, issue, peek, sweep
+from perfmodel.ascendc.calls.vector.functions import Function, issue, sweep
 from perfmodel.ascendc.calls.vector.gathers import BLOCKS, elements_at
 from perfmodel.ascendc.calls.vector.sweeps import Extent, Run, in_ub, lanes_of, parts_of, require_room, whole_repeats
 from perfmodel.ascendc.core import SourceCore
@@ -94,8 +94,8 @@ def transpose_blocks(core: SourceCore, type_: DType, dsts: Addresses, srcs: Addr
     def locate(addresses: Addresses, stride: int, upper_half: int) -> tuple[Local, Array]:
         if isinstance(addresses, Local):
             tables.append(Run(FRACTAL_ROWS).tile(core, addresses))
-            addresses = tuple(peek(core, tables[-1]).ravel().tolist())
-        blocks = _blocks(core, addresses, type_)
+        listed = core.contents(tables[-1]).ravel().tolist() if isinstance(addresses, Local) else addresses
+        blocks = _blocks(core, listed, type_)
         lowest = min(blocks, key=lambda block: block.address)
         starts = np.array([block.address - lowest.address for block in blocks]) + turns[:, None] * stride * BLOCK_BYTES
         return lowest, (starts // type_.bytes(1))[..., None] + np.arange(width) + upper_half * (c0(type_) - width)
@@ -107,11 +107,10 @@ def transpose_blocks(core: SourceCore, type_: DType, dsts: Addresses, srcs: Addr
     (written, to), (read, of) = elements_at(core, dst, targets), elements_at(core, src, origins.swapaxes(1, 2))
     places = np.zeros(written.size, int)
     places[to] = of
-    in_place = dst.address == src.address and np.array_equal(
-        *(np.sort(e.reshape(times, -1)) for e in (targets, origins))
-    )
+    same_blocks = np.array_equal(np.sort(targets.reshape(times, -1)), np.sort(origins.reshape(times, -1)))
+    in_place = dst.address == src.address and same_blocks and written.size == targets.size
     loop = Loop(2 * times, 1, 1, ("transpose",))
-    calls = None if in_place and written.size == targets.size else ()
+    calls = None if in_place else ()
     issue(core, [Function((written,), (read, *tables), Permutation((places,)), (loop,), calls)])
 
 

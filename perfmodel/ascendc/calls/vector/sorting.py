@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from perfmodel.ascendc.calls.registry import call
-from perfmodel.ascendc.calls.vector.functions import Function, issue, peek, wait_for_vector_pipe
+from perfmodel.ascendc.calls.vector.functions import Function, issue, wait_for_vector_pipe
 from perfmodel.ascendc.calls.vector.sweeps import Run, checked_count, in_ub, nothing
 from perfmodel.ascendc.core import Registers, SourceCore
 from perfmodel.ascendc.wire import Local, NotModelled, Struct
@@ -57,7 +57,7 @@ def merge(core: SourceCore, dst: Local, lists: tuple[Local, ...], params: Struct
         for each, size in zip(lists, sizes, strict=False)
         if size
     )
-    records = np.concatenate([peek(core, src) for src in srcs], axis=None)
+    records = np.concatenate([core.contents(src) for src in srcs], axis=None)
     scores = records.view(dst.dtype.numpy).reshape(times, sum(lengths), -1)[..., 0]
     # A merge sees only the head of each list, so a score that is out of order waits for the lower one before it.
     ends = np.cumsum(lengths)

@@ -50,7 +50,9 @@ class Run(NamedTuple):
     def taken(self) -> Array:
         return np.arange(self.size)
 
-    places = taken
+    @property
+    def places(self) -> Array:
+        return self.taken
 
     def tile(self, core: SourceCore, local: Local, _: int = 0) -> Tile:
         return core.run(in_ub(core, local), self.size)
