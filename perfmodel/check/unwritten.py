@@ -54,15 +54,19 @@ def find_unwritten(order: Order, holes: Holes, findings: Findings) -> None:
         if store is not work:
             details.append(cite(streams[leak.place], store, f"writes {_target(store)}" if store.writes else "reads it"))
         findings.add(Kind.UNWRITTEN, (work, store), [streams[place]], headline, *details)
-    if leaks or not any(_dummy_part(work) for work, _ in order.program.work()):
+    if leaks or not any(_dummies(work) for work, _ in order.program.work()):
         return
     for ((place, work, view), _, store), streams in _leaks(order, holes, dummies=True):
+        in_source = isinstance(view, Tile) and view.buffer.raw
+        advice = (
+            "Here they are 0xFF; set isPad" if in_source else "The model keeps what they held; give the copy a `fill`"
+        )
         findings.add(
             Kind.DUMMY,
             [work],
             [streams[place]],
             f"{work.source}: DataCopyPad fills the rest of a row's last 32 B block in {view.name} with dummy data, "
-            f"and here those bytes reach {_target(store)}. The model keeps what they held; give the copy a `fill`",
+            f"and here those bytes reach {_target(store)}. {advice}",
         )
 
 
@@ -84,8 +88,10 @@ def _leaks(order: Order, holes: Holes, dummies: bool) -> Iterator[tuple[_Leak, l
             yield from ((leak, streams) for leak in leaks)
 
 
-def _dummy_part(copy: Work) -> Tile | None:
-    """A copy into UB writes whole 32 B blocks. This is what it leaves of them, if it has no `fill` for that."""
+def _dummies(copy: Work) -> tuple[Tile, Array] | None:
+    """A copy into UB writes whole 32 B blocks. These are the elements that it leaves open, if it has no `fill`."""
+    if isinstance(copy, Copy) and isinstance(copy.dst, Tile) and copy.dst.buffer.raw:
+        return None if (padded := copy.dummies) is None else (copy.dst, padded)
     if not isinstance(copy, Copy) or copy.path != "gm_to_ub" or copy.fill is not None:
         return None
     dst, block = copy.dst, c0(copy.dst.dtype)
@@ -93,7 +99,8 @@ def _dummy_part(copy: Work) -> Tile | None:
     rows, used = (1, dst.size) if dst.pitch % block else (dst.rows, dst.columns)
     if dst.pattern or used % block == 0:
         return None
-    return Tile(dst.buffer, dst.dtype, dst.start + used, rows, -used % block, dst.pitch)
+    part = Tile(dst.buffer, dst.dtype, dst.start + used, rows, -used % block, dst.pitch)
+    return part, np.ones((part.rows, part.columns), bool)
 
 
 class _Shadow:
@@ -124,8 +131,11 @@ class _Shadow:
                     changed |= self._mark(place, view, result, cause)
                 elif cause:
                     yield _Leak(cause, place, work)
-            if self.dummies and (part := _dummy_part(work)):
-                changed |= self._mark(place, part, np.ones((part.rows, part.columns), bool), _Read(place, work, part))
+            if self.dummies and (dummies := _dummies(work)):
+                part, undefined = dummies
+                if (already := self._undefined(place, part)) is not None:
+                    undefined = undefined | already
+                changed |= self._mark(place, part, undefined, _Read(place, work, part))
             if cause and isinstance(work, ScalarAccess):
                 yield _Leak(cause, place, work)
             if changed:

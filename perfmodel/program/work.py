@@ -160,6 +160,11 @@ class Copy(Work):
         if self.scales:
             storage.move(*self.scales, origin)
 
+    @property
+    def dummies(self) -> Array | None:
+        """Which elements of the destination it pads with values that the chip leaves open, if any."""
+        return None
+
     def placed(self, values: Array, fill: Any) -> Array:
         """The source's elements in the shape of the destination."""
         shape = self.dst.rows, self.dst.columns

@@ -45,7 +45,7 @@ def load(core: SourceCore, dst: Local, src: Global, params: Struct, mode: str, p
     if word is not None and (left or right or core.chip.architecture != 2201):
         padding = padding._replace(fill=word.to_bytes(8, "little")[:size])
     elif left or right or compact or dst.memory is Memory.L1:
-        padding = padding._replace(fill=bytes([POISON] * size))
+        padding = padding._replace(fill=bytes([POISON] * size), dummy=True)
     looped(core, dst, Walk(whole, ((count, whole + gap),)), src, of, padding)
 
 

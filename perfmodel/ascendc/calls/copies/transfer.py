@@ -42,6 +42,8 @@ class Padding(NamedTuple):
     margins: tuple[tuple[int, int], ...]
     fill: bytes | Literal["first", "nearest"]
     """An element; or each row's first; or the nearest of the source's."""
+    dummy: bool = False
+    """The fill stands for values that the chip leaves open."""
 
     def around(self, values: Array, fill: Any) -> Array:
         values = values.reshape(*self.shape, -1)  # an element is several items where it moves as bytes
@@ -62,6 +64,10 @@ class PaddedCopy(Copy):
         fill = self.padding.fill
         element = np.frombuffer(fill, self.dst.dtype.numpy) if isinstance(fill, bytes) else None
         storage.write(self.dst, origin, self.placed(storage.read(self.src, origin), element))
+
+    @property
+    def dummies(self) -> Array | None:
+        return self.placed(np.zeros(self.src.size, bool), True) if self.padding.dummy else None
 
     def placed(self, values: Array, fill: Any) -> Array:
         return self.padding.around(values, fill).reshape(self.dst.rows, self.dst.columns)
