@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from perfmodel.ascendc.calls.reg import demand
-from perfmodel.ascendc.calls.reg.operations import WIDTH, Access, Form, Slot, operation
+from perfmodel.ascendc.calls.reg.demand import WIDTH
+from perfmodel.ascendc.calls.reg.operations import Access, Form, Slot, operation
 from perfmodel.ascendc.wire import NotModelled
 from perfmodel.base.errors import KernelFault
 from perfmodel.lang.fusion import gather_op
@@ -25,7 +26,7 @@ class Cursor:
     """What the accesses of one function leave for those that follow."""
 
     ub: Array
-    """It is kept up to date only for a function that prints, or whose data decide its addresses."""
+    """It is empty, unless the function prints or its data decide its addresses."""
     offset: int
     """The AR register: how many squeezed bytes have been stored."""
     squeezed: int | None = None
@@ -63,10 +64,10 @@ def _one_in(size: int, ratio: int) -> Array:
     return np.where(_BYTE % (size * ratio) < size, _BYTE // (size * ratio) * size + _BYTE % size, NOWHERE)
 
 
-def _distribution(name: str) -> tuple[str, int]:
-    """Its kind, and the bytes of its elements if it names them."""
+def _distribution(name: str, register: Slot) -> tuple[str, int]:
+    """Its kind, and the bytes of its elements: the register's own, unless it names others."""
     kind, _, bits = name.removeprefix("DIST_").partition("_B")
-    return kind, int(bits or 0) // 8
+    return kind, int(bits) // 8 if bits and register.parts == 1 else register.grain
 
 
 def _at(form: Form, offsets: Array, alignment: int) -> Callable[..., Array]:
@@ -78,36 +79,36 @@ def _at(form: Form, offsets: Array, alignment: int) -> Callable[..., Array]:
 
 @operation("LoadAlign")
 def load(form: Form, distribution: str) -> Access:
-    (kind, size), dst = _distribution(distribution), form.results[0]
+    kind, size = _distribution(distribution, dst := form.results[0])
     if (kind == "DINTLV") != (len(form.results) == 2) or (dst.parts == 2 and kind != "NORM"):
         raise KernelFault(f"{form.name} cannot fill these registers by {distribution}")
-    element, inside = np.divmod(_BYTE, size or 1)
-    offsets: Array = {
-        "NORM": lambda: in_order(dst),
-        "BRC": lambda: inside,
-        "BLK": lambda: _BYTE % BLOCK_BYTES,
-        "E2B": lambda: _BYTE // BLOCK_BYTES * size + inside,
-        "US": lambda: element // 2 * size + inside,
-        "DS": lambda: element * 2 * size + inside,
-        "UNPACK": lambda: _one_in(size, 2),
-        "UNPACK4": lambda: _one_in(size, 4),
-        "DINTLV": lambda: _woven(size),
-    }[kind]()
+    element, inside = np.divmod(_BYTE, size)
+    offsets = {
+        "NORM": in_order(dst),
+        "BRC": inside,
+        "BLK": _BYTE % BLOCK_BYTES,
+        "E2B": _BYTE // BLOCK_BYTES * size + inside,
+        "US": element // 2 * size + inside,
+        "DS": element * 2 * size + inside,
+        "UNPACK": _one_in(size, 2),
+        "UNPACK4": _one_in(size, 4),
+        "DINTLV": _woven(size),
+    }[kind]
     span = int(offsets.max()) + 1
     return Access(form, (), demand.whole, _at(form, offsets, min(span, BLOCK_BYTES)), loads=1 + (span > WIDTH))
 
 
 @operation("StoreAlign")
 def store(form: Form, distribution: str) -> Access:
-    (kind, size), src = _distribution(distribution), form.inputs[0]
+    kind, size = _distribution(distribution, src := form.inputs[0])
     if kind == "INTLV" or (src.parts == 2 and kind != "NORM"):
         raise KernelFault(f"{form.name} cannot store this register by {distribution}")
     if kind == "FIRST_ELEMENT":
         first = _at(form, np.where(size > _BYTE, _BYTE, NOWHERE), size)
         return Access(form, (), demand.only(0), lambda cursor, address, _: first(cursor, address), stored=1, stores=1)
-    grain, ratio = size if size and src.parts == 1 else src.grain, {"NORM": 1, "PACK": 2, "PACK4": 4}[kind]
+    ratio = {"NORM": 1, "PACK": 2, "PACK4": 4}[kind]
     whole = _at(form, in_order(src) if ratio == 1 else _one_in(size // ratio, ratio), BLOCK_BYTES)
-    deciding = np.tile(_BYTE // grain * grain, src.parts)
+    deciding = np.tile(_BYTE // size * size, src.parts)
 
     def place(cursor: Cursor, address: int, mask: Array) -> Array:
         return np.where(mask[deciding], whole(cursor, address), NOWHERE)
@@ -117,7 +118,7 @@ def store(form: Form, distribution: str) -> Access:
 
 @operation("StoreAlign/two")
 def store_two(form: Form, distribution: str) -> Access:
-    kind, size = _distribution(distribution)
+    kind, size = _distribution(distribution, form.inputs[0])
     if kind != "INTLV" or form.inputs[0].parts == 2:
         raise KernelFault(f"{form.name} cannot store these registers by {distribution}")
     return Access(form, (), demand.whole, _at(form, _woven(size), BLOCK_BYTES), stored=2, stores=2)
@@ -151,7 +152,7 @@ def move_blocks(form: Form) -> Access:
 
     def place(_: Cursor, address: int, stride: int, mask: Array) -> Array:
         lanes = mask[:: register.size].repeat(register.size)
-        chosen = lanes.reshape(-1, BLOCK_BYTES).any(axis=1)[block] if form.results else lanes
+        chosen = np.isin(block, block[lanes]) if form.results else lanes
         places = np.where(chosen, _aligned(form, address, BLOCK_BYTES) + block * stride * BLOCK_BYTES + inside, NOWHERE)
         return places if form.results or stride else _distinct(form, places)
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import ml_dtypes
 import numpy as np
 
-from perfmodel.ascendc.calls.reg.demand import by_lane, chosen_by_mask
-from perfmodel.ascendc.calls.reg.operations import WIDTH, Arithmetic, Form, Slot, operation
+from perfmodel.ascendc.calls.reg.demand import WIDTH, by_lane, chosen_by_mask
+from perfmodel.ascendc.calls.reg.operations import Arithmetic, Form, Slot, operation
 from perfmodel.ascendc.calls.vector.control import Control
 from perfmodel.numerics import dtypes
 from perfmodel.numerics.dtypes import Array, DType, bfloat16, float16, float32, int32, int64, uint32
@@ -84,29 +84,20 @@ _max, _min = partial(_extreme, np.maximum, np.bitwise_and), partial(_extreme, np
 def _rounded_once(function: Callable[..., Array], *operands: Array) -> Array:
     if operands[0].dtype.kind in "iu":
         return function(*operands)
-    return function(*(each.astype(np.float64) for each in operands)).astype(operands[0].dtype)
+    rounded: Array = function(*(each.astype(np.float64) for each in operands)).astype(operands[0].dtype)
+    return rounded
 
 
-def _bitwise(function: np.ufunc, *operands: Array) -> Array:
-    result: Array = function(*map(bits_of, operands))
-    return result
+def _bitwise(function: Callable[..., Array], *operands: Array) -> Array:
+    return function(*map(bits_of, operands))
 
 
-def _counts(lanes: Array, counts: Array) -> Array:
-    """NumPy shifts everything out once a count reaches the width."""
-    return np.minimum(bits_of(counts), 8 * lanes.itemsize).astype(lanes.dtype)
+def _shift(function: Callable[..., Array], lanes: Array, counts: Array) -> Array:
+    """A count of the width or more shifts everything out.
 
-
-def _shift_left(lanes: Array, counts: Array) -> Array:
-    """A signed number keeps its sign."""
-    shifted: Array = lanes << _counts(lanes, counts)
-    limits = np.iinfo(lanes.dtype)
-    return np.where(bits_of(counts) > limits.bits, 0, shifted & limits.max | lanes & limits.min)
-
-
-def _shift_right(lanes: Array, counts: Array) -> Array:
-    shifted: Array = lanes >> _counts(lanes, counts)
-    return shifted
+    The manual says that a left shift keeps a sign, but programs rely on shifting a bit into that place.
+    """
+    return function(lanes, np.minimum(bits_of(counts), 8 * lanes.itemsize).astype(lanes.dtype))
 
 
 def _leaky(lanes: Array, slope: Array) -> Array:
@@ -145,10 +136,10 @@ _TABLE = {
     "Axpy": _Row(_multiply_add, (int64, dtypes.uint64, *FLOATS), "mul_add"),
     "MulAddDst": _Row(_multiply_add, (*WORDS, *FLOATS, bfloat16), "mul_add"),
     "MulDstAdd": _Row(_multiply_add, (*FLOATS, bfloat16), "mul_add"),
-    **dict.fromkeys(("ShiftLeft", "ShiftLefts"), _Row(_shift_left, INTEGERS, "logic", "logic")),
-    **dict.fromkeys(("ShiftRight", "ShiftRights"), _Row(_shift_right, INTEGERS, "logic", "logic")),
+    **dict.fromkeys(("ShiftLeft", "ShiftLefts"), _Row(partial(_shift, np.left_shift), INTEGERS, "logic", "logic")),
+    **dict.fromkeys(("ShiftRight", "ShiftRights"), _Row(partial(_shift, np.right_shift), INTEGERS, "logic", "logic")),
 }
-_TRANSCENDENTAL = {
+_TRANSCENDENTAL: dict[str, Callable[..., Array]] = {
     "Exp": OPERATIONS["exp"],
     "Ln": OPERATIONS["ln"],
     "Log": OPERATIONS["ln"],

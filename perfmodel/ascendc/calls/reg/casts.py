@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from perfmodel.ascendc.calls.reg.arithmetic import FLOATS, bits_of, flushed, masked, slow
-from perfmodel.ascendc.calls.reg.demand import by_lane
-from perfmodel.ascendc.calls.reg.operations import WIDTH, Arithmetic, Form, Slot, operation
+from perfmodel.ascendc.calls.reg.demand import WIDTH, by_lane
+from perfmodel.ascendc.calls.reg.operations import Arithmetic, Form, Slot, operation
 from perfmodel.ascendc.calls.vector.control import Control
 from perfmodel.base.errors import KernelFault
 from perfmodel.lang.casts import cast_ops

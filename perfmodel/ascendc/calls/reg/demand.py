@@ -10,8 +10,10 @@ from functools import lru_cache
 import numpy as np
 
 from perfmodel.numerics.dtypes import Array
-from perfmodel.numerics.layouts import REPEAT_BYTES as WIDTH
+from perfmodel.numerics.layouts import REPEAT_BYTES
 
+WIDTH = REPEAT_BYTES
+"""The bytes of a register."""
 EVERY = (1 << WIDTH) - 1
 
 Needs = Callable[[tuple[int, ...], int | None], Sequence[int]]

@@ -13,14 +13,14 @@ from perfmodel.ascendc.calls.reg.loops import loops_of
 from perfmodel.ascendc.calls.reg.operations import ARCHITECTURES, DECLARED
 from perfmodel.ascendc.calls.reg.replay import Replay, Schedule
 from perfmodel.ascendc.calls.reg.tiles import Bytes
-from perfmodel.ascendc.calls.reg.trace import Origin, Trace
+from perfmodel.ascendc.calls.reg.trace import Trace
 from perfmodel.ascendc.calls.reg.unaligned import SqueezeOffset
 from perfmodel.ascendc.calls.registry import call
 from perfmodel.ascendc.calls.vector.control import Control
 from perfmodel.ascendc.core import SourceCore
 from perfmodel.base.errors import KernelFault
 from perfmodel.numerics.dtypes import Array
-from perfmodel.program.spans import Origin as Corner
+from perfmodel.program.spans import Origin
 from perfmodel.program.storage import Storage
 from perfmodel.program.units import CoreKind, Memory, Pipe
 from perfmodel.program.work import Loop, VectorFunction
@@ -35,26 +35,28 @@ _PLANS_KEPT = 64
 class IdleFunction(VectorFunction):
     """It stores nothing, and only takes time."""
 
-    def apply(self, storage: Storage, origin: Corner) -> None:
+    def apply(self, storage: Storage, origin: Origin) -> None:
         pass
-
-
-def _contents(core: SourceCore) -> Array:
-    core.settle()
-    return core.recording.storages[core.stream].arenas[Memory.UB, core.stream.vector_core or 0].copy()
 
 
 class _Plan:
     """All that follows from a trace and its addresses."""
 
-    def __init__(self, core: SourceCore, trace: Trace, scalars: Array, control: Control) -> None:
-        size = core.recording.sizes[Memory.UB]
-        ub = _contents(core) if trace.steering is Origin.DATA else np.empty(0, np.uint8)
-        cursor = Cursor(ub, core.state(SqueezeOffset).nbytes)
-        with np.errstate(all="ignore"):
-            self.schedule = Schedule(Addresses(trace, cursor, scalars, control), size)
+    def __init__(self, core: SourceCore, trace: Trace, ub: Array, scalars: Array, control: Control) -> None:
+        for everything in (trace.prints, True):
+            cursor = Cursor(ub.copy(), core.state(SqueezeOffset).nbytes)
+            with np.errstate(all="ignore"):
+                addresses = Addresses(trace, cursor, scalars, control, everything)
+            if not addresses.was_stale:
+                break
+        self.schedule = Schedule(addresses, core.recording.sizes[Memory.UB])
         self.srcs, self.dsts = Bytes(self.schedule.reads), Bytes(self.schedule.writes)
         self.offset, self.printed = cursor.offset, "".join(cursor.printed)
+        self._reusable, self._consulted = not everything, np.flatnonzero(addresses.consulted)
+        self._found = ub[self._consulted]
+
+    def holds_for(self, ub: Array) -> bool:
+        return self._reusable and np.array_equal(ub[self._consulted], self._found)
 
 
 @dataclass
@@ -64,17 +66,21 @@ class _Analysed:
     plans: dict[Hashable, _Plan] = field(default_factory=dict)
 
     def plan(self, core: SourceCore, scalars: Array, control: Control) -> _Plan:
-        if self.trace.steering is Origin.DATA:
-            return _Plan(core, self.trace, scalars, control)
-        steering = scalars.tobytes() if self.trace.steering is Origin.SCALARS else None
-        if (key := (steering, control.bits, core.state(SqueezeOffset).nbytes)) not in self.plans:
+        ub = _contents(core) if self.trace.steered_by_data else np.empty(0, np.uint8)
+        key = scalars[self.trace.steering_scalars].tobytes(), control.bits, core.state(SqueezeOffset).nbytes
+        if not (key in self.plans and self.plans[key].holds_for(ub)):
             if len(self.plans) == _PLANS_KEPT:
                 self.plans.clear()
-            self.plans[key] = _Plan(core, self.trace, scalars, control)
+            self.plans[key] = _Plan(core, self.trace, ub, scalars, control)
         return self.plans[key]
 
 
-_SLOTS: "WeakKeyDictionary[Host, dict[int, _Analysed]]" = WeakKeyDictionary()
+def _contents(core: SourceCore) -> Array:
+    core.settle()
+    return core.recording.storages[core.stream].arenas[Memory.UB, core.stream.vector_core or 0]
+
+
+_TRACES: "WeakKeyDictionary[Host, dict[int, _Analysed]]" = WeakKeyDictionary()
 
 
 @call("__simd_vf__", on=CoreKind.AIV, architectures=ARCHITECTURES)
@@ -88,22 +94,19 @@ def stray(_: SourceCore, name: str) -> None:
 
 
 @call("new trace")
-def analyse(core: SourceCore, slot: int, words: tuple[int, ...]) -> bool:
-    """Whether it takes UB's contents to follow the trace."""
-    host = core.recording.host
-    slots = _SLOTS.setdefault(host, {})
-    slots.pop(slot, None)
-    if host.refused:  # some of its operations may be unknown, and the run only looks for more to refuse
-        return False
-    trace = Trace(words, DECLARED.get(host, {}))
-    slots[slot] = _Analysed(trace, loops_of(trace, core.chip))
-    return trace.steering is Origin.DATA
+def analyse(core: SourceCore, serial: int, forgotten: int, words: tuple[int, ...]) -> None:
+    host, core.replayable = core.recording.host, False
+    traces = _TRACES.setdefault(host, {})
+    traces.pop(forgotten, None)
+    if not host.refused:  # else some of its operations may be unknown, and the run only looks for more to refuse
+        trace = Trace(words, DECLARED.get(host, {}))
+        traces[serial] = _Analysed(trace, loops_of(trace, core.chip))
 
 
 @call("__simd_vf__/end")
-def issue(core: SourceCore, name: str, slot: int, words: tuple[int, ...]) -> None:
+def issue(core: SourceCore, name: str, serial: int, words: tuple[int, ...]) -> None:
     recording = core.recording
-    if not (analysed := _SLOTS[recording.host].get(slot)):
+    if not (analysed := _TRACES[recording.host].get(serial)):
         return
     scalars, control = np.array(words, np.int64), replace(core.state(Control))
     plan = analysed.plan(core, scalars, control)

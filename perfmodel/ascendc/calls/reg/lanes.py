@@ -4,7 +4,8 @@ import numpy as np
 
 from perfmodel.ascendc.calls.reg import demand
 from perfmodel.ascendc.calls.reg.arithmetic import FLOATS, SIGNED, WORDS, bits_of, emulated, limited, zeroed
-from perfmodel.ascendc.calls.reg.operations import WIDTH, Arithmetic, Form, Slot, operation
+from perfmodel.ascendc.calls.reg.demand import WIDTH
+from perfmodel.ascendc.calls.reg.operations import Arithmetic, Form, Slot, operation
 from perfmodel.ascendc.calls.vector.control import Control
 from perfmodel.base.errors import KernelFault
 from perfmodel.numerics.dtypes import Array, int16, int32, uint8, uint16, uint32

@@ -4,7 +4,8 @@ import numpy as np
 
 from perfmodel.ascendc.calls.reg import demand
 from perfmodel.ascendc.calls.reg.arithmetic import as_mask
-from perfmodel.ascendc.calls.reg.operations import ARCHITECTURES, WIDTH, Arithmetic, Form, operation
+from perfmodel.ascendc.calls.reg.demand import WIDTH
+from perfmodel.ascendc.calls.reg.operations import ARCHITECTURES, Arithmetic, Form, operation
 from perfmodel.ascendc.calls.registry import call
 from perfmodel.ascendc.calls.vector.control import Control
 from perfmodel.ascendc.calls.vector.sweeps import MaskRegister
@@ -12,8 +13,6 @@ from perfmodel.ascendc.core import SourceCore
 from perfmodel.base.errors import KernelFault
 from perfmodel.numerics.dtypes import Array
 from perfmodel.program.formulas import OPERATIONS
-
-_LOGIC = {**{name: OPERATIONS[name.lower()] for name in ("And", "Or", "Xor", "Not")}, "Move": np.copy}
 
 
 def _unpacked(held: Array) -> Array:
@@ -78,9 +77,10 @@ def to_bits(form: Form, step: int) -> Arithmetic:
     return Arithmetic(form, (), demand.whole, compute)
 
 
-@operation(*(f"{name}/mask" for name in _LOGIC))
+@operation("And/mask", "Or/mask", "Xor/mask", "Not/mask", "Move/mask")
 def logic(form: Form) -> Arithmetic:
-    function, needs = _LOGIC[form.verb], demand.by_lane(len(form.inputs) - 1, 1)
+    function = np.asarray if form.verb == "Move" else OPERATIONS[form.verb.lower()]
+    needs = demand.by_lane(len(form.inputs) - 1, 1)
     return Arithmetic(form, ("logic",), needs, lambda _, *masks: function(*masks[:-1]) & masks[-1])
 
 

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from perfmodel.ascendc.calls.reg.demand import Needs
+from perfmodel.ascendc.calls.reg.demand import WIDTH, Needs
 from perfmodel.ascendc.calls.registry import call
 from perfmodel.ascendc.calls.vector.control import Control
 from perfmodel.ascendc.core import SourceCore
@@ -16,7 +16,6 @@ from perfmodel.ascendc.wire import NotModelled
 from perfmodel.base.errors import KernelFault
 from perfmodel.chip import Chip
 from perfmodel.numerics.dtypes import Array, DType, dtype, uint8
-from perfmodel.numerics.layouts import REPEAT_BYTES as WIDTH
 from perfmodel.program.instructions import Source
 from perfmodel.program.units import CoreKind
 
@@ -103,8 +102,8 @@ class Form:
         return [slot.field + part for slot in self.inputs for part in range(slot.parts)]
 
     @cached_property
-    def has_scalar(self) -> bool:
-        return any(slot.role == "scalar" for slot in self.slots)
+    def scalar_fields(self) -> list[int]:
+        return [slot.field for slot in self.slots if slot.role == "scalar"]
 
     @property
     def verb(self) -> str:

@@ -9,7 +9,8 @@ import numpy as np
 
 from perfmodel.ascendc.calls.reg.accesses import NOWHERE, Barrier
 from perfmodel.ascendc.calls.reg.addresses import Addresses
-from perfmodel.ascendc.calls.reg.operations import WIDTH, Access, Arithmetic, Operation
+from perfmodel.ascendc.calls.reg.demand import WIDTH
+from perfmodel.ascendc.calls.reg.operations import Access, Arithmetic, Operation
 from perfmodel.ascendc.calls.reg.trace import Step, fault_at
 from perfmodel.ascendc.calls.vector.control import Control
 from perfmodel.numerics.dtypes import Array
@@ -39,7 +40,7 @@ class Schedule:
     def __init__(self, addresses: Addresses, ub_size: int) -> None:
         trace = self._trace = addresses.trace
         self.warnings = addresses.warnings
-        self.values = len(trace.origins)
+        self.values = len(trace.constant)
         self.reads: list[Array] = []
         """For each load, the bytes that come from before the function."""
         self.writes: list[Array] = []

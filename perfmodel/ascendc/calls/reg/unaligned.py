@@ -1,21 +1,24 @@
 """Loads and stores at any address. On the chip the odd bytes of a block wait in an UnalignReg between two of them."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from perfmodel.ascendc.calls.reg import demand
 from perfmodel.ascendc.calls.reg.accesses import NOWHERE, Cursor, in_order, load_or_store
 from perfmodel.ascendc.calls.reg.operations import ARCHITECTURES, Access, Form, operation
 from perfmodel.ascendc.calls.registry import call
-from perfmodel.ascendc.core import SourceCore
+from perfmodel.ascendc.core import Plain, SourceCore
 from perfmodel.base.errors import KernelFault
 from perfmodel.numerics.dtypes import Array
 from perfmodel.numerics.layouts import BLOCK_BYTES
 
 
-class SqueezeOffset:
+@dataclass
+class SqueezeOffset(Plain):
     """The AR register."""
 
-    nbytes = 0
+    nbytes: int = 0
 
 
 @call("GetSpr", architectures=ARCHITECTURES)

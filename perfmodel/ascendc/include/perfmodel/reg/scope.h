@@ -36,21 +36,23 @@ struct Trace {
     // Likewise each register of an unaligned access.
     int64_t unaligned = 0, unaligned_earlier = 0;
     int depth = 0, operations = 0;
+    bool prints = false;
     const char* name = nullptr;
     Site site{"", 0};
 
-    // Python remembers as many sets of steps as there are slots, so a known one is sent as its slot alone.
-    // It says whether it needs UB's contents to follow them. If so, the program waits for it.
+    // Python remembers a set of steps for each slot, so a known one is sent as its serial number alone.
     void send() {
         constexpr int SLOTS = 4096;
         static Words sent[SLOTS];
-        static bool waits[SLOTS];
+        static int64_t serials[SLOTS], last;
         const uint64_t slot = steps.hash() % SLOTS;
-        if (!sent[slot].room || !steps.equals(sent[slot])) {
-            waits[slot] = perfmodel::ask(site, "new trace", slot, steps.values())[0];
+        if (!serials[slot] || !steps.equals(sent[slot])) {
+            const int64_t forgotten = std::exchange(serials[slot], ++last);
+            perfmodel::issue(site, "new trace", last, forgotten, steps.values());
             std::swap(steps, sent[slot]);
         }
-        perfmodel::send(waits[slot], site, "__simd_vf__/end", name ? name : "vector function", slot, scalars.values());
+        const char* label = name ? name : "vector function";
+        perfmodel::send(prints, site, "__simd_vf__/end", label, serials[slot], scalars.values());
     }
 };
 inline Trace traced;
@@ -59,10 +61,11 @@ inline Trace traced;
 struct VectorScope {
     explicit VectorScope(const char* name, PERFMODEL_SITE) {
         if (!traced.depth) {
-            perfmodel::ask(site, "__simd_vf__");  // its scalar code may read UB
+            // Its scalar code may read UB. And no other core runs until Python has taken all that it declares.
+            perfmodel::ask(site, "__simd_vf__");
             traced.steps.count = traced.scalars.count = 0;
             traced.earlier = traced.results, traced.unaligned_earlier = traced.unaligned;
-            traced.name = nullptr;
+            traced.prints = false, traced.name = nullptr;
         }
         if (!traced.name) traced.name = name, traced.site = site;
         ++traced.depth;
