@@ -39,6 +39,20 @@ class Compiler(NamedTuple):
         return "ziglang" in self.command
 
     @property
+    def major(self) -> int:
+        found = re.search(r"(\d+)\.\d+\.\d+", self.version)
+        return int(found[1]) if found else 0
+
+    @property
+    def _zeroing(self) -> list[str]:
+        """Of variables that are given no value, so that a program that reads one runs the same each time."""
+        zero = "-ftrivial-auto-var-init=zero"
+        if not self.is_clang:
+            return [zero, "-fno-lifetime-dse"] if self.major >= 12 else []
+        consent = "-enable-trivial-auto-var-init-zero-knowing-it-will-be-removed-from-clang"
+        return [zero] if self.major >= 16 else [zero, consent]
+
+    @property
     def flags(self) -> list[str]:
         """The device's compiler is a clang, so g++ is asked to be as lenient."""
         own = ["-fdelayed-template-parsing", "-Wno-c++11-narrowing", "-ferror-limit=0", "-fno-sanitize=undefined"]
@@ -46,7 +60,7 @@ class Compiler(NamedTuple):
             *("-std=gnu++17", "-O1", "-g1", "-fPIC", "-fvisibility=hidden", "-fdiagnostics-color=never"),
             # A fault should happen, and on its own line, where the optimiser might assume it away.
             *("-fno-strict-aliasing", "-fwrapv", "-fno-finite-loops", "-fno-delete-null-pointer-checks"),
-            *("-ffp-contract=off", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls"),
+            *("-ffp-contract=off", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", *self._zeroing),
             *(own if self.is_clang else ["-fpermissive", "-Wno-narrowing", "-fno-gnu-unique"]),
         ]
 
@@ -82,10 +96,9 @@ def find_compiler() -> Compiler:
 def _find(named: str, path: str) -> Compiler:
     for command in [shlex.split(named)] if named.strip() else _candidates():
         if shutil.which(command[0]):
-            version = run([*command, "--version"]).stdout.decode(errors="replace")
-            major = re.search(r"(\d+)\.\d+\.\d+", version)
-            if major and int(major[1]) >= _OLDEST["clang" if "clang" in version else "gcc"]:
-                return Compiler(tuple(command), version)
+            compiler = Compiler(tuple(command), run([*command, "--version"]).stdout.decode(errors="replace"))
+            if compiler.major >= _OLDEST["clang" if compiler.is_clang else "gcc"]:
+                return compiler
     raise InputError(f"CXX is {named!r}, which will not do. {_MISSING}" if named.strip() else _MISSING)
 
 

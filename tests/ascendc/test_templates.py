@@ -103,6 +103,11 @@ PROGRAM = """
 #include "opdev/bfloat16.h"
 #include "opdev/fp16_t.h"
 using Kernel = lib::Kernel<float>;
+__aicore__ int Leave(bool set) {
+    struct { int id; } volatile events[8];
+    for (int at = 0; set && at < 8; ++at) events[at].id = 77;
+    return events[3].id;
+}
 __global__ __mix__(1, 1) void kernel() { Kernel()(7); }
 int main() {
     kernel<<<1>>>();
@@ -112,6 +117,8 @@ int main() {
     printf("branch %d\\n", lib::Branches<float>());
     printf("extremes %ld %u\\n", min(-3, int64_t{2}), max(uint32_t{5}, 4));
     printf("trait %d\\n", lib::Traits<int>());
+    Leave(true);
+    printf("unset %d\\n", Leave(false));
     constexpr lib::Coord<2> coord(5);
     printf("coord %d %d\\n", coord.index[1], coord.sum);
     AscendC::LocalTensor<half> halves;
@@ -153,6 +160,7 @@ def test_a_library_runs_with_its_specialisations_and_without_its_unused_code(tmp
         "branch 4",
         "extremes -3 5",
         "trait 4",
+        "unset 0",
         "coord 6 11",
         "tensor 96 48",
         "-1.5 -1.5",
