@@ -120,7 +120,8 @@ def _content(template: Template) -> Hashable:
     flags = [each for each in template.instructions if isinstance(each, SetFlag | WaitFlag)]
     if any(isinstance(each, Work | ScalarWork) for each in template.instructions):
         return template
-    return tuple((type(each), each.pipe, each.source) for each in template.instructions), *(each.flag for each in flags)
+    kinds: tuple[object, ...] = tuple((type(each), each.pipe, each.source) for each in template.instructions)
+    return kinds, *(each.flag for each in flags)
 
 
 def _stores(template: Template) -> bool:

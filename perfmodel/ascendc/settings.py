@@ -23,7 +23,6 @@ from perfmodel.base.errors import InputError
 from perfmodel.base.schema import Real, Schema, Size, split_sizes
 from perfmodel.chip.units import Bytes
 from perfmodel.lang import Params, TypeName
-from perfmodel.numerics.dtypes import uint8
 
 SUFFIXES = (".asc", ".cpp", ".cc", ".cxx")
 
@@ -130,7 +129,7 @@ Argument = Annotated[TensorArgument | int | float | None, WrapValidator(lambda g
 
 class Comparison(Schema):
     expected: Path
-    dtype: TypeName = uint8
+    dtype: TypeName = Field(default="uint8", validate_default=True)
     rtol: Annotated[Tolerance, Field(lt=1)] = 0
     atol: Tolerance = 0
 

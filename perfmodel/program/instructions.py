@@ -1,6 +1,6 @@
 """What a core issues: flags, barriers and scalar time here, and the instructions that touch data in work.py."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -9,7 +9,7 @@ from perfmodel.program.units import Pipe
 AIV_ID_STRIDE = 16  # in mode 4 an AIC adds this to a flag's id for each AIV after the first
 
 
-class Callers(Protocol):
+class Callers(Hashable, Protocol):
     def above(self, source: "Source") -> Sequence["Source"]:
         """The lines that led to this one, the nearest first."""
 

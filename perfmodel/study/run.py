@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from perfmodel import kernels
 from perfmodel.base.errors import KernelFault
 from perfmodel.check import sanitize
-from perfmodel.check.findings import Kind, report
+from perfmodel.check.findings import DOUBTS, Kind, report
 from perfmodel.lang import Launch
 from perfmodel.sim.device import Device
 from perfmodel.sim.records import Simulation, Tracing
@@ -83,7 +83,7 @@ def execute(
         for doubt in sanitize(launch.program, launch.doubts):
             if doubt.kind is Kind.STALE:  # only a reference can tell it from a running sum
                 doubts.append(doubt)
-            elif doubt.kind is Kind.UNWRITTEN:
+            elif doubt.kind not in DOUBTS:
                 launch.warn(str(doubt))
             else:
                 launch.warn(doubt.headline, breaks=str(doubt.kind) if doubt.kind is Kind.VIEWS else None)

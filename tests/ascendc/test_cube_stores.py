@@ -87,10 +87,12 @@ def test_a_transposing_store_can_skip_rows(tmp_path):
         ),
     ],
 )
-@pytest.mark.parametrize("kind", [do.ND, do.DATA_COPY])
-def test_one_factor_quantises_every_column(tmp_path, kind, case, out, mode, word, relu, expected):
-    output, _, c = stored(tmp_path, A2, store(M, N, kind=kind, out=out, mode=mode, factor=word, relu=relu), case=case)
-    assert np.array_equal(do.matrix(output, out, M, N), expected(c))
+def test_one_factor_quantises_every_column(tmp_path, case, out, mode, word, relu, expected):
+    places = {do.ND: 0, do.DATA_COPY: 4096}
+    calls = [store(M, N, kind=kind, to=to, out=out, mode=mode, factor=word, relu=relu) for kind, to in places.items()]
+    output, _, c = stored(tmp_path, A2, *calls, case=case)
+    for start in places.values():
+        assert np.array_equal(do.matrix(output[start:], out, M, N), expected(c))
 
 
 @pytest.mark.parametrize(("chip", "kind"), [(A2, do.FACTORS_IN_L1), (A2, do.DATA_COPY), (A5, do.DATA_COPY)])
@@ -173,9 +175,10 @@ def test_one_store_follows_a_batch_of_mmads(tmp_path):
     [
         ([store(M, 32), mmad(M, N, K, clears=0)], "FixPipe has already stored"),
         ([mmad(M, N, K, unit_flag=3), store(M, 32, unit_flag=3)], "2,048 B of L0C stay marked"),
+        ([store(M, N, kind=do.NZ, batch=(2, 1, 1))], "stores one matrix, not 2"),
     ],
 )
-def test_doubtful_uses_of_l0c_are_warned_of(tmp_path, calls, words):
+def test_doubtful_uses_are_warned_of(tmp_path, calls, words):
     (warning,) = stored(tmp_path, A2, *calls)[1].warnings
     assert words in warning
 
@@ -192,7 +195,7 @@ def test_doubtful_uses_of_l0c_are_warned_of(tmp_path, calls, words):
         (A2, [store(M, N, mode="QF322F32_PRE")], KernelFault, "ascend910b2 has no quantPre"),
         (A2, [store(M, N, out="int8", mode="VQF322B8_PRE")], KernelFault, "needs its factors"),
         (A2, [store(M, 40, kind=do.NZ)], KernelFault, "nSize must be a multiple of 16"),
-        (A2, [store(M, N, kind=do.NZ, batch=(2, 1, 1))], InputError, "ndNum = 2 without NZ2ND"),
+        (A2, [mmad(M, N, K, unit_flag=3), (do.RESET,)], InputError, "that FixPipe has not read is not modelled"),
         (A2, [store(M, N, 1000)], KernelFault, "out of range: Fixpipe writes"),
         (A5, [store(M, N, kind=do.DN_950)], KernelFault, "srcNzC0Stride must not be 0"),
         (A5, [store(M, N, kind=do.TO_UB, relu=1, rest=(1,))], KernelFault, "with two destinations"),

@@ -278,8 +278,9 @@ def test_top_k_pads_its_rows_and_puts_nan_first(tmp_path):
 def test_on_the_a2_a_small_temporary_costs_launches(tmp_path):
     x = uniform(2048)
     small, large = (CALLS.run(tmp_path, "batches", x, np.uint32([size]), chip=A2).run for size in (256, 8192))
-    passes, batches, launch = 7, 32, load_chip(A2).vector.launch
-    assert small.cycles - large.cycles == pytest.approx(passes * (batches - 1) * launch, abs=1)
+    passes, batches, chip = 7, 32, load_chip(A2)
+    each = chip.scalar.instruction + chip.vector.launch
+    assert small.cycles - large.cycles == pytest.approx(passes * (batches - 1) * each, abs=1)
 
 
 def test_forbidden_overlaps_are_warned_of(tmp_path):

@@ -52,7 +52,8 @@ CASES = {
     "packed": (stored("float", "PACK_B32"), [X16[:20:2]]),
     "packed_by_four": (stored("float", "PACK4_B32"), [X[:40:4]]),
     "blocks_in": ("""WITH(float) uint32_t count = 10;
-        LoadAlign<float, DataCopyMode::DATA_BLOCK_COPY, PostLiteral::POST_MODE_NORMAL>(a, x, 3, 1, UpdateMask<float>(count));
+        LoadAlign<float, DataCopyMode::DATA_BLOCK_COPY, PostLiteral::POST_MODE_NORMAL>(
+            a, x, 3, 1, UpdateMask<float>(count));
         StoreAlign(y, a, all);""", [X[32:64], X[128:160], np.zeros(192, np.uint8)]),
     "blocks_out": ("""WITH(float) for (uint16_t i = 0; i < 2; ++i) { LoadAlign(a, x + i * N);
         StoreAlign<float, DataCopyMode::DATA_BLOCK_COPY, UPDATE>(y, a, 2, 1, all); }""",

@@ -180,7 +180,7 @@ def test_the_command_runs_a_program_and_times_each_launch(project):
     [
         (["-DTILE=512", "--chip", "ascend910b1", "--", "1", "2", "3"], 1, "24 cubes; 3(?s:.*)exits with status 1"),
         (["-DTILE=2048"], 1, "race"),
-        (["-DTILE=4096"], 2, f"copy.asc:{line_of(PROGRAM, 'static_assert')}: static.assert.*too wide"),
+        (["-DTILE=4096"], 2, f"copy.asc:{line_of(PROGRAM, 'static_assert')}: a static_assert fails: too wide"),
     ],
 )
 def test_its_exit_status(project, words, status, says):
@@ -252,4 +252,4 @@ def test_a_second_run_builds_nothing(project, monkeypatch):
     commands, run = [], compiler.run
     monkeypatch.setattr(compiler, "run", lambda words: commands.append(words) or run(words))
     perfmodel.run(scenario(project))
-    assert ["-E" in words for words in commands] == [True]
+    assert ["-E" in words for words in commands] == [True, True]  # each image is only preprocessed

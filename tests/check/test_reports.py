@@ -86,7 +86,7 @@ def test_the_race_is_reported_although_a_slow_load_makes_the_numbers_right(monke
     racy = {"chip": ideal_chip({"paths.gm_to_ub.rate": "1 B/cycle"}), "fault": "no release of slot 1", "tiles": 6}
     with pytest.raises(KernelFault, match="race"):
         run("ping_pong", **racy)
-    monkeypatch.setattr(study, "sanitize", lambda program: [])
+    monkeypatch.setattr(study, "sanitize", lambda *_: [])
     assert run("ping_pong", **racy).check["passed"]
 
 
@@ -135,7 +135,7 @@ def test_a_cube_to_vector_pipeline_hangs_if_one_aiv_does_not_signal():
 
 def test_built_ins_are_checked_only_with_data(monkeypatch):
     checked = []
-    monkeypatch.setattr(study, "sanitize", lambda program: checked.append(program) or [])
+    monkeypatch.setattr(study, "sanitize", lambda program, _: checked.append(program) or [])
     run_one("matmul", data="none", m=16, n=16, k=16)
     assert not checked
     run_one("matmul", m=16, n=16, k=16)

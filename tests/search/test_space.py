@@ -105,7 +105,7 @@ def test_a_kernel_with_no_space_is_told_how_to_declare_one(tmp_path):
 
 def test_tile_and_buffers_need_no_declaration(tmp_path, write_project):
     write_project(tmp_path)
-    found, tuned, _ = offer(job_of(f"{tmp_path / 'mover.py'}:mover", {"cube_cores": 1}, count=2**20).case())
+    found, tuned, *_ = offer(job_of(f"{tmp_path / 'mover.py'}:mover", {"cube_cores": 1}, count=2**20).case())
     assert tuned == ("tile", "buffers") and {"tile": 65536, "buffers": 2} in found
 
 

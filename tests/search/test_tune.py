@@ -25,7 +25,7 @@ def test_a_vector_kernel_gains_from_a_second_buffer():
 )
 def test_the_grid_is_legal_and_varied(job):
     job = job_of(**job)
-    found, tuned, _ = offer(job.case())
+    found, tuned, *_ = offer(job.case())
     assert tuned == ("l1_tile", "l0_k", "stages", "schedule")
     assert 200 < len(found) <= 2200 and len({str(params) for params in found}) == len(found)
     assert any(192 in params["l1_tile"] for params in found)

@@ -1,5 +1,6 @@
 """The accelerator gives the very ticks and counters of the SimPy model."""
 
+import re
 import sys
 
 import numpy as np
@@ -193,7 +194,9 @@ def test_the_random_programs_can_use_every_instruction_and_path(monkeypatch):
     instructions = [instruction for template in launch.program.uses for instruction in template.instructions]
 
     def kinds(parent):
+        """Those of Ascend C alone meet both engines in tests/ascendc/test_sharing.py."""
         own = {kind for kind in parent.__subclasses__() if getattr(sys.modules[kind.__module__], kind.__name__) is kind}
+        own = {kind for kind in own if not re.search("ascendc|cube_work", kind.__module__)}
         return own.union(*map(kinds, own))
 
     assert set(map(type, instructions)) == kinds(Instruction) - {Work}

@@ -8,7 +8,7 @@ from perfmodel.ascendc.calls.cube.unit_flags import UnitFlags
 from perfmodel.ascendc.calls.registry import call
 from perfmodel.ascendc.calls.vector.control import Control
 from perfmodel.ascendc.core import Operand, Registers, SourceCore
-from perfmodel.ascendc.wire import Local, NotModelled, Struct
+from perfmodel.ascendc.wire import Local, Struct
 from perfmodel.base.errors import KernelFault
 from perfmodel.numerics.dtypes import bfloat16, float8_e4m3fn, float16, float32, hifloat8, int8, int32, uint8, uint64
 from perfmodel.numerics.fixpipe import Conversion
@@ -78,7 +78,8 @@ def fixpipe_v220(
         raise KernelFault("only FixpipeParamsArch3510, on the 950, can transpose or store to UB")
     layout, batch = _layout(core, dst, layout), _batch(core, params.ndNum, params.srcNdStride, params.dstNdStride)
     if layout == NZ and batch.matrices > 1:
-        raise NotModelled(f"ndNum = {batch.matrices} without NZ2ND")
+        core.warn(f"ndNum counts only with NZ2ND, so this Fixpipe stores one matrix, not {batch.matrices}")
+        batch = Batch()
     store = _store(core, dst, src, params, layout, batch, params.reluEn, params.isChannelSplit, params.deqScalar)
     _issue(core, _in_blocks(store), params.quantPre, factors)
 

@@ -75,7 +75,9 @@ def masked(form: Form, function: Callable[..., Array], ops: Sequence[str], satur
 
 def _extreme(function: np.ufunc, of_signs: np.ufunc, a: Array, b: Array) -> Array:
     """It takes -0 to be less than +0."""
-    return np.where(a == b, of_signs(bits_of(a), bits_of(b)).view(a.dtype), function(a, b))
+    of_equals: Array = of_signs(bits_of(a), bits_of(b)).view(a.dtype)
+    unequal: Array = function(a, b)
+    return np.where(a == b, of_equals, unequal)
 
 
 _max, _min = partial(_extreme, np.maximum, np.bitwise_and), partial(_extreme, np.minimum, np.bitwise_or)
