@@ -25,7 +25,6 @@ _GRACE = 5  # seconds for a program that is being stopped to say where it is
 _SIGNALS = {
     signal.SIGSEGV: "crashed on a bad address, or overflowed its stack",
     signal.SIGBUS: "crashed on a bad address",
-    signal.SIGFPE: "divided by zero",
     signal.SIGABRT: "aborted",
     signal.SIGKILL: "was killed",
 }
@@ -91,6 +90,8 @@ class Child:
             self._selector.register(file, selectors.EVENT_READ, kept)  # type: ignore[arg-type]
         self._host_seconds = 0.0
         self._overrun = ""
+        self.divisions: dict[str, None] = {}
+        """The lines of headers that have divided by zero."""
         self.alive = True
 
     def close(self) -> None:
@@ -130,6 +131,8 @@ class Child:
                 self._definitions.append(line)
             elif line.startswith(b"raw"):
                 batch.raw.append(tuple(map(int, line.split()[1:])))
+            elif line.startswith(b"divided"):
+                self._divided(self._line_of(line.decode().partition(" ")[2]))
             elif line.startswith(b"stopped"):
                 _, number, frames = line.decode().split(" ", 2)
                 batch.stopped = Stopped(self._overrun or self._cause(int(number)), self._line_of(frames))
@@ -149,6 +152,13 @@ class Child:
         """One of a batch."""
         number, *addresses = line.split()
         return decode(self._definitions[int(number) - 1], addresses, self._callers)
+
+    def _divided(self, source: Source | None) -> None:
+        """Only the program's own file is at fault. What a library does is not the user's to mend."""
+        if source and source.file == self._main_file:
+            self.alive = False
+            raise Stopped("divided by zero", source)
+        self.divisions[str(source or self._main_file)] = None
 
     def _callers(self, file: str, frames: str) -> Callers | None:
         return None if file == self._main_file else Callers(self._images, frames + self.launched_from, self._main_file)

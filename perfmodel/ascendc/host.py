@@ -68,8 +68,9 @@ class Host:
             if self.refused:  # whatever came after follows from that
                 raise not_modelled(self.refused) from None
             raise
+        undefined = "an integer is divided by zero. The chip goes on with an undefined result; here it is 0"
         for launch in self.launches:
-            launch.warnings += self.warnings
+            launch.warnings += [*self.warnings, *(f"{line}: {undefined}" for line in child.divisions)]
         return status
 
     def warn(self, message: str) -> None:

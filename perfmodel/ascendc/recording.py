@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NoReturn
 import numpy as np
 
 from perfmodel.ascendc import calls
+from perfmodel.ascendc.banks import note_contention
 from perfmodel.ascendc.blocks import BlockRun
 from perfmodel.ascendc.child import Stopped
 from perfmodel.ascendc.core import SourceCore
@@ -118,6 +119,9 @@ class Recording:
             calls.finish(core)
         launch = self.launch
         fold(streams)
+        templates = dict.fromkeys(template for stream in streams for template in stream.uses)
+        instructions = (each for template in templates for each in template.instructions)
+        note_contention(instructions, self.chip.memories.l1 // self.chip.l1_banks.count)
         launch._adopt(self._program(streams))
         launch.problem = [tensor.shape[0] for tensor in launch.tensors.values()]
         for block in self.written:

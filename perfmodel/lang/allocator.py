@@ -2,6 +2,7 @@
 
 from bisect import insort
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from perfmodel.base.arith import round_up
@@ -19,6 +20,24 @@ class _Placed(NamedTuple):
     group: str
     stage: int | None
     """Its slot number, in a queue of more than one."""
+
+
+class Slot(NamedTuple):
+    address: int
+    size: int
+    stage: int
+
+
+def contentions(slots: Sequence[Slot], bank_size: int) -> list[float]:
+    """While one slot of L1 is read, MTE2 may be filling those of other stages. For each, their share in its bank."""
+    banks, stages, both = Counter[int](), Counter[int](), Counter[tuple[int, int]]()
+    places = [(address // bank_size, stage) for address, _, stage in slots]
+    for (bank, stage), slot in zip(places, slots, strict=True):
+        banks[bank] += slot.size
+        stages[stage] += slot.size
+        both[bank, stage] += slot.size
+    total = stages.total()
+    return [(banks[bank] - both[bank, stage]) / (total - stages[stage]) for bank, stage in places]
 
 
 class Allocator:
@@ -71,13 +90,10 @@ class Allocator:
         self.taken.clear()
 
     def _find_contention(self) -> None:
-        """While one slot is read, MTE2 may be filling the slots with other numbers."""
-        slots = [placed for placed in self.placed.get(Memory.L1, ()) if placed.stage is not None]
-        size = self.bank_size
-        for buffer, _, stage in slots:
-            rivals = [other for other, _, other_stage in slots if other_stage != stage]
-            near = sum(other.size for other in rivals if other.address // size == buffer.address // size)
-            buffer.contention = near / sum(other.size for other in rivals)
+        staged = {buffer: stage for buffer, _, stage in self.placed.get(Memory.L1, ()) if stage is not None}
+        slots = [Slot(buffer.address, buffer.size, stage) for buffer, stage in staged.items()]
+        for buffer, share in zip(staged, contentions(slots, self.bank_size), strict=True):
+            buffer.contention = share
 
     def _overflow(self, memory: Memory, end: int) -> str:
         sizes = Counter((group, buffer.size) for buffer, group, _ in self.placed[memory])

@@ -18,6 +18,14 @@ from perfmodel.program.work import ATOMICS, Copy, Demand, Mmad
 class FractalLoad(Copy):
     """LoadData."""
 
+    contention: float = field(default=0, kw_only=True)
+    """As a Buffer's, for a slot that is no buffer of a queue."""
+
+    @property
+    def demand(self) -> Demand:
+        demand = super(FractalLoad, self).demand  # slots remake the class, which breaks super()
+        return demand if demand.bank_contention else demand._replace(bank_contention=self.contention)
+
 
 @dataclass(slots=True, eq=False)
 class ScaleLoad(FractalLoad):
@@ -112,7 +120,7 @@ class Fixpipe(Copy):
 
     @property
     def demand(self) -> Demand:
-        return super(Fixpipe, self).demand._replace(ports=self.ports)  # slots remake the class, which breaks super()
+        return super(Fixpipe, self).demand._replace(ports=self.ports)
 
     def placed(self, values: Array, fill: Any) -> Array:
         (width, height), (rows, columns) = self.order, values.shape

@@ -220,3 +220,32 @@ def test_with_no_compiler_one_message_says_what_to_install(tmp_path, monkeypatch
     monkeypatch.delenv("CXX", raising=False)
     monkeypatch.setattr("perfmodel.ascendc.compiler.find_spec", lambda _: None)
     assert "apt install g++" in refusal(tmp_path, "int main() {}")
+
+
+DIVIDES = """#include <cstdio>
+#include "acl/acl.h"
+#include "divides.h"
+__global__ __vector__ void kernel() { AscendC::printf("%ld ", Divide()); }
+int main() {
+    int own = 0;
+    kernel<<<2>>>();
+    printf("%ld %d", Divide(), aclrtFreeHost(&own));
+}
+"""
+DIVIDE = """#include "kernel_operator.h"
+inline long Divide() {
+    static volatile unsigned zeros[600];
+    volatile uint8_t byte = 0, seven = 7;
+    volatile long wide = 0, at = 500;
+    unsigned* plain = const_cast<unsigned*>(zeros);
+    return 5 + uint8_t(seven / byte) + 7 % wide + 7u / plain[at] + 7u % plain[400];  // each form of the instruction
+}
+"""
+
+
+def test_a_header_may_divide_by_zero_and_the_host_may_free_what_is_not_its_own(tmp_path):
+    (tmp_path / "divides.h").write_text(DIVIDE)
+    result = perfmodel.run({"source": {"file": write_program(tmp_path, DIVIDES), "include": tmp_path}})
+    assert result.program.stdout == "5 5 5 100000"
+    (warning,) = result.runs[0].warnings
+    assert f"divides.h:{line_of(DIVIDE, '// each')}: an integer is divided by zero" in warning

@@ -29,7 +29,8 @@ def group_exponents(core: pl.Core, dst: pl.Tile, x: pl.Tile, qmax: float) -> Non
         ops += _ops(logic=4, compare=2, cast=2)
         chain += ("cast", "logic")
     pairs = pl.ceil_div(dst.size * pl.mx.GROUP, 2 * LANES)
-    core.vector("group exponents", compute, [dst], [x], [_constants(7), pl.Loop(pairs, 1, 1, ops, chain)])
+    last_store = pl.Loop(1, 0, 1, ())
+    core.vector("group exponents", compute, [dst], [x], [_constants(7), pl.Loop(pairs, 2, 1, ops, chain), last_store])
 
 
 def scales_and_multipliers(core: pl.Core, scales: pl.Tile, multipliers: pl.Tile, exponents: pl.Tile) -> None:
@@ -54,14 +55,13 @@ def to_fp4(core: pl.Core, dst: pl.Tile, x: pl.Tile, multipliers: pl.Tile) -> Non
         scaled = _multiply(pl.mx.grouped(values), multiplier[:, :, None], pl.bfloat16)
         return _fp4_table().take(scaled.view(np.uint16))
 
-    ops, loops = _ops(mul=2, interleave=1, cast_slow=2), []
+    ops = _ops(mul=2, interleave=1, cast_slow=2)
     chain: tuple[str, ...] = ("mul", "interleave", "cast_slow")
     if type_ is pl.float16:
-        ops += _ops(logic=8, compare=4, cast=2)
+        ops += _ops(broadcast=4, logic=8, compare=4, cast=2)
         chain += ("logic", "compare", "logic", "logic", "cast")
-        loops.append(_constants(4))
-    loops.append(pl.Loop(pl.ceil_div(dst.size, 2 * LANES), 2, 2, ops, chain))
-    core.vector("to fp4", compute, [dst], [x, multipliers], loops)
+    loop = pl.Loop(pl.ceil_div(dst.size, 2 * LANES), 3, 2, ops, chain)
+    core.vector("to fp4", compute, [dst], [x, multipliers], [loop])
 
 
 def _multiply(a: pl.Array, b: pl.Array, type_: pl.DType) -> pl.Array:

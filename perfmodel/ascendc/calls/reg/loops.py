@@ -17,8 +17,9 @@ def loops_of(trace: Trace, chip: Chip) -> tuple[Loop, ...]:
     steps = [step for step in trace.steps if _takes_time(step.operation)]
     numbers = {operation: chr(number) for number, operation in enumerate(trace.operations)}
     text = "".join(numbers[step.operation] for step in steps)
+    accesses = {letter for operation, letter in numbers.items() if isinstance(operation, Access)}
     iterations: Counter[Loop] = Counter()
-    for start, stop, times in _runs(text, 0, len(text), 1):
+    for start, stop, times in _runs(text, accesses, 0, len(text), 1):
         iterations[_body(steps[start:stop], chip)] += times
     return tuple(body._replace(iterations=count) for body, count in iterations.items()) or (Loop(0, 0, 0, ()),)
 
@@ -27,17 +28,20 @@ def _takes_time(operation: Operation) -> bool:
     return bool(operation.ops or (isinstance(operation, Access) and operation.loads + operation.stores))
 
 
-def _runs(text: str, start: int, stop: int, times: int) -> Iterator[tuple[int, int, int]]:
-    """`text` has a letter for each step's operation."""
+def _runs(text: str, accesses: set[str], start: int, stop: int, times: int) -> Iterator[tuple[int, int, int]]:
+    """`text` has a letter for each step's operation. What repeats on registers alone is part of the body round it."""
     at = start
     while at < stop:
         period, count = _repetition(text, at, stop)
         if period * count < _UNROLLED:
             at += 1
             continue
+        if accesses.isdisjoint(text[at : at + period]):
+            at += period * count
+            continue
         if start < at:
             yield start, at, times
-        yield from _runs(text, at, at + period, times * count)
+        yield from _runs(text, accesses, at, at + period, times * count)
         start = at = at + period * count
     if start < stop:
         yield start, stop, times

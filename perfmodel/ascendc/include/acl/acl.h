@@ -1,6 +1,8 @@
 // The host's runtime. Everything is synchronous: a launch or a copy is over when its call returns.
 #pragma once
 
+#include <vector>
+
 #include "perfmodel/language.h"
 
 using aclError = int;
@@ -71,11 +73,23 @@ inline aclError aclrtFree(void* pointer, PERFMODEL_SITE) {
     return pointer ? ACL_SUCCESS : ACL_ERROR_INVALID_PARAM;
 }
 // The runtime gives whole pages, so a program that overruns one a little works there.
+namespace perfmodel {
+inline std::vector<void*> host_blocks;
+}  // namespace perfmodel
+
 inline aclError aclrtMallocHost(void** pointer, size_t bytes) {
     *pointer = bytes ? std::calloc(bytes / 4096 + 1, 4096) : nullptr;
-    return *pointer ? ACL_SUCCESS : ACL_ERROR_INVALID_PARAM;
+    if (!*pointer) return ACL_ERROR_INVALID_PARAM;
+    return perfmodel::host_blocks.push_back(*pointer), ACL_SUCCESS;
 }
-inline aclError aclrtFreeHost(void* pointer) { return std::free(pointer), ACL_SUCCESS; }
+inline aclError aclrtFreeHost(void* pointer) {
+    for (void*& block : perfmodel::host_blocks) {
+        if (block != pointer) continue;
+        block = perfmodel::host_blocks.back();
+        return perfmodel::host_blocks.pop_back(), std::free(pointer), ACL_SUCCESS;
+    }
+    return ACL_ERROR_INVALID_PARAM;
+}
 
 inline aclError aclrtMemcpy(void* to, size_t room, const void* from, size_t bytes, aclrtMemcpyKind kind,
                             PERFMODEL_SITE) {
