@@ -1,6 +1,7 @@
 """Writes the tables of docs/ascend-c-names.md, from the handlers and the headers."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 from perfmodel.ascendc import calls
@@ -17,10 +18,13 @@ _MACRO = re.compile(r"^#define (?!PERFMODEL)(\w+)", re.MULTILINE)
 
 def handled(area):
     """By name: whether all, some or none of its overloads are estimated."""
-    marks = {name: set() for name in getattr(area, "NAMES", ())}
+    marks = {}
     for name, handler in calls.HANDLERS.items():
         own = name.partition("/")[0]
-        if f"{handler.function.__module__}.".startswith(f"{area.__name__}.") and " " not in own:
+        function = handler.function
+        if isinstance(function, partial):  # of the area's own function, or with it
+            function = next(filter(callable, function.args), function.func)
+        if f"{function.__module__}.".startswith(f"{area.__name__}.") and " " not in own:
             marks.setdefault(own, set()).add(handler.estimated)
     return {name: "†" if True in own else "" for name, own in marks.items()}
 

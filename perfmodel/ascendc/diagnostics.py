@@ -159,18 +159,19 @@ def lacking(tokens: Tokens) -> list[int]:
 def _unknown_names(errors: Sequence[Error], tokens: Tokens, failing: Collection[int]) -> Iterator[tuple[str, Source]]:
     """The compiler stops reading a statement at its first error, so the tokens are searched as well."""
     undeclared, lacked = {error.undeclared for error in errors}, set(lacking(tokens))
-    members = {error.undeclared for error in errors if "member" in error.text and "AscendC::" in error.text}
+    of_members = (error for error in errors if "member" in error.text and "AscendC::" in error.text)
+    members = {(error.undeclared, error.place) for error in of_members}
     for at in sorted(failing):
         name, scope = tokens.words[at], tokens.word(at - 2) if tokens.word(at - 1) == "::" else ""
         if at in lacked or name.startswith(("__simt_", "__aicpu", "__launch_bounds", "__kfc_")):
             yield f"{scope}::{name}" if scope else name, tokens.source(at)
         elif name in undeclared:
-            called = not name.isupper() and tokens.word(at + 1) in ("(", "<", "::")
+            called = not name.isupper() and name not in tokens.ours and tokens.word(at + 1) in ("(", "<", "::")
             if (
                 (called and name[0].isupper())
                 or scope in tokens.ours
                 or _VENDOR_STYLE.fullmatch(name)
-                or name in members
+                or (name, tokens.source(at)) in members
             ):
                 yield f"{scope}::{name}" if scope else name, tokens.source(at)
 

@@ -9,7 +9,7 @@ from perfmodel.lang.vector import not_a_tile
 from perfmodel.lang.vector_math import VectorOps
 from perfmodel.numerics import mx
 from perfmodel.numerics.dtypes import DType, e8m0, float32, int32
-from perfmodel.numerics.layouts import BLOCK_BYTES, c0
+from perfmodel.numerics.layouts import BLOCK_BYTES, FRACTAL_ROWS, c0
 from perfmodel.program.instructions import Flag
 from perfmodel.program.patterns import count
 from perfmodel.program.storage import View
@@ -54,6 +54,7 @@ class Core(VectorOps, ScalarOps):
         transpose: bool = False,
         unit_flag: bool = False,
         atomic: str | None = None,
+        by_rows: bool = False,
     ) -> None:
         """Any copy; the two memories choose the pipe. Out of L0C it is FixPipe, which converts to `dst`'s type.
 
@@ -61,6 +62,7 @@ class Core(VectorOps, ScalarOps):
         `fill`, the rest of `dst` takes that value, and so do `left` elements before each row. `aligned` is
         DataCopy, which moves whole 32 B blocks only; the default is DataCopyPad. `scales` are the MX scales of
         an L0 load, in L1. `transpose` marks an L0 load as LoadDataWithTranspose; it changes only the time.
+        So does `by_rows`, which issues an A2's L0 load as CATLASS does: a LoadData for each row of fractals.
         `atomic` is `add`, `max` or `min`: a store to GM then combines with what is there.
         """
         dst, src = (view[:] if isinstance(view, Tensor) else view for view in (dst, src))
@@ -92,11 +94,13 @@ class Core(VectorOps, ScalarOps):
         _check_alignment(dst, src, aligned)
         if (unit_flag and pipe is not Pipe.FIX) or (bypass_l2 and not isinstance(extent, Region)):
             raise KernelFault("unit_flag is for copies out of L0C, and bypass_l2 for copies to or from GM")
-        if transpose and dst.memory not in (Memory.L0A, Memory.L0B):
-            raise KernelFault("transpose is for loads into L0A and L0B")
+        if (transpose or by_rows) and dst.memory not in (Memory.L0A, Memory.L0B):
+            raise KernelFault(f"{'transpose' if transpose else 'by_rows'} is for loads into L0A and L0B")
         trails, leads = _unit_flags(src) if unit_flag and isinstance(src, Tile) else (None, None)
         # UB to L1 reorders ND to NZ by strided copies of 32 B bursts, along whichever side needs fewer.
         repeats = min(rows, ceil_div(columns, c0(src.dtype))) if path == "ub_to_l1" else 1
+        if by_rows and not self.chip.rules.l0a_packs_rows:
+            repeats = _loads_by_rows(path, src, transpose)
         if dst.pattern or src.pattern:
             repeats = max(map(_instructions_for, (dst, src)))
         if isinstance(extent, Region):
@@ -207,6 +211,13 @@ def _corner(tile: Tile, rows: int, columns: int) -> Tile:
     if tile.flat and rows > 1:
         return tile.view((rows, columns))
     return tile if (tile.rows, tile.columns) == (rows, columns) else tile[:rows, :columns]
+
+
+def _loads_by_rows(path: str, src: View, transposes: bool) -> int:
+    """LoadData has one stride, so it loops where the fractals change their order. float32 goes by Load3D."""
+    if src.dtype.bits == 32 or not (path == "l1_to_l0a" or transposes):
+        return 1
+    return ceil_div(src.rows, c0(src.dtype) if transposes else FRACTAL_ROWS)
 
 
 def _instructions_for(view: View) -> int:

@@ -128,7 +128,11 @@ class Copy(Work):
 
     @property
     def nbytes(self) -> int:
-        return (self.region or self.dst).nbytes
+        dst = self.dst
+        if self.transpose and isinstance(dst, Tile) and not dst.pattern:  # it turns whole squares of fractals
+            side = max(FRACTAL_ROWS, c0(dst.dtype))
+            return dst.dtype.bytes(round_up(dst.rows, side) * round_up(dst.columns, side))
+        return (self.region or (self.src if self.path == "ub_to_l1" and not dst.pattern else dst)).nbytes
 
     @property
     def demand(self) -> Demand:
@@ -138,7 +142,7 @@ class Copy(Work):
         assert isinstance(self.src, Tile)
         return Demand(
             self.path,
-            self.dst.nbytes,
+            self.nbytes,
             scale_bytes=self.scales[0].nbytes if self.scales else 0,
             transposes_bytes=self.transpose and self.dst.dtype.bits <= 8,
             bank_contention=self.src.buffer.contention if self.src.memory is Memory.L1 else 0,

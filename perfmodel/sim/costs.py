@@ -65,6 +65,10 @@ class Costs:
             return ticks(instruction.cycles)
         return self.init if isinstance(instruction, BlockStart) else self._flag
 
+    def places(self, work: Work) -> int:
+        """In its pipe's queue: one for each instruction that it stands for."""
+        return min(max(1, work.repeats), self.chip.scalar.queue_depth)
+
     def signal(self, source: Pipe, target: Pipe) -> int:
         """From a set to when its wait can pass."""
         return 0 if source is target else self._flag_latency

@@ -111,7 +111,8 @@ class MainLoop(ABC):
             queue = self.buffers.l0[data.side]
             source, slot = data.part(span, width), queue.alloc()
             tile = slot.view((source.rows, source.columns), source.dtype)
-            self.core.copy(tile, source, scales=scales[0].part(span, width) if scales else None, transpose=data.across)
+            own = scales[0].part(span, width) if scales else None
+            self.core.copy(tile, source, scales=own, transpose=data.across, by_rows=self.policy.loop == "pingpong")
             queue.enque(slot)
         for feed in feeds:
             if not self.task.bequeaths[feed.side]:

@@ -24,10 +24,9 @@ def group_exponents(core: pl.Core, dst: pl.Tile, x: pl.Tile, qmax: float) -> Non
         return largest
 
     ops = _ops(mul=2, logic=7, compare=2, integer=2, reduce_max=1)
-    chain: tuple[str, ...] = ("mul", "logic", "compare", "logic", "logic", "reduce_max")
+    chain = ("mul", "logic", "compare", "logic", "integer", "logic", "logic", "reduce_max")
     if type_ is pl.float16:
         ops += _ops(logic=4, compare=2, cast=2)
-        chain += ("cast", "logic")
     pairs = pl.ceil_div(dst.size * pl.mx.GROUP, 2 * LANES)
     last_store = pl.Loop(1, 0, 1, ())
     core.vector("group exponents", compute, [dst], [x], [_constants(7), pl.Loop(pairs, 2, 1, ops, chain), last_store])
@@ -59,7 +58,7 @@ def to_fp4(core: pl.Core, dst: pl.Tile, x: pl.Tile, multipliers: pl.Tile) -> Non
     chain: tuple[str, ...] = ("mul", "interleave", "cast_slow")
     if type_ is pl.float16:
         ops += _ops(broadcast=4, logic=8, compare=4, cast=2)
-        chain += ("logic", "compare", "logic", "logic", "cast")
+        chain += ("broadcast", "logic", "compare", "logic", "logic", "cast")
     loop = pl.Loop(pl.ceil_div(dst.size, 2 * LANES), 3, 2, ops, chain)
     core.vector("to fp4", compute, [dst], [x, multipliers], [loop])
 

@@ -35,7 +35,7 @@ class _Core:
 
         self.queues: list[deque[Any]] = [deque() for _ in engine.lowering.latencies]
         self.waiters: list[Coroutine | None] = [None] * len(self.queues)
-        depth = min(engine.costs.chip.scalar.queue_depth, stream.length)
+        depth = min(engine.costs.chip.scalar.queue_depth, stream.length * engine.lowering.most_places)
         for pipe in PIPES[stream.kind]:
             self.queues[PLACES + LANES[pipe]].extend([0] * depth)
         for channel, token in engine.lowering.raised.items():
@@ -67,7 +67,7 @@ class _Core:
                 if not lane:
                     time = yield from self._own(step, origin, time)
                     continue
-                if step.works:
+                for _ in step.places:
                     places = queues[PLACES + lane]
                     if not places:
                         waiters[PLACES + lane] = me
@@ -132,14 +132,15 @@ class _Core:
                 if token > start:
                     start = token
 
-            if not step.works:
+            if not step.places:
                 free = start
                 sent = done if done > start else start
             else:
                 if start > done:
                     gaps += start - done
                     waiting += start - (issued if issued > done else done)
-                places.append(start)
+                for _ in step.places:
+                    places.append(start)
                 waiter = waiters[place]
                 if waiter is not None:
                     waiters[place] = None

@@ -29,8 +29,8 @@ class Step:
     """Scalar time since the step before it."""
     waits: list[int]
     sets: list[int] = field(default_factory=list)
-    works: bool = False
-    """Only work takes a place in the pipe's queue."""
+    places: tuple[None, ...] = ()
+    """Those that it takes in the pipe's queue. Only work has any."""
     hold: int = 0
     latency: int = 0
     plain: bool = True
@@ -60,6 +60,7 @@ class Lowering:
         self.raised: dict[int, Any] = {}
         """The token that a channel starts with."""
         self.lowered = {template: _Folder(self, kind).fold(template) for template, kind in program.kinds.items()}
+        self.most_places = max((len(step.places) for own in self.lowered.values() for step in own.steps), default=0)
         for relay in program.relays:
             for _, flag in relay.senders + relay.receivers:
                 self.channel(flag), self.channel(flag, outgoing=True)
@@ -136,7 +137,7 @@ class _Folder:
 
     def _work(self, work: Work) -> None:
         step, channel = self._emit(work, work.pipe), self.lowering.channel
-        step.works, step.transfer = True, self.lowering.memory.prepare(work)
+        step.places, step.transfer = (None,) * self.costs.places(work), self.lowering.memory.prepare(work)
         step.hold, step.latency = self.costs.of(work)
         if work.trails:
             step.trails = channel(work.trails, token=(0, 0))

@@ -58,7 +58,7 @@ class Processor:
             yield env.timeout(time)
             prepared, pipe = int(env.now), self.pipes.get(instruction.pipe)
             if pipe and isinstance(instruction, Work):
-                yield pipe.places.get(1)  # a full queue stalls the whole core
+                yield pipe.places.get(self.costs.places(instruction))  # a full queue stalls the whole core
             issued = Issued(at, instruction, origin, prepared, int(env.now))
             if pipe:
                 pipe.accept(issued)

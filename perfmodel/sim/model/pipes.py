@@ -96,7 +96,7 @@ class Unit:
 
 
 class Pipeline(Unit):
-    """A pipe is a process behind a queue. Only work takes one of the queue's places: flags ride with it."""
+    """A pipe is a process behind a queue. Only work takes the queue's places: flags ride with it."""
 
     def __init__(self, core: "Processor", name: Pipe) -> None:
         super().__init__(core, name)
@@ -120,6 +120,6 @@ class Pipeline(Unit):
             if (item := self.queue.popleft()) is None:
                 break
             if isinstance(item.instruction, Work):
-                self.places.put(1)
+                self.places.put(self.core.costs.places(item.instruction))
             yield from self.execute(item)
         yield self.env.timeout(max(0, self.done - self.env.now))

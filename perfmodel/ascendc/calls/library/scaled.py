@@ -220,6 +220,9 @@ def antiquant_sizes(
     host: "Host", src: Sequence[int], scale: Sequence[int], transposed: bool, *types: str
 ) -> Sequence[int]:
     source, result = (dtype(name.removeprefix("DT_")) for name in types)
+    if len(src) == 1:
+        host.warn(f"{host.call} reads a second dimension of srcShape, which has one. Here it is a single row")
+        src = [1, *src]
     found = tmp_size.find(src, scale, bool(transposed), source, result)
     for quirk in found.warnings:
         host.warn(f"{host.call}: {quirk}")

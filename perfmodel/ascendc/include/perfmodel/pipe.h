@@ -85,6 +85,13 @@ public:
         tensor.SetSize(size);
         return tensor;
     }
+    // A queue's calls, which order nothing here.
+    template <typename T>
+    LocalTensor<T> AllocTensor() const {
+        return Get<T>();
+    }
+    template <typename T>
+    void FreeTensor(const LocalTensor<T>&) const {}
 
     perfmodel::Buffer buffer;
 };
@@ -134,7 +141,6 @@ public:
 class TPipe : public perfmodel::Pool {
 public:
     TPipe(PERFMODEL_SITE) : declared(site) { Init(); }
-    TPipe(const TPipe&) = delete;
     ~TPipe() {
         if (perfmodel::current_pipe() == this) Destroy(declared);
     }

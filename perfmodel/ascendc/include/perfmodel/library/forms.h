@@ -6,13 +6,13 @@
 
 #define PERFMODEL_ALL(...) __VA_ARGS__
 #define PERFMODEL_THEN(...) __VA_ARGS__ __VA_OPT__(, )
-#define TENSOR(T) const LocalTensor<T>&
+#define PERFMODEL_TENSOR(T) const LocalTensor<T>&
 
 // Python gets the temporary first, or nothing in its place. `before` and `after` are the parameters around it.
-#define PERFMODEL_WITH_TMP(Name, overload, types, before, after, ...)                           \
-    template <PERFMODEL_ALL types>                                                              \
-    void Name(PERFMODEL_ALL before, TENSOR(uint8_t) tmp, PERFMODEL_THEN after PERFMODEL_SITE) { \
-        perfmodel::issue(site, #Name "/" #overload, tmp, __VA_ARGS__);                          \
+#define PERFMODEL_WITH_TMP(Name, overload, types, before, after, ...)                                     \
+    template <PERFMODEL_ALL types>                                                                        \
+    void Name(PERFMODEL_ALL before, PERFMODEL_TENSOR(uint8_t) tmp, PERFMODEL_THEN after PERFMODEL_SITE) { \
+        perfmodel::issue(site, #Name "/" #overload, tmp, __VA_ARGS__);                                    \
     }
 #define PERFMODEL_NO_TMP(Name, overload, types, before, after, ...)        \
     template <PERFMODEL_ALL types>                                         \

@@ -6,17 +6,19 @@
 namespace AscendC {
 
 PERFMODEL_EITHER(RmsNorm, library, (typename T, bool isBasicBlock = false),
-                 (TENSOR(T) dst, TENSOR(T) src, TENSOR(T) gamma),
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) src, PERFMODEL_TENSOR(T) gamma),
                  (perfmodel::Same<T> epsilon, const RmsNormTiling& tiling),
                  perfmodel::numbers(tiling.bLength* tiling.sLength, tiling.hLength, tiling.originalHLength), epsilon,
                  dst, src, gamma)
 PERFMODEL_EITHER(LayerNorm, library, (typename T, bool isReuseSource = false),
-                 (TENSOR(T) dst, TENSOR(T) mean, TENSOR(T) variance, TENSOR(T) src, TENSOR(T) gamma, TENSOR(T) beta),
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) mean, PERFMODEL_TENSOR(T) variance,
+                  PERFMODEL_TENSOR(T) src, PERFMODEL_TENSOR(T) gamma, PERFMODEL_TENSOR(T) beta),
                  (perfmodel::Same<T> epsilon, const LayerNormTiling& tiling), tiling, epsilon, isReuseSource, dst, mean,
                  variance, src, gamma, beta)
 PERFMODEL_EITHER(DeepNorm, library, (typename T, bool isReuseSrc = false, bool isBasicBlock = false),
-                 (TENSOR(T) dst, TENSOR(T) mean, TENSOR(T) variance, TENSOR(T) src, TENSOR(T) sublayer, TENSOR(T) beta,
-                  TENSOR(T) gamma),
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) mean, PERFMODEL_TENSOR(T) variance,
+                  PERFMODEL_TENSOR(T) src, PERFMODEL_TENSOR(T) sublayer, PERFMODEL_TENSOR(T) beta,
+                  PERFMODEL_TENSOR(T) gamma),
                  (perfmodel::Same<T> alpha, perfmodel::Same<T> epsilon, const DeepNormTiling& tiling), tiling, alpha,
                  epsilon, isReuseSrc, dst, mean, variance, src, sublayer, beta, gamma)
 
@@ -24,13 +26,15 @@ struct LayerNormGradShapeInfo {
     DataFormat dataFormat = DataFormat::ND;
 };
 PERFMODEL_EITHER(LayerNormGrad, library, (typename T, bool isReuseSource = false),
-                 (TENSOR(T) dst, TENSOR(T) forGamma, TENSOR(T) grad, TENSOR(T) src, TENSOR(T) variance, TENSOR(T) mean,
-                  TENSOR(T) gamma),
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) forGamma, PERFMODEL_TENSOR(T) grad,
+                  PERFMODEL_TENSOR(T) src, PERFMODEL_TENSOR(T) variance, PERFMODEL_TENSOR(T) mean,
+                  PERFMODEL_TENSOR(T) gamma),
                  (perfmodel::Same<T> epsilon, const LayerNormGradTiling& tiling,
                   const LayerNormGradShapeInfo& info = {}),
                  tiling, epsilon, isReuseSource, info.dataFormat, dst, forGamma, grad, src, variance, mean, gamma)
 PERFMODEL_EITHER(LayerNormGradBeta, library, (typename T, bool isReuseSource = false),
-                 (TENSOR(T) gamma, TENSOR(T) beta, TENSOR(T) forGamma, TENSOR(T) grad),
+                 (PERFMODEL_TENSOR(T) gamma, PERFMODEL_TENSOR(T) beta, PERFMODEL_TENSOR(T) forGamma,
+                  PERFMODEL_TENSOR(T) grad),
                  (const LayerNormGradBetaTiling& tiling), tiling, isReuseSource, gamma, beta, forGamma, grad)
 
 struct LayerNormPara {
@@ -52,23 +56,26 @@ inline constexpr LayerNormConfig LNCFG_NORM{};
 inline constexpr NormalizeConfig NLCFG_NORM{};
 PERFMODEL_EITHER(LayerNorm, rstd,
                  (typename U, typename T, bool isReuseSource = false, const LayerNormConfig& config = LNCFG_NORM),
-                 (TENSOR(T) dst, TENSOR(float) mean, TENSOR(float) rstd, TENSOR(T) src, TENSOR(U) gamma, TENSOR(U) beta,
-                  float epsilon),
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(float) mean, PERFMODEL_TENSOR(float) rstd,
+                  PERFMODEL_TENSOR(T) src, PERFMODEL_TENSOR(U) gamma, PERFMODEL_TENSOR(U) beta, float epsilon),
                  (const LayerNormPara& para, const LayerNormSeparateTiling&), para, epsilon, config, dst, mean, rstd,
                  src, gamma, beta)
 PERFMODEL_EITHER(Normalize, library,
                  (typename U, typename T, bool isReuseSource = false, const NormalizeConfig& config = NLCFG_NORM),
-                 (TENSOR(T) dst, TENSOR(float) rstd, TENSOR(float) mean, TENSOR(float) variance, TENSOR(T) src,
-                  TENSOR(U) gamma, TENSOR(U) beta),
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(float) rstd, PERFMODEL_TENSOR(float) mean,
+                  PERFMODEL_TENSOR(float) variance, PERFMODEL_TENSOR(T) src, PERFMODEL_TENSOR(U) gamma,
+                  PERFMODEL_TENSOR(U) beta),
                  (float epsilon, const NormalizePara& para), para, epsilon, config, dst, rstd, mean, variance, src,
                  gamma, beta)
 
 PERFMODEL_EITHER(GroupNorm, library, (typename T, bool isReuseSource = false),
-                 (TENSOR(T) dst, TENSOR(T) mean, TENSOR(T) variance, TENSOR(T) src, TENSOR(T) gamma, TENSOR(T) beta),
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) mean, PERFMODEL_TENSOR(T) variance,
+                  PERFMODEL_TENSOR(T) src, PERFMODEL_TENSOR(T) gamma, PERFMODEL_TENSOR(T) beta),
                  (perfmodel::Same<T> epsilon, const GroupNormTiling& tiling), tiling, epsilon, isReuseSource, dst, mean,
                  variance, src, gamma, beta)
 PERFMODEL_EITHER(BatchNorm, library, (typename T, bool isReuseSource = false, bool isBasicBlock = false),
-                 (TENSOR(T) dst, TENSOR(T) mean, TENSOR(T) variance, TENSOR(T) src, TENSOR(T) gamma, TENSOR(T) beta),
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) mean, PERFMODEL_TENSOR(T) variance,
+                  PERFMODEL_TENSOR(T) src, PERFMODEL_TENSOR(T) gamma, PERFMODEL_TENSOR(T) beta),
                  (perfmodel::Same<T> epsilon, const BatchNormTiling& tiling), tiling, epsilon, dst, mean, variance, src,
                  gamma, beta)
 
@@ -94,17 +101,19 @@ inline constexpr WelfordFinalizeConfig WFFINALIZE_DEFAULT_CFG{};
 PERFMODEL_EITHER(WelfordUpdate, library,
                  (typename T, typename U, bool isReuseSource = false,
                   const WelfordUpdateConfig& config = WFUPDATE_DEFAULT_CFG),
-                 (TENSOR(U) mean, TENSOR(U) squares, TENSOR(U) oldMean, TENSOR(U) oldSquares, TENSOR(T) src),
+                 (PERFMODEL_TENSOR(U) mean, PERFMODEL_TENSOR(U) squares, PERFMODEL_TENSOR(U) oldMean,
+                  PERFMODEL_TENSOR(U) oldSquares, PERFMODEL_TENSOR(T) src),
                  (const WelfordUpdateParam& para), para, config.isInplace, isReuseSource, src, mean, squares, oldMean,
                  oldSquares)
 PERFMODEL_EITHER(WelfordFinalize, library,
                  (bool isReuseSource = false, const WelfordFinalizeConfig& config = WFFINALIZE_DEFAULT_CFG),
-                 (TENSOR(float) mean, TENSOR(float) variance, TENSOR(float) means, TENSOR(float) squares),
+                 (PERFMODEL_TENSOR(float) mean, PERFMODEL_TENSOR(float) variance, PERFMODEL_TENSOR(float) means,
+                  PERFMODEL_TENSOR(float) squares),
                  (const WelfordFinalizePara& para), para, config.isCorrection, mean, variance, means, squares)
 PERFMODEL_EITHER(WelfordFinalize, library,
                  (bool isReuseSource = false, const WelfordFinalizeConfig& config = WFFINALIZE_DEFAULT_CFG),
-                 (TENSOR(float) mean, TENSOR(float) variance, TENSOR(float) means, TENSOR(float) squares,
-                  TENSOR(int32_t) counts),
+                 (PERFMODEL_TENSOR(float) mean, PERFMODEL_TENSOR(float) variance, PERFMODEL_TENSOR(float) means,
+                  PERFMODEL_TENSOR(float) squares, PERFMODEL_TENSOR(int32_t) counts),
                  (const WelfordFinalizePara& para), para, config.isCorrection, mean, variance, means, squares, counts)
 
 }  // namespace AscendC

@@ -42,23 +42,24 @@ struct DequantizeConfig {
     int32_t kDim = 1;
     PERFMODEL_FIELDS(DequantizeConfig, policy, hasOffset, kDim)
 };
-#define PERFMODEL_DEQUANT(Scale, after, ...)                                                                    \
-    PERFMODEL_EITHER(AscendDequant, library,                                                                    \
-                     (typename dstT, typename scaleT, DeQuantMode mode = DeQuantMode::DEQUANT_WITH_SINGLE_ROW), \
-                     (TENSOR(dstT) dst, TENSOR(int32_t) src, Scale scale), after, dst, src, scale,              \
+#define PERFMODEL_DEQUANT(Scale, after, ...)                                                                           \
+    PERFMODEL_EITHER(AscendDequant, library,                                                                           \
+                     (typename dstT, typename scaleT, DeQuantMode mode = DeQuantMode::DEQUANT_WITH_SINGLE_ROW),        \
+                     (PERFMODEL_TENSOR(dstT) dst, PERFMODEL_TENSOR(int32_t) src, Scale scale), after, dst, src, scale, \
                      perfmodel::type<scaleT>, mode, __VA_ARGS__)
-PERFMODEL_DEQUANT(TENSOR(scaleT), (DequantParams params), params)
+PERFMODEL_DEQUANT(PERFMODEL_TENSOR(scaleT), (DequantParams params), params)
 PERFMODEL_DEQUANT(scaleT, (DequantParams params), params)
-PERFMODEL_DEQUANT(TENSOR(scaleT), (), DequantParams{1, src.GetSize(), scale.GetSize()})
+PERFMODEL_DEQUANT(PERFMODEL_TENSOR(scaleT), (), DequantParams{1, src.GetSize(), scale.GetSize()})
 #undef PERFMODEL_DEQUANT
 PERFMODEL_EITHER(AscendDequant, policy,
                  (typename dstT, typename srcT, typename scaleT, const AscendDeQuantConfig& config,
                   const AscendDeQuantPolicy& policy),
-                 (TENSOR(dstT) dst, TENSOR(srcT) src, TENSOR(scaleT) scale, TENSOR(scaleT)),
+                 (PERFMODEL_TENSOR(dstT) dst, PERFMODEL_TENSOR(srcT) src, PERFMODEL_TENSOR(scaleT) scale,
+                  PERFMODEL_TENSOR(scaleT)),
                  (const AscendDeQuantParam& para), dst, src, scale, policy, config, para)
 PERFMODEL_EITHER(Dequantize, library,
                  (const DequantizeConfig& config, typename dstT, typename srcT, typename Scale, typename Offset),
-                 (TENSOR(dstT) dst, TENSOR(srcT) src, const Scale& scale, const Offset&),
+                 (PERFMODEL_TENSOR(dstT) dst, PERFMODEL_TENSOR(srcT) src, const Scale& scale, const Offset&),
                  (const DequantizeParams& params), dst, src, scale, perfmodel::element_of(scale), config, params)
 
 struct AntiQuantShapeInfo {
@@ -66,7 +67,7 @@ struct AntiQuantShapeInfo {
 
     // Of the scales: from here, or else from their ShapeInfo. Zeros if neither has it.
     template <typename T>
-    auto perfmodel_shape(TENSOR(T) scale) const {
+    auto perfmodel_shape(PERFMODEL_TENSOR(T) scale) const {
         const ShapeInfo own = scale.GetShapeInfo();
         if (scaleHeight && scaleWidth) return perfmodel::numbers(scaleHeight, scaleWidth);
         return own.shapeDim == 2 ? perfmodel::numbers(own.shape[0], own.shape[1]) : perfmodel::numbers(0, 0);
@@ -85,25 +86,26 @@ struct AntiQuantizeConfig {
 };
 #define PERFMODEL_ANTIQUANT(FORM, factors, shape, ...)                                                        \
     FORM(AscendAntiQuant, library, (typename srcT, typename dstT, bool isTranspose),                          \
-         (TENSOR(dstT) dst, TENSOR(srcT) src, PERFMODEL_ALL factors),                                         \
+         (PERFMODEL_TENSOR(dstT) dst, PERFMODEL_TENSOR(srcT) src, PERFMODEL_ALL factors),                     \
          (uint32_t k, [[maybe_unused]] const AntiQuantShapeInfo& info = {}), dst, src, isTranspose, k, shape, \
          __VA_ARGS__)
-PERFMODEL_ANTIQUANT(PERFMODEL_EITHER, (TENSOR(dstT) offset, TENSOR(dstT) scale), info.perfmodel_shape(scale), scale,
-                    offset)
-PERFMODEL_ANTIQUANT(PERFMODEL_WITH_TMP, (TENSOR(dstT) scale), info.perfmodel_shape(scale), scale)
+PERFMODEL_ANTIQUANT(PERFMODEL_EITHER, (PERFMODEL_TENSOR(dstT) offset, PERFMODEL_TENSOR(dstT) scale),
+                    info.perfmodel_shape(scale), scale, offset)
+PERFMODEL_ANTIQUANT(PERFMODEL_WITH_TMP, (PERFMODEL_TENSOR(dstT) scale), info.perfmodel_shape(scale), scale)
 PERFMODEL_ANTIQUANT(PERFMODEL_EITHER, (perfmodel::Same<dstT> offset, perfmodel::Same<dstT> scale), nullptr, scale,
                     offset)
 PERFMODEL_ANTIQUANT(PERFMODEL_WITH_TMP, (perfmodel::Same<dstT> scale), nullptr, scale)
-PERFMODEL_ANTIQUANT(PERFMODEL_EITHER, (TENSOR(fp8_e8m0_t) scale), nullptr, scale)
+PERFMODEL_ANTIQUANT(PERFMODEL_EITHER, (PERFMODEL_TENSOR(fp8_e8m0_t) scale), nullptr, scale)
 #undef PERFMODEL_ANTIQUANT
 PERFMODEL_EITHER(AscendAntiQuant, policy,
                  (typename dstT, typename srcT, typename scaleT, const AscendAntiQuantConfig& config,
                   const AscendAntiQuantPolicy& policy),
-                 (TENSOR(dstT) dst, TENSOR(srcT) src, TENSOR(scaleT) scale, TENSOR(scaleT) offset),
+                 (PERFMODEL_TENSOR(dstT) dst, PERFMODEL_TENSOR(srcT) src, PERFMODEL_TENSOR(scaleT) scale,
+                  PERFMODEL_TENSOR(scaleT) offset),
                  (const AscendAntiQuantParam& para), dst, src, policy, config, para, scale, offset)
 PERFMODEL_EITHER(AntiQuantize, library,
                  (const AntiQuantizeConfig& config, typename dstT, typename srcT, typename Scale, typename Offset),
-                 (TENSOR(dstT) dst, TENSOR(srcT) src, const Scale& scale, const Offset& offset),
+                 (PERFMODEL_TENSOR(dstT) dst, PERFMODEL_TENSOR(srcT) src, const Scale& scale, const Offset& offset),
                  (const AntiQuantizeParams& params), dst, src, perfmodel::element_of(scale), config, params, scale,
                  offset)
 
@@ -129,36 +131,39 @@ struct QuantizeConfig {
     PERFMODEL_FIELDS(QuantizeConfig, policy, hasOffset, roundMode, kDim)
 };
 // Each form is there for int8, with a config, and for any destination. The counts are of elements, scales and offsets.
-#define PERFMODEL_QUANT(after, ...)                                                                                \
-    PERFMODEL_EITHER(                                                                                              \
-        AscendQuant, library,                                                                                      \
-        (typename T, bool isReuseSource = false, const AscendQuantConfig& config = ASCEND_QUANT_DEFAULT_CFG),      \
-        (TENSOR(int8_t) dst, TENSOR(T) src), after, dst, src,                                                      \
-        perfmodel::numbers(config.calcCount, config.scaleCount, config.offsetCount), __VA_ARGS__, scale, offset)   \
-    PERFMODEL_EITHER(AscendQuant, library, (typename dstT, typename T, bool isReuseSource = false),                \
-                     (TENSOR(dstT) dst, TENSOR(T) src), after, dst, src, perfmodel::numbers(0, 0, 0), __VA_ARGS__, \
-                     scale, offset)
+#define PERFMODEL_QUANT(after, ...)                                                                              \
+    PERFMODEL_EITHER(                                                                                            \
+        AscendQuant, library,                                                                                    \
+        (typename T, bool isReuseSource = false, const AscendQuantConfig& config = ASCEND_QUANT_DEFAULT_CFG),    \
+        (PERFMODEL_TENSOR(int8_t) dst, PERFMODEL_TENSOR(T) src), after, dst, src,                                \
+        perfmodel::numbers(config.calcCount, config.scaleCount, config.offsetCount), __VA_ARGS__, scale, offset) \
+    PERFMODEL_EITHER(AscendQuant, library, (typename dstT, typename T, bool isReuseSource = false),              \
+                     (PERFMODEL_TENSOR(dstT) dst, PERFMODEL_TENSOR(T) src), after, dst, src,                     \
+                     perfmodel::numbers(0, 0, 0), __VA_ARGS__, scale, offset)
 PERFMODEL_QUANT((float scale, float offset, uint32_t count), count, 0, 0)
 PERFMODEL_QUANT((float scale, float offset), src.GetSize(), 0, 0)
-PERFMODEL_QUANT((TENSOR(T) scale, perfmodel::Same<T> offset, uint32_t scales, uint32_t count), count, scales, scales)
-PERFMODEL_QUANT((TENSOR(T) scale, perfmodel::Same<T> offset), src.GetSize(), scale.GetSize(), scale.GetSize())
-PERFMODEL_QUANT((TENSOR(T) scale, TENSOR(T) offset, uint32_t scales, uint32_t offsets, uint32_t count), count, scales,
-                offsets)
-PERFMODEL_QUANT((TENSOR(T) scale, TENSOR(T) offset), src.GetSize(), scale.GetSize(), offset.GetSize())
+PERFMODEL_QUANT((PERFMODEL_TENSOR(T) scale, perfmodel::Same<T> offset, uint32_t scales, uint32_t count), count, scales,
+                scales)
+PERFMODEL_QUANT((PERFMODEL_TENSOR(T) scale, perfmodel::Same<T> offset), src.GetSize(), scale.GetSize(), scale.GetSize())
+PERFMODEL_QUANT((PERFMODEL_TENSOR(T) scale, PERFMODEL_TENSOR(T) offset, uint32_t scales, uint32_t offsets,
+                 uint32_t count),
+                count, scales, offsets)
+PERFMODEL_QUANT((PERFMODEL_TENSOR(T) scale, PERFMODEL_TENSOR(T) offset), src.GetSize(), scale.GetSize(),
+                offset.GetSize())
 #undef PERFMODEL_QUANT
-#define PERFMODEL_QUANT(Offset)                                                                                     \
-    PERFMODEL_EITHER(AscendQuant, policy,                                                                           \
-                     (typename dstT, typename srcT, typename scaleT, bool isReuseSource,                            \
-                      const AscendQuantConfig& config, const AscendQuantPolicy& policy),                            \
-                     (TENSOR(dstT) dst, TENSOR(srcT) src),                                                          \
-                     (TENSOR(scaleT) scale, Offset offset, const AscendQuantParam& para), dst, src, policy, config, \
-                     para, scale, offset)
-PERFMODEL_QUANT(TENSOR(scaleT))
+#define PERFMODEL_QUANT(Offset)                                                                                       \
+    PERFMODEL_EITHER(AscendQuant, policy,                                                                             \
+                     (typename dstT, typename srcT, typename scaleT, bool isReuseSource,                              \
+                      const AscendQuantConfig& config, const AscendQuantPolicy& policy),                              \
+                     (PERFMODEL_TENSOR(dstT) dst, PERFMODEL_TENSOR(srcT) src),                                        \
+                     (PERFMODEL_TENSOR(scaleT) scale, Offset offset, const AscendQuantParam& para), dst, src, policy, \
+                     config, para, scale, offset)
+PERFMODEL_QUANT(PERFMODEL_TENSOR(scaleT))
 PERFMODEL_QUANT(perfmodel::Same<scaleT>)
 #undef PERFMODEL_QUANT
 PERFMODEL_EITHER(Quantize, library,
                  (const QuantizeConfig& config, typename dstT, typename srcT, typename Scale, typename Offset),
-                 (TENSOR(dstT) dst, TENSOR(srcT) src),
+                 (PERFMODEL_TENSOR(dstT) dst, PERFMODEL_TENSOR(srcT) src),
                  (const Scale& scale, const Offset& offset, const QuantizeParams& params), dst, src,
                  perfmodel::element_of(scale), config, params, scale, offset)
 

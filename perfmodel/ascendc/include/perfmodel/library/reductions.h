@@ -12,10 +12,10 @@ struct RA : std::integral_constant<int, 0> {};  // the axis that it reduces
 struct AR : std::integral_constant<int, 1> {};
 }  // namespace Pattern::Reduce
 
-#define PERFMODEL_REDUCE(Name)                                                                                  \
-    PERFMODEL_EITHER(Name, library, (typename T, typename pattern, bool isReuseSource = false),                 \
-                     (TENSOR(T) dst, TENSOR(T) src), (const uint32_t* shape, bool srcInnerPad), pattern::value, \
-                     isReuseSource, dst, src, perfmodel::Values(shape, 2), srcInnerPad)
+#define PERFMODEL_REDUCE(Name)                                                                                      \
+    PERFMODEL_EITHER(Name, library, (typename T, typename pattern, bool isReuseSource = false),                     \
+                     (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) src), (const uint32_t* shape, bool srcInnerPad), \
+                     pattern::value, isReuseSource, dst, src, perfmodel::Values(shape, 2), srcInnerPad)
 PERFMODEL_REDUCE(ReduceSum)
 PERFMODEL_REDUCE(ReduceMean)
 PERFMODEL_REDUCE(ReduceProd)
@@ -32,13 +32,13 @@ struct SumParams {
 using MeanParams = SumParams;
 PERFMODEL_EITHER(Sum, library,
                  (typename T, int32_t reduceDim = -1, bool isReuseSource = false, bool isBasicBlock = false),
-                 (TENSOR(T) dst, TENSOR(T) src), (const SumParams& params), perfmodel::type<T>, reduceDim, dst, src,
-                 params)
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) src), (const SumParams& params), perfmodel::type<T>,
+                 reduceDim, dst, src, params)
 PERFMODEL_EITHER(Mean, library,
                  (typename T, typename accType = T, bool isReuseSource = false, bool isBasicBlock = false,
                   int32_t reduceDim = -1),
-                 (TENSOR(T) dst, TENSOR(T) src), (const MeanParams& params), perfmodel::type<accType>, reduceDim, dst,
-                 src, params)
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) src), (const MeanParams& params),
+                 perfmodel::type<accType>, reduceDim, dst, src, params)
 
 PERFMODEL_ENUM(enum class, CumSumAlgorithm, CUMSUM_ALGORITHM_LINEBYLINE, CUMSUM_ALGORITHM_SKLANSKY)
 struct CumSumConfig {
@@ -52,7 +52,8 @@ struct CumSumInfo {
     PERFMODEL_FIELDS(CumSumInfo, outter, inner)
 };
 PERFMODEL_EITHER(CumSum, library, (typename T, const CumSumConfig& config = defaultCumSumConfig),
-                 (TENSOR(T) dst, TENSOR(T) last, TENSOR(T) src), (const CumSumInfo& info), config, dst, last, src, info)
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) last, PERFMODEL_TENSOR(T) src), (const CumSumInfo& info),
+                 config, dst, last, src, info)
 
 // A score and its index take 8 B. These count that in elements of T.
 template <typename T>
@@ -64,21 +65,22 @@ constexpr uint32_t GetSortOffset(uint32_t offset) {
     return AscendC::GetSortLen<T>(offset);
 }
 template <typename T>
-void Concat(LocalTensor<T>& concat, TENSOR(T) src, TENSOR(T), int32_t, PERFMODEL_SITE) {
+void Concat(LocalTensor<T>& concat, PERFMODEL_TENSOR(T) src, PERFMODEL_TENSOR(T), int32_t, PERFMODEL_SITE) {
     perfmodel::issue(site, "Concat/library", concat = src);
 }
 template <typename T, bool isFullSort>
-void Sort(TENSOR(T) dst, TENSOR(T) scores, TENSOR(uint32_t) indices, TENSOR(T) tmp, int32_t repeatTime,
-          PERFMODEL_SITE) {
+void Sort(PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) scores, PERFMODEL_TENSOR(uint32_t) indices,
+          PERFMODEL_TENSOR(T) tmp, int32_t repeatTime, PERFMODEL_SITE) {
     perfmodel::issue(site, "Sort/library", tmp, isFullSort, dst, scores, indices, repeatTime);
 }
 template <typename T>
-void Extract(TENSOR(T) values, TENSOR(uint32_t) indices, TENSOR(T) sorted, int32_t repeatTime, PERFMODEL_SITE) {
+void Extract(PERFMODEL_TENSOR(T) values, PERFMODEL_TENSOR(uint32_t) indices, PERFMODEL_TENSOR(T) sorted,
+             int32_t repeatTime, PERFMODEL_SITE) {
     perfmodel::issue(site, "Extract/library", values, indices, sorted, repeatTime);
 }
 template <typename T, bool isExhaustedSuspension = false>
-void MrgSort(TENSOR(T) dst, const MrgSortSrcList<T>& lists, const uint16_t* lengths, uint32_t* taken, uint16_t validBit,
-             int32_t repeatTime, PERFMODEL_SITE) {
+void MrgSort(PERFMODEL_TENSOR(T) dst, const MrgSortSrcList<T>& lists, const uint16_t* lengths, uint32_t* taken,
+             uint16_t validBit, int32_t repeatTime, PERFMODEL_SITE) {
     AscendC::MrgSort(dst, lists, MrgSort4Info(lengths, isExhaustedSuspension, validBit, repeatTime), site);
     if constexpr (isExhaustedSuspension) {
         const perfmodel::Reply reply = perfmodel::ask(site, "GetMrgSortResult");
@@ -98,10 +100,13 @@ inline constexpr SortConfig DEFAULT_SORT_CONFIG{};
         Sort, config,                                                                                                \
         (PERFMODEL_ALL types, bool isReuseSource = false, const SortConfig& config = DEFAULT_SORT_CONFIG), operands, \
         (uint32_t count), config, isReuseSource, count, __VA_ARGS__)
-PERFMODEL_SORT((typename T), (TENSOR(T) dst, TENSOR(T) src), dst, src)
-PERFMODEL_SORT((typename T), (TENSOR(T) dst, TENSOR(uint32_t) places, TENSOR(T) src), dst, src, places)
-PERFMODEL_SORT((typename T, typename U), (TENSOR(T) dst, TENSOR(U) places, TENSOR(T) src, TENSOR(U) indices), dst, src,
-               places, indices)
+PERFMODEL_SORT((typename T), (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) src), dst, src)
+PERFMODEL_SORT((typename T), (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(uint32_t) places, PERFMODEL_TENSOR(T) src), dst,
+               src, places)
+PERFMODEL_SORT((typename T, typename U),
+               (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(U) places, PERFMODEL_TENSOR(T) src,
+                PERFMODEL_TENSOR(U) indices),
+               dst, src, places, indices)
 #undef PERFMODEL_SORT
 
 PERFMODEL_ENUM(enum class, TopKMode, TOPK_NORMAL, TOPK_NSMALL)
@@ -121,8 +126,8 @@ struct TopKInfo {
 PERFMODEL_EITHER(TopK, library,
                  (typename T, bool isInitIndex = false, bool isHasfinish = false, bool isReuseSrc = false,
                   TopKMode mode = TopKMode::TOPK_NORMAL, const TopKConfig& config = defaultTopKConfig),
-                 (TENSOR(T) values, TENSOR(int32_t) places, TENSOR(T) src, TENSOR(int32_t) indices,
-                  TENSOR(bool) finished),
+                 (PERFMODEL_TENSOR(T) values, PERFMODEL_TENSOR(int32_t) places, PERFMODEL_TENSOR(T) src,
+                  PERFMODEL_TENSOR(int32_t) indices, PERFMODEL_TENSOR(bool) finished),
                  (int32_t k, const TopkTiling&, const TopKInfo& info, bool isLargest = true), config, mode,
                  perfmodel::numbers(isInitIndex, isHasfinish, isReuseSrc, isLargest), k, info, values, places, src,
                  indices, finished)

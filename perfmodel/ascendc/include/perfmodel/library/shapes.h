@@ -6,12 +6,12 @@
 
 namespace AscendC {
 
-PERFMODEL_EITHER(Transpose, library, (typename T), (TENSOR(T) dst, TENSOR(T) src),
+PERFMODEL_EITHER(Transpose, library, (typename T), (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) src),
                  (TransposeType type, const ConfusionTransposeTiling& tiling), dst, src, type, tiling)
 
 PERFMODEL_EITHER(Broadcast, library, (typename T, int32_t dim, int32_t axis, bool isReuseSource = false),
-                 (TENSOR(T) dst, TENSOR(T) src, const uint32_t* dstShape, const uint32_t* srcShape), (), axis, dst, src,
-                 perfmodel::Values(dstShape, dim), perfmodel::Values(srcShape, dim))
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) src, const uint32_t* dstShape, const uint32_t* srcShape),
+                 (), axis, dst, src, perfmodel::Values(dstShape, dim), perfmodel::Values(srcShape, dim))
 struct BroadcastTiling {
     uint32_t rank = 0;
 };
@@ -21,7 +21,8 @@ void GetBroadcastTilingInfo(uint32_t rank, const uint32_t*, const uint32_t*, boo
     if (srcInnerPad) perfmodel::not_modelled(site, "Broadcast with srcInnerPad");
     tiling.rank = rank;
 }
-PERFMODEL_NO_TMP(Broadcast, tiling, (typename T, int constRank = -1), (TENSOR(T) dst, TENSOR(T) src),
+PERFMODEL_NO_TMP(Broadcast, tiling, (typename T, int constRank = -1),
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) src),
                  (const uint32_t* dstShape, const uint32_t* srcShape, const BroadcastTiling* tiling), nullptr, dst, src,
                  perfmodel::Values(dstShape, tiling->rank), perfmodel::Values(srcShape, tiling->rank))
 
@@ -34,9 +35,11 @@ struct UnPadParams {
     uint16_t leftPad = 0, rightPad = 0;
     PERFMODEL_FIELDS(UnPadParams, leftPad, rightPad)
 };
-PERFMODEL_EITHER(Pad, library, (typename T), (TENSOR(T) dst, TENSOR(T) src, const PadParams& params),
-                 (const PadTiling& tiling), dst, src, params, tiling)
-PERFMODEL_EITHER(UnPad, library, (typename T), (TENSOR(T) dst, TENSOR(T) src, const UnPadParams& params),
+PERFMODEL_EITHER(Pad, library, (typename T),
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) src, const PadParams& params), (const PadTiling& tiling),
+                 dst, src, params, tiling)
+PERFMODEL_EITHER(UnPad, library, (typename T),
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) src, const UnPadParams& params),
                  (const UnPadTiling& tiling), dst, src, params, tiling)
 
 struct DropOutShapeInfo {
@@ -45,17 +48,19 @@ struct DropOutShapeInfo {
 };
 using SelectWithBytesMaskShapeInfo = DropOutShapeInfo;
 PERFMODEL_WITH_TMP(Select, library, (typename T, typename U, bool isReuseMask = true),
-                   (TENSOR(T) dst, TENSOR(T) src0, perfmodel::Same<T> src1, TENSOR(U) mask),
+                   (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) src0, perfmodel::Same<T> src1,
+                    PERFMODEL_TENSOR(U) mask),
                    (const SelectWithBytesMaskShapeInfo& info), isReuseMask, dst, mask, info, src0, src1)
 PERFMODEL_WITH_TMP(Select, library, (typename T, typename U, bool isReuseMask = true),
-                   (TENSOR(T) dst, perfmodel::Same<T> src0, TENSOR(T) src1, TENSOR(U) mask),
+                   (PERFMODEL_TENSOR(T) dst, perfmodel::Same<T> src0, PERFMODEL_TENSOR(T) src1,
+                    PERFMODEL_TENSOR(U) mask),
                    (const SelectWithBytesMaskShapeInfo& info), isReuseMask, dst, mask, info, src0, src1)
 PERFMODEL_EITHER(DropOut, library, (typename T, bool isInitBitMode = false, uint32_t dropOutMode = 0),
-                 (TENSOR(T) dst, TENSOR(T) src, TENSOR(uint8_t) mask), (float keepProb, const DropOutShapeInfo& info),
-                 dropOutMode, dst, src, mask, keepProb, info)
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) src, PERFMODEL_TENSOR(uint8_t) mask),
+                 (float keepProb, const DropOutShapeInfo& info), dropOutMode, dst, src, mask, keepProb, info)
 
 template <typename T>
-void Arange(TENSOR(T) dst, perfmodel::Same<T> first, perfmodel::Same<T> step, int32_t count, PERFMODEL_SITE) {
+void Arange(PERFMODEL_TENSOR(T) dst, perfmodel::Same<T> first, perfmodel::Same<T> step, int32_t count, PERFMODEL_SITE) {
     perfmodel::issue(site, "Arange/library", dst, first, step, count);
 }
 template <typename T>

@@ -55,33 +55,34 @@ namespace AscendC {
 #define PERFMODEL_SHAPE perfmodel::softmax_shape(info, src, tiling, isDataFormatNZ, config)
 
 PERFMODEL_EITHER(SoftMax, library, (typename T, PERFMODEL_OPTIONS),
-                 (TENSOR(T) dst, TENSOR(U) sum, TENSOR(U) top, TENSOR(T) src), (PERFMODEL_TILED), PERFMODEL_SHAPE, dst,
-                 src, sum, top)
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(U) sum, PERFMODEL_TENSOR(U) top, PERFMODEL_TENSOR(T) src),
+                 (PERFMODEL_TILED), PERFMODEL_SHAPE, dst, src, sum, top)
 PERFMODEL_EITHER(SoftMax, library,
                  (typename T, bool isReuseSource = false, bool isBasicBlock = false,
                   const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG),
-                 (TENSOR(T) dst, TENSOR(T) src), (PERFMODEL_TILED),
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) src), (PERFMODEL_TILED),
                  perfmodel::softmax_shape(info, src, tiling, false, config), dst, src)
 PERFMODEL_EITHER(SimpleSoftMax, library, (typename T, PERFMODEL_OPTIONS),
-                 (TENSOR(T) dst, TENSOR(U) sum, TENSOR(U) top, TENSOR(T) src), (PERFMODEL_TILED), PERFMODEL_SHAPE, dst,
-                 src, sum, top)
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(U) sum, PERFMODEL_TENSOR(U) top, PERFMODEL_TENSOR(T) src),
+                 (PERFMODEL_TILED), PERFMODEL_SHAPE, dst, src, sum, top)
 PERFMODEL_EITHER(SoftmaxFlashV2, library, (typename T, bool isUpdate = false, PERFMODEL_OPTIONS),
-                 (TENSOR(T) dst, TENSOR(U) sum, TENSOR(U) top, TENSOR(T) src, TENSOR(T) correction, TENSOR(U) oldSum,
-                  TENSOR(U) oldTop),
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(U) sum, PERFMODEL_TENSOR(U) top, PERFMODEL_TENSOR(T) src,
+                  PERFMODEL_TENSOR(T) correction, PERFMODEL_TENSOR(U) oldSum, PERFMODEL_TENSOR(U) oldTop),
                  (PERFMODEL_TILED), PERFMODEL_SHAPE, isUpdate, dst, src, oldSum, oldTop, sum, top, correction)
 PERFMODEL_EITHER(SoftmaxFlashV2, library, (typename T, bool isUpdate = false, PERFMODEL_OPTIONS),
-                 (TENSOR(T) dst, TENSOR(T) ownTop, TENSOR(U) sum, TENSOR(U) top, TENSOR(T) src, TENSOR(T) correction,
-                  TENSOR(U) oldSum, TENSOR(U) oldTop),
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) ownTop, PERFMODEL_TENSOR(U) sum, PERFMODEL_TENSOR(U) top,
+                  PERFMODEL_TENSOR(T) src, PERFMODEL_TENSOR(T) correction, PERFMODEL_TENSOR(U) oldSum,
+                  PERFMODEL_TENSOR(U) oldTop),
                  (PERFMODEL_TILED), PERFMODEL_SHAPE, isUpdate, dst, src, oldSum, oldTop, sum, top, correction, ownTop)
 PERFMODEL_WITH_TMP(LogSoftMax, library, (typename T, bool isReuseSource = false, bool isDataFormatNZ = false),
-                   (TENSOR(T) dst, TENSOR(T) sum, TENSOR(T) top, TENSOR(T) src), (PERFMODEL_TILED),
-                   perfmodel::softmax_shape(info, src, tiling, isDataFormatNZ), dst, src, sum, top)
+                   (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) sum, PERFMODEL_TENSOR(T) top, PERFMODEL_TENSOR(T) src),
+                   (PERFMODEL_TILED), perfmodel::softmax_shape(info, src, tiling, isDataFormatNZ), dst, src, sum, top)
 PERFMODEL_EITHER(SoftmaxGrad, library, (typename T, bool isReuseSource = false, bool isDataFormatNZ = false),
-                 (TENSOR(T) dst, TENSOR(T) grad, TENSOR(T) src),
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) grad, PERFMODEL_TENSOR(T) src),
                  (const SoftMaxTiling& tiling, bool isFront = false, const SoftMaxShapeInfo& info = {}),
                  perfmodel::softmax_shape(info, src, tiling, isDataFormatNZ), isFront, dst, grad, src)
 PERFMODEL_EITHER(SoftmaxGradFront, library, (typename T, bool isBasicBlock = false, bool isDataFormatNZ = false),
-                 (TENSOR(T) dst, TENSOR(T) grad, TENSOR(T) src), (PERFMODEL_TILED),
+                 (PERFMODEL_TENSOR(T) dst, PERFMODEL_TENSOR(T) grad, PERFMODEL_TENSOR(T) src), (PERFMODEL_TILED),
                  perfmodel::softmax_shape(info, src, tiling, isDataFormatNZ), true, dst, grad, src)
 
 #undef PERFMODEL_TILED
@@ -89,7 +90,7 @@ PERFMODEL_EITHER(SoftmaxGradFront, library, (typename T, bool isBasicBlock = fal
 #undef PERFMODEL_SHAPE
 
 template <typename T, typename U, bool isDataFormatNZ = false, uint8_t stepSizeMode = 0>
-bool AdjustSoftMaxRes(TENSOR(T) result, TENSOR(U) top, uint32_t from, perfmodel::Same<T> to,
+bool AdjustSoftMaxRes(PERFMODEL_TENSOR(T) result, PERFMODEL_TENSOR(U) top, uint32_t from, perfmodel::Same<T> to,
                       const SoftMaxShapeInfo& info, PERFMODEL_SITE) {
     const auto shape = perfmodel::numbers(info.srcM, info.srcK, info.oriSrcK, isDataFormatNZ, stepSizeMode);
     return perfmodel::ask(site, "AdjustSoftMaxRes/library", shape, result, top, from, to)[0];
