@@ -13,6 +13,9 @@ REFILL = "CALL; DataCopy(source[64], from, 32);"
 FUNCTIONS = Functions(
     sigmoid="""WITH(float) uint32_t count = 500; for (uint16_t i = 0; i < 8; ++i) { m = UpdateMask<float>(count);
         LoadAlign(a, x + i * N); Exp(b, a, m); Adds(b, b, 1, m); Div(b, a, b, m); StoreAlign(y + i * N, b, m); }""",
+    helper_twice="""WITH(float) for (uint16_t i = 0; i < 8; ++i) { LoadAlign(a, x + i * N);
+        for (int again = 0; again < 2; ++again) { Exp(a, a, all); Adds(a, a, 1, all); Ln(a, a, all); Abs(a, a, all); }
+        StoreAlign(y + i * N, a, all); }""",
     row_sums="""WITH(float) for (uint16_t row = 0; row < 2; ++row) { Duplicate(c, 0); for (uint16_t i = 0; i < 4; ++i) {
         LoadAlign(a, x + (4 * row + i) * N); Mul(a, a, a, all); Add(c, c, a, all); }
         Reg::ReduceSum(c, c, all); StoreAlign<float, StoreDist::DIST_FIRST_ELEMENT_B32>(y + row, c, all); }""",
@@ -63,11 +66,13 @@ def fused(launch, name: str = "sigmoid"):
         core.barrier()
         if name == "sigmoid":
             core.fused(y, lambda x: x / (np.exp(x) + 1), x)
+        elif name == "helper_twice":
+            core.fused(y, lambda x: np.abs(np.log(np.exp(np.abs(np.log(np.exp(x) + 1))) + 1)), x)
         else:
             core.fused(y[:2], lambda x: (x * x).sum(axis=-1, keepdims=True), x.view((2, 256)))
 
 
-@pytest.mark.parametrize(("name", "tolerance"), [("sigmoid", 0), ("row_sums", 0.05)])
+@pytest.mark.parametrize(("name", "tolerance"), [("sigmoid", 0), ("helper_twice", 0), ("row_sums", 0.05)])
 def test_it_costs_what_a_fused_function_does(tmp_path, name, tolerance):
     python = perfmodel.run({"kernel": f"{__file__}:fused", "params": {"name": name}, "chip": "ascend950pr"}).runs[0]
     busy = [each.pipes["AIV vector"]["busy_us"] for each in (run(tmp_path, name)[1], python)]

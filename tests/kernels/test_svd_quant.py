@@ -164,13 +164,14 @@ def test_the_order_of_an_aics_loads():
     assert loads == ["svd1"] * 18 + ["c1", "svd2", "bias"] + with_scales + without * 7 + with_scales
 
 
-@pytest.mark.parametrize(("dtype", "operations"), [("float16", 2800), ("bfloat16", 1392)])
+@pytest.mark.parametrize(("dtype", "operations"), [("float16", 2800 + 4 * 64), ("bfloat16", 1392)])
 def test_the_register_operations_of_a_full_strip(dtype, operations):
+    """As in the source, a load that parts two registers counts twice, and float16 fills four in its last loop."""
     stream = cores_of(m=128, n=16, k=256, dtype=dtype)["AIV0"]
     functions = [instruction for instruction, _ in stream if isinstance(instruction, VectorFunction)]
     loops = [loop for function in functions for loop in function.loops if loop.stores]  # not the constant fills
     counts = sum(loop.iterations * np.array([loop.loads, loop.stores, len(loop.ops)]) for loop in loops)
-    assert counts.tolist() == [452, 328, operations]
+    assert counts.tolist() == [452 + 2 * 64, 328 + 1, operations]
 
 
 def test_no_load_of_phase_2_starts_before_phase_1_is_in_gm():

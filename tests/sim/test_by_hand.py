@@ -81,6 +81,16 @@ def test_a_full_issue_queue_holds_up_the_other_pipes(depth, load_issued):
     assert cycles(on_vector_cores(body), ideal_chip({"scalar.queue_depth": depth})) == load_issued + 500
 
 
+@pytest.mark.parametrize(("repeats", "load_issued"), [(1, 0), (2, 100), (4, 200), (9, 200)])
+def test_work_takes_a_place_for_each_of_its_instructions(repeats, load_issued):
+    def body(core, x, y, tile):
+        for _ in range(4):
+            core.vector("work", lambda: 0, [tile], [], [pl.Loop(100, loads=0, stores=1, ops=())], repeats=repeats)
+        core.copy(tile, x[span(500)])
+
+    assert cycles(on_vector_cores(body), ideal_chip({"scalar.queue_depth": 4})) == load_issued + 500
+
+
 def test_instructions_and_flags_take_time_to_issue():
     chip = ideal_chip({"scalar.instruction": "50 cycles", "scalar.flag": "2 cycles"})
     # Two instructions and four flags a tile. The last vector function is issued before the last flag.

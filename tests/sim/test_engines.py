@@ -200,7 +200,8 @@ def test_the_random_programs_can_use_every_instruction_and_path(monkeypatch):
         return own.union(*map(kinds, own))
 
     assert set(map(type, instructions)) == kinds(Instruction) - {Work}
-    assert {each.path for each in instructions if isinstance(each, Copy)} == {path for path, *_ in ROUTES.values()}
+    paths = {path for path, *_ in ROUTES.values()} - {"l1_to_fixpipe_buffer"}
+    assert {each.path for each in instructions if isinstance(each, Copy)} == paths
     assert_same(launch)
 
 

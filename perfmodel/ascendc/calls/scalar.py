@@ -66,6 +66,11 @@ def invalidate(core: SourceCore, tensor: Global, extent: str) -> None:
     lines -= lines if extent == "ENTIRE_DATA_CACHE" else {_line(core, core.run(tensor, 1))}
 
 
+@call("GetSystemCycle")
+def system_cycle(core: SourceCore) -> None:
+    core.warn("GetSystemCycle gives 0, since a program is timed only after it has run")
+
+
 @call("Nop")
 def nop(core: SourceCore, count: int) -> None:
     core.scalar(count)

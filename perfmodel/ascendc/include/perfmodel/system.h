@@ -16,6 +16,7 @@ inline int64_t GetTaskRatio() { return perfmodel::core.ratio; }
 inline int64_t GetTaskRation() { return perfmodel::core.ratio; }
 inline void GetArchVersion(uint32_t& version) { version = __NPU_ARCH__ / 10; }
 inline void InitSocState(PERFMODEL_SITE) { perfmodel::issue(site, "InitSocState"); }
+inline int64_t GetSystemCycle(PERFMODEL_SITE) { return perfmodel::issue(site, "GetSystemCycle"), 0; }
 
 constexpr uint32_t GetVecLen() { return ONE_REPEAT_BYTE_SIZE; }
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
