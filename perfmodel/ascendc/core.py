@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from perfmodel.ascendc.lines import variable_at
+from perfmodel.ascendc.variables import variable_at
 from perfmodel.ascendc.wire import Global, Local, NotModelled, Pointer
 from perfmodel.base.arith import round_up
 from perfmodel.base.errors import InputError, KernelFault

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from perfmodel.ascendc.lines import code_at
 from perfmodel.ascendc.tokens import Tokens
 from perfmodel.base.errors import InputError
+from perfmodel.program.code import code_at
 from perfmodel.program.instructions import Source
 
 MOST_ERRORS = 3
@@ -92,6 +92,8 @@ def not_modelled(places: Mapping[str, object]) -> InputError:
     if len(lines) > 1:
         rest = [f"and {len(lines) - MOST_NAMES:,} more"] if len(lines) > MOST_NAMES else []
         lines = [f"{len(lines)} things that the program uses are not modelled:", *lines[:MOST_NAMES], *rest]
+    if own := [name for name in places if name.isidentifier() and not _VENDOR_STYLE.fullmatch(name)]:
+        lines.append(f"If {own[0]} is your own, it is misspelt or not yet declared.")
     error = _NotModelled("\n  ".join(lines))
     error.places = places
     return error
@@ -134,7 +136,10 @@ def _failed_assertion(error: Error, message: str) -> InputError:
 
 
 def _plain_mistake(errors: Sequence[Error], unknown: Mapping[str, object]) -> bool:
-    """An earlier error may be all that is wrong with a call's arguments."""
+    """An earlier error may be all that is wrong with a call's arguments, or with a name that may be the user's."""
+    first = errors[0].undeclared if errors else None
+    if first and first not in unknown and all(name.isidentifier() for name in unknown):
+        return not any(map(_VENDOR_STYLE.fullmatch, unknown))
     return all(name.endswith("arguments") for name in unknown) and errors[0].source not in unknown.values()
 
 
@@ -165,14 +170,11 @@ def _unknown_names(errors: Sequence[Error], tokens: Tokens, failing: Collection[
         name, scope = tokens.words[at], tokens.word(at - 2) if tokens.word(at - 1) == "::" else ""
         if at in lacked or name.startswith(("__simt_", "__aicpu", "__launch_bounds", "__kfc_")):
             yield f"{scope}::{name}" if scope else name, tokens.source(at)
-        elif name in undeclared:
+        elif (name, tokens.source(at)) in members:
+            yield f"{scope}::{name}" if scope else f"the member {name}", tokens.source(at)
+        elif name in undeclared and scope != "std":
             called = not name.isupper() and name not in tokens.ours and tokens.word(at + 1) in ("(", "<", "::")
-            if (
-                (called and name[0].isupper())
-                or scope in tokens.ours
-                or _VENDOR_STYLE.fullmatch(name)
-                or (name, tokens.source(at)) in members
-            ):
+            if (called and name[0].isupper()) or scope in tokens.ours or _VENDOR_STYLE.fullmatch(name):
                 yield f"{scope}::{name}" if scope else name, tokens.source(at)
 
 

@@ -11,7 +11,6 @@ from perfmodel.ascendc.blocks import END
 from perfmodel.ascendc.build import Images
 from perfmodel.ascendc.child import Child, Stopped
 from perfmodel.ascendc.diagnostics import not_modelled
-from perfmodel.ascendc.lines import code_at
 from perfmodel.ascendc.memory import Block, DeviceMemory
 from perfmodel.ascendc.recording import Recording, SourceLaunch
 from perfmodel.ascendc.settings import SourceSettings
@@ -19,6 +18,7 @@ from perfmodel.ascendc.wire import NotModelled
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.chip import Chip
 from perfmodel.lang.fibres import Stuck
+from perfmodel.program.code import code_at
 from perfmodel.program.instructions import Source
 from perfmodel.program.program import Stream
 from perfmodel.program.units import CoreKind, Pipe

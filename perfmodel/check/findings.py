@@ -1,11 +1,11 @@
 """What the sanitizer found, and its wording."""
 
-import linecache
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import groupby
 
+from perfmodel.program.code import code_at
 from perfmodel.program.instructions import Instruction
 from perfmodel.program.program import Stream
 from perfmodel.program.work import Work
@@ -75,9 +75,7 @@ def cite(who: Stream | str, instruction: Instruction, does: str) -> str:
     name = who if isinstance(who, str) else who.name
     work = f" ({instruction.name})" if isinstance(instruction, Work) else ""
     source = instruction.source
-    linecache.checkcache(source.file)  # the author may have edited the file since the last report
-    code = linecache.getline(source.file, source.line).strip()
-    return f"{name} {instruction.pipe} {does}{work} at {source}\n    {code}".rstrip() + source.chain
+    return f"{name} {instruction.pipe} {does}{work} at {source}\n    {code_at(source)}".rstrip() + source.chain
 
 
 def core_names(cores: Iterable[Stream]) -> str:

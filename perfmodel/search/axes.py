@@ -41,7 +41,8 @@ def read_axes(entries: Mapping[str, Any], overrides: Changes, entry: str = "swee
     axes = [axis for name, given in entries.items() for axis in _axes(entry, name.strip(), given)]
     if not axes:
         example = "`sweep: {params.m: [512, 1024]}`, or --set 'sweep.params.m=[512, 1024]'"
-        raise InputError(f"the scenario sweeps nothing; add {example}", ("sweep",))
+        for_source = "For Ascend C source, vary a macro: --set 'sweep.source.defines.TILE=[1024, 2048]'"
+        raise InputError(f"the scenario sweeps nothing; add {example}. {for_source}", ("sweep",))
     for first, second in combinations(axes, 2):
         if (shared := first.paths & second.paths) or first.name == second.name:
             path = min(shared, default=second.name)

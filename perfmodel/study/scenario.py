@@ -328,6 +328,8 @@ def _find(source: str) -> Path:
     path = Path(source)
     if os.path.exists(path) and not os.path.isdir(path):
         return path
+    if path.suffix.lower() in SUFFIXES:
+        raise InputError(f"{source} is a folder" if os.path.isdir(path) else f"there is no file {source}")
     name = source.lower().replace("\\", "/").removeprefix("scenarios/").removesuffix(".yaml")
     if name in scenario_names():
         return shipped("scenarios") / f"{name}.yaml"

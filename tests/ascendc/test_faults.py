@@ -1,5 +1,7 @@
 """A program that goes wrong gets one message, with the core and the line."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -162,10 +164,45 @@ int main() { aclrtTeleport(); }
 """
     message = refusal(tmp_path, text)
     named = {"the header lib/hccl/hccl.h": 3, "AscendC::Frobnicate": 7, "AscendC::Widget": 7, "Twiddle": 8}
-    named |= {"Polish": 9, "threadIdx": 10, "aclrtTeleport": 13}
+    named |= {"the member Polish": 9, "threadIdx": 10, "aclrtTeleport": 13}
     assert message.startswith("7 things")
     for name, line in named.items():
         assert f"kernel.asc:{line}: {name} is not modelled" in message
+
+
+@pytest.mark.parametrize(
+    ("statement", "says"),
+    [
+        ("std::mt19937 random;", "does not compile(?s:.*)mt19937"),
+        ("return lenght + Helper(1);", "does not compile(?s:.*)lenght(?s:.*)Helper"),
+        ("return Helper(1);", "Helper is not modelled\n  If Helper is your own"),
+    ],
+)
+def test_the_programs_own_mistake_is_not_put_down_to_the_model(tmp_path, statement, says):
+    assert re.search(says, refusal(tmp_path, f'#include "kernel_operator.h"\nint main() {{ {statement} }}'))
+
+
+def test_a_missing_program_is_not_taken_for_a_scenarios_name(tmp_path):
+    with pytest.raises(InputError, match=r"^there is no file .*absent\.asc$"):
+        perfmodel.run(tmp_path / "absent.asc")
+
+
+def test_a_race_quotes_a_file_in_gbk_and_names_no_buffer_that_it_cannot_tell(tmp_path):
+    text = """#include "kernel_operator.h"  // 两个缓冲区
+using namespace AscendC;
+__global__ __vector__ void kernel(GM_ADDR from) {
+    GlobalTensor<float> x;
+    x.SetGlobalBuffer((__gm__ float*)from);
+    TPipe pipe;
+    TBuf<> first, second;
+    pipe.InitBuffer(first, 32), pipe.InitBuffer(second, 32);
+    DataCopy(second.Get<float>(), x, 8);
+    DataCopy(x[8], second.Get<float>(), 8);
+}"""
+    (tmp_path / "gbk.asc").write_text(text, "gbk")
+    with pytest.raises(KernelFault, match=r"race(?s:.*)\n +DataCopy\(second") as caught:
+        perfmodel.run({"source": {"file": tmp_path / "gbk.asc", "blocks": 1, "arguments": {"from": np.zeros(8)}}})
+    assert "first" not in str(caught.value)
 
 
 def test_an_overload_that_is_not_modelled_is_named(tmp_path):
@@ -229,7 +266,9 @@ __global__ __vector__ void kernel() { AscendC::printf("%ld ", Divide()); }
 int main() {
     int own = 0;
     kernel<<<2>>>();
-    printf("%ld %d", Divide(), aclrtFreeHost(&own));
+    float time = 1;
+    aclrtEventElapsedTime(&time, nullptr, nullptr);
+    printf("%ld %d %g", Divide(), aclrtFreeHost(&own), time);
 }
 """
 DIVIDE = """#include "kernel_operator.h"
@@ -243,9 +282,10 @@ inline long Divide() {
 """
 
 
-def test_a_header_may_divide_by_zero_and_the_host_may_free_what_is_not_its_own(tmp_path):
+def test_what_the_chip_and_its_runtime_let_pass_goes_on(tmp_path):
     (tmp_path / "divides.h").write_text(DIVIDE)
     result = perfmodel.run({"source": {"file": write_program(tmp_path, DIVIDES), "include": tmp_path}})
-    assert result.program.stdout == "5 5 5 100000"
-    (warning,) = result.runs[0].warnings
+    assert result.program.stdout == "5 5 5 100000 0"
+    clock, warning = result.runs[0].warnings
+    assert "aclrtEventElapsedTime gives 0" in clock
     assert f"divides.h:{line_of(DIVIDE, '// each')}: an integer is divided by zero" in warning

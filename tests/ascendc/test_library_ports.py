@@ -131,3 +131,15 @@ def test_transpose_of_three_axes_has_no_padding(tmp_path):
 def test_misuse_is_refused(tmp_path, name, chip, message):
     with pytest.raises((perfmodel.InputError, perfmodel.KernelFault), match=message):
         CALLS.run(tmp_path, name, chip=chip)
+
+
+@needs_golden
+@pytest.mark.parametrize("chip", CHIPS)
+def test_a_program_written_from_the_manual(tmp_path, chip):
+    x, y = np.random.default_rng(0).standard_normal((2, 100_003), np.float32)
+    for folder in ("input", "output"):
+        (tmp_path / folder).mkdir()
+    x.tofile(tmp_path / "input/x.bin")
+    y.tofile(tmp_path / "input/y.bin")
+    perfmodel.run({"source": {"file": SHARED / "programs/scaled_add_relu.asc", "cwd": tmp_path}, "chip": chip})
+    assert np.array_equal(np.fromfile(tmp_path / "output/z.bin", np.float32), np.maximum(np.float32(0.75) * x + y, 0))

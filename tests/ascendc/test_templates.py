@@ -180,7 +180,10 @@ def test_a_refusal_lists_only_the_names_that_are_used(tmp_path):
 
 @pytest.mark.parametrize(
     ("use", "marker", "name"),
-    [("lib::Member<int>({})", "// member", "Polish"), ("return lib::Deduced(1)", "// deduced", "AscendC::TWIDDLE")],
+    [
+        ("lib::Member<int>({})", "// member", "the member Polish"),
+        ("return lib::Deduced(1)", "// deduced", "AscendC::TWIDDLE"),
+    ],
 )
 def test_a_used_function_is_refused_for_its_own_error(tmp_path, use, marker, name):
     message = refusal(tmp_path, f'#include "library.h"\nint main() {{ {use}; }}')

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from perfmodel.ascendc.calls.registry import host_call
-from perfmodel.ascendc.lines import variable_at
 from perfmodel.ascendc.memory import Block
+from perfmodel.ascendc.variables import variable_at
 from perfmodel.ascendc.wire import NotModelled
 from perfmodel.base.errors import InputError, KernelFault
 
@@ -18,6 +18,11 @@ _MEMORIES = {"L0_A": "l0a", "L0_B": "l0b", "L0_C": "l0c", "L1": "l1", "BT": "bia
 @host_call("memory mapped")
 def mapped(host: "Host", gm: int, ub: int) -> None:
     host.memory.gm_start, host.memory.ub_start = gm, ub
+
+
+@host_call("aclrtEventElapsedTime")
+def elapsed_time(host: "Host") -> None:
+    host.warn("aclrtEventElapsedTime gives 0, since a program is timed only after it has run")
 
 
 @host_call("scenario's blocks")

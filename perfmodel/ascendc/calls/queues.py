@@ -8,7 +8,7 @@ from typing import Any
 
 from perfmodel.ascendc.calls.registry import call
 from perfmodel.ascendc.core import SourceCore
-from perfmodel.ascendc.lines import variable_at
+from perfmodel.ascendc.variables import variable_at
 from perfmodel.ascendc.wire import Local, NotModelled, memory_of
 from perfmodel.base.arith import round_up
 from perfmodel.base.errors import InputError, KernelFault

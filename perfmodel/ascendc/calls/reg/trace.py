@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from perfmodel.ascendc.calls.reg.operations import Access, Form, Operation
-from perfmodel.ascendc.lines import code_at
 from perfmodel.base.errors import KernelFault
+from perfmodel.program.code import code_at
 
 
 class Step(NamedTuple):

@@ -62,6 +62,10 @@ inline aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t) { return
 inline aclError aclrtRecordEvent(aclrtEvent, aclrtStream) { return ACL_SUCCESS; }
 inline aclError aclrtStreamWaitEvent(aclrtStream, aclrtEvent) { return ACL_SUCCESS; }
 inline aclError aclrtSynchronizeEvent(aclrtEvent) { return ACL_SUCCESS; }
+inline aclError aclrtEventElapsedTime(float* milliseconds, aclrtEvent, aclrtEvent, PERFMODEL_SITE) {
+    perfmodel::issue(site, "aclrtEventElapsedTime");
+    return *milliseconds = 0, ACL_SUCCESS;
+}
 inline aclError aclrtDestroyEvent(aclrtEvent) { return ACL_SUCCESS; }
 
 inline aclError aclrtMalloc(void** pointer, size_t bytes, aclrtMemMallocPolicy, PERFMODEL_SITE) {

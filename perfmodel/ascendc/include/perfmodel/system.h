@@ -51,6 +51,9 @@ void WriteGmByPassDCache(T* address, perfmodel::Same<T> value, PERFMODEL_SITE) {
 }
 // The instruction cache is not modelled, so nothing is there to gain.
 inline void ICachePreLoad(int64_t) {}
+// A line of the data cache is timed when it is first read.
+template <typename Tensor, typename Offset>
+void DataCachePreload(const Tensor&, Offset) {}
 template <int count = 1>
 void Nop(PERFMODEL_SITE) {
     perfmodel::issue(site, "Nop", count);
