@@ -3,6 +3,8 @@
 It imports little, so that it is in charge before Ctrl-C can land in an import.
 """
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -42,6 +44,9 @@ def main() -> NoReturn:
 def _command() -> NoReturn:
     from perfmodel.base.notices import notices_printed
 
+    # The cycle collector finds little here, and would take a tenth of a short command: in the imports, and at the exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):  # a name may not fit the terminal's encoding
             reconfigure(errors="replace")

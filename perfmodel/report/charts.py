@@ -96,10 +96,10 @@ def load_chart(outcome: Outcome) -> Chart:
 
 
 def tile_map(outcome: Outcome) -> dict[str, Any] | None:
-    """One run's part of the chart `tiles`. Only a matmul has one."""
+    """One run's part of the chart `tiles`. Only a matmul has one, and not from source, whose GM has no shape."""
     run, program = outcome.run, outcome.simulation.program
     tensor = main_output(program)
-    if tensor is None or not run.macs:
+    if tensor is None or not run.macs or program.from_source:
         return None
     return {
         "name": label(run.name),

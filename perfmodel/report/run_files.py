@@ -21,6 +21,7 @@ from perfmodel.study.timeline import cut_us, slices
 # MindStudio Insight finds a summary only if digits end its name.
 FILES = ("result.json", "op_summary.csv", "op_summary_0.csv", "roofline.png", "timeline.png", "report.html")
 TRACE = "trace.json"
+SOURCE_EFFORT = 25_000  # a program has already taken seconds to run
 
 
 class Report(NamedTuple):
@@ -35,7 +36,7 @@ class Report(NamedTuple):
 def make(scenario: Scenario, pending: Pending, selection: Selection | None) -> Report:
     """Simulates the launches, and empties the list: of the later runs, only the figures stay in memory."""
     own_launches = sum(not each.entry for each in pending)
-    tracing = PAGE_TRACING
+    tracing = PAGE_TRACING._replace(effort=SOURCE_EFFORT) if pending.program else PAGE_TRACING
     if selection:
         tracing = Tracing(lambda stream: max(PAGE_TRACING.instructions(stream), selection.instructions(stream)))
     done = outcomes(scenario, pending, tracing)

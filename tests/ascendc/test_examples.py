@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -75,3 +77,9 @@ def test_without_a_wait_the_call_that_needed_it_races(without_one_event, monkeyp
     with pytest.raises(KernelFault, match="race: ") as caught:
         run(without_one_event / f"{program}.asc", defines={"FIXED": 1})
     assert f"{file}:{line_of((EXAMPLES / file).read_text(), unordered)}\n" in str(caught.value)
+
+
+def test_the_page_draws_no_map_of_an_output_that_has_no_shape(tmp_path):
+    subprocess.run([sys.executable, "-m", "perfmodel", "run", EXAMPLES / "matmul.asc", "--out", tmp_path], check=True)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Load on each core" in page and "Order of the tiles" not in page
