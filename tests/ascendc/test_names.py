@@ -5,8 +5,9 @@ import runpy
 
 import numpy as np
 
+import perfmodel
 from perfmodel.ascendc.build import INCLUDE
-from tests.ascendc.support import run_kernel
+from tests.ascendc.support import run_kernel, write_program
 from tests.support import ROOT
 
 ODD_CALLS = """
@@ -43,3 +44,14 @@ def test_a_tbuf_takes_a_queues_calls_and_the_clock_says_that_it_stands_still(tmp
     (y,), run = run_kernel(tmp_path, ODD_CALLS, np.zeros(1, np.int32), defines={"SHAPE": 5})
     assert y[0] == 5
     assert ["GetSystemCycle gives 0" in warning for warning in run.warnings] == [True]
+
+
+def test_the_hosts_narrow_floats_round_after_each_operation(tmp_path):
+    text = """#include <cstdio>
+#include "opdev/bfloat16.h"
+#include "opdev/fp16_t.h"
+template <typename T>
+float Sum(T large, T one) { return T(large + one + one); }
+int main() { printf("%g %g", Sum<op::fp16_t>(2048, 1), Sum<op::bfloat16>(256, 1)); }
+"""
+    assert perfmodel.run(write_program(tmp_path, text)).program.stdout == "2048 256"  # each sum is a tie, to even

@@ -1,4 +1,4 @@
-# Written by `perfmodel calibrate`. Mean error of the task time, in the fit: 7.7%.
+# Written by `perfmodel calibrate`. Mean error of the task time, in the fit: 7.6%.
 version: 1
 base: ascend910b1
 hbm.efficiency: {value: 0.914, basis: fitted, source: "+-8%; 68 rows of copy.csv, elementwise.csv, matmul.csv"}

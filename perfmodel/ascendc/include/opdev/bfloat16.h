@@ -6,5 +6,7 @@
 namespace op {
 struct bfloat16 : perfmodel::Float16<7> {
     using Float16::Float16;
+    bfloat16() = default;
+    constexpr bfloat16(Float16 result) : Float16(result) {}
 };
 }  // namespace op

@@ -6,5 +6,7 @@
 namespace op {
 struct fp16_t : perfmodel::Float16<10> {
     using Float16::Float16;
+    fp16_t() = default;
+    constexpr fp16_t(Float16 result) : Float16(result) {}
 };
 }  // namespace op

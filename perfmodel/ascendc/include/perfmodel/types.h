@@ -35,11 +35,11 @@ public:
     }
     constexpr Float16 operator-() const { return -static_cast<float>(*this); }
 
-#define PERFMODEL_OPERATOR(op)                                                                            \
-    template <typename T, std::enable_if_t<std::is_integral_v<T> || std::is_same_v<T, Float16>, int> = 0> \
-    constexpr Float16 operator op(T other) const {                                                        \
-        return static_cast<float>(*this) op static_cast<float>(other);                                    \
-    }                                                                                                     \
+#define PERFMODEL_OPERATOR(op)                                                                               \
+    template <typename T, std::enable_if_t<std::is_integral_v<T> || std::is_base_of_v<Float16, T>, int> = 0> \
+    constexpr Float16 operator op(T other) const {                                                           \
+        return static_cast<float>(*this) op static_cast<float>(other);                                       \
+    }                                                                                                        \
     constexpr Float16& operator op##=(float other) { return *this = static_cast<float>(*this) op other; }
     PERFMODEL_OPERATOR(+)
     PERFMODEL_OPERATOR(-)
