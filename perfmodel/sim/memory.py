@@ -111,8 +111,10 @@ class SharedMemory:
         if free < start + transfer.hold:
             free = start + transfer.hold
         if transfer.port_time:
-            transfer.ports[cluster] = max(start, transfer.ports.get(cluster, 0)) + transfer.port_time
-            free = max(free, transfer.ports[cluster])
+            port_free = transfer.ports.get(cluster, 0)
+            port_free = transfer.ports[cluster] = (start if start > port_free else port_free) + transfer.port_time
+            if free < port_free:
+                free = port_free
 
         tally, keys = transfer.tally, self._rectangles(transfer, origin)
         size = fetched = written = ready = hbm_free = stall = 0

@@ -59,7 +59,7 @@ class _Core:
     def _issue(self) -> Coroutine:
         """The scalar unit: it hands out steps in program order, and stalls at a full queue."""
         me, queues, waiters, ready = self.coroutines[Pipe.S], self.queues, self.waiters, self.engine.ready
-        lowered, time = self.engine.lowering.lowered, self.start
+        lowered, time, free_places = self.engine.lowering.lowered, self.start, queues[PLACES:]
         for template, origin in self.stream.steps:
             for step in lowered[template].steps:
                 time += step.issue
@@ -67,11 +67,14 @@ class _Core:
                 if not lane:
                     time = yield from self._own(step, origin, time)
                     continue
-                for _ in step.places:
-                    places = queues[PLACES + lane]
-                    if not places:
-                        waiters[PLACES + lane] = me
-                        yield
+                if step.places:
+                    places = free_places[lane]
+                    if step.places > 1 or not places:
+                        while len(places) < step.places:
+                            waiters[PLACES + lane] = me
+                            yield
+                        for _ in range(step.places - 1):  # they were vacated in order, so the last one decides
+                            places.popleft()
                     vacated = places.popleft()
                     if vacated > time:
                         time = vacated
@@ -98,20 +101,20 @@ class _Core:
             yield
             end = engine.memory.admit(step.transfer, origin, time, self.stream.cluster)[1]
         self.scalar_busy += end - time
-        for channel in step.sets:
-            self.post(channel, end + engine.lowering.latencies[channel])
+        for channel, latency in step.sets:
+            self.post(channel, end + latency)
         return end
 
     def _execute(self, pipe: Pipe) -> Coroutine:
         """One pipe. This is the hot loop, so `take` and `post` are written out in it."""
         engine, queues, waiters, blocked = self.engine, self.queues, self.waiters, self.blocked
-        turns, ready, admit, latencies = engine.turns, engine.ready, engine.memory.admit, engine.lowering.latencies
+        turns, ready, admit = engine.turns, engine.ready, engine.memory.admit
         me, lane, cluster = self.coroutines[pipe], LANES[pipe], self.stream.cluster
         place, rank = PLACES + lane, self.number * PLACES + lane  # ties break by core, then pipe
         instructions, places = queues[lane], queues[place]
         uncounted = LOADS_COUNTED if pipe is Pipe.MTE2 else 0
         free = done = self.start
-        gaps = waiting = queued = 0
+        starved = waiting = queued = 0
         while True:
             if not instructions:
                 waiters[lane] = me
@@ -137,10 +140,15 @@ class _Core:
                 sent = done if done > start else start
             else:
                 if start > done:
-                    gaps += start - done
-                    waiting += start - (issued if issued > done else done)
-                for _ in step.places:
+                    if issued > done:
+                        starved += issued - done
+                        waiting += start - issued
+                    else:
+                        waiting += start - done
+                if step.places == 1:
                     places.append(start)
+                else:
+                    places += [start] * step.places
                 waiter = waiters[place]
                 if waiter is not None:
                     waiters[place] = None
@@ -173,13 +181,13 @@ class _Core:
                     done = end
                 sent = done
 
-            for channel in step.sets:
-                queues[channel].append(sent + latencies[channel])
+            for channel, latency in step.sets:
+                queues[channel].append(sent + latency)
                 waiter = waiters[channel]
                 if waiter is not None:
                     waiters[channel] = None
                     ready.append(waiter)
-        self.pipes[pipe] = PipeCounters(done - self.start - gaps, waiting, self._held(pipe), queued)
+        self.pipes[pipe] = PipeCounters(done - self.start - starved - waiting, waiting, self._held(pipe), queued)
         self.end = max(self.end, done, free)
         del blocked[pipe]
 

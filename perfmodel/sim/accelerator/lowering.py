@@ -28,8 +28,9 @@ class Step:
     issue: int
     """Scalar time since the step before it."""
     waits: list[int]
-    sets: list[int] = field(default_factory=list)
-    places: tuple[None, ...] = ()
+    sets: list[tuple[int, int]] = field(default_factory=list)
+    """Each channel, and its latency."""
+    places: int = 0
     """Those that it takes in the pipe's queue. Only work has any."""
     hold: int = 0
     latency: int = 0
@@ -60,7 +61,7 @@ class Lowering:
         self.raised: dict[int, Any] = {}
         """The token that a channel starts with."""
         self.lowered = {template: _Folder(self, kind).fold(template) for template, kind in program.kinds.items()}
-        self.most_places = max((len(step.places) for own in self.lowered.values() for step in own.steps), default=0)
+        self.most_places = max((step.places for own in self.lowered.values() for step in own.steps), default=0)
         for relay in program.relays:
             for _, flag in relay.senders + relay.receivers:
                 self.channel(flag), self.channel(flag, outgoing=True)
@@ -133,11 +134,12 @@ class _Folder:
         )
         if last is None or self.unissued > (last.hold + last.latency if last.lane else 0):
             last = self._emit(instruction, pipe)
-        last.sets.append(self.lowering.channel(flag, outgoing=True))
+        channel = self.lowering.channel(flag, outgoing=True)
+        last.sets.append((channel, self.lowering.latencies[channel]))
 
     def _work(self, work: Work) -> None:
         step, channel = self._emit(work, work.pipe), self.lowering.channel
-        step.places, step.transfer = (None,) * self.costs.places(work), self.lowering.memory.prepare(work)
+        step.places, step.transfer = self.costs.places(work), self.lowering.memory.prepare(work)
         step.hold, step.latency = self.costs.of(work)
         if work.trails:
             step.trails = channel(work.trails, token=(0, 0))
