@@ -56,8 +56,10 @@ class Compiler(NamedTuple):
     def flags(self) -> list[str]:
         """The device's compiler is a clang, so g++ is asked to be as lenient."""
         own = ["-fdelayed-template-parsing", "-Wno-c++11-narrowing", "-ferror-limit=0", "-fno-sanitize=undefined"]
+        own += ["-fno-spell-checking"]  # or its errors come out of order, and some are about its own guesses
         return [
-            *("-std=gnu++17", "-O1", "-g1", "-fPIC", "-fvisibility=hidden", "-fdiagnostics-color=never"),
+            *("-std=gnu++17", "-O1", "-fPIC", "-fvisibility=hidden", "-fdiagnostics-color=never"),
+            *("-gdwarf-4", "-g1"),  # addr2line loses its way in clang's DWARF 5
             # A fault should happen, and on its own line, where the optimiser might assume it away.
             *("-fno-strict-aliasing", "-fwrapv", "-fno-finite-loops", "-fno-delete-null-pointer-checks"),
             *("-ffp-contract=off", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", *self._zeroing),

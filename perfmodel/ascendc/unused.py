@@ -18,7 +18,7 @@ from perfmodel.ascendc.specialisations import rewrite_specialisations
 from perfmodel.base.errors import InputError
 
 # As an error spells the type that `lacks` returns, and as an object file spells the function.
-_NEEDED = re.compile(rb"perfmodel::Lacking<(\d+)>|9perfmodel5lacksILi(\d+)E")
+_NEEDED = re.compile(rb"(?:perfmodel::|')Lacking<(\d+)>|9perfmodel5lacksILi(\d+)E")
 
 
 class Image:
@@ -51,7 +51,7 @@ class Image:
             if not done.returncode or not self._empty_around(errors):
                 break
         found = _NEEDED.findall(done.stderr if done.returncode else output.read_bytes())
-        needed = sorted({int(first or second) for first, second in found})
+        needed = sorted({int(first or second) for first, second in found} & self._emptied.keys())
         if done.returncode or needed or missing:
             errors = [*(error for block in needed for error in self._emptied[block]), *errors]
             raise self._refusal(errors, needed, missing, done.stderr.decode(errors="replace"))
