@@ -13,7 +13,7 @@ from perfmodel.lang.kernel import Kernel, kernel
 from perfmodel.lang.launch import MAX_BLOCKS, Launch
 from perfmodel.lang.losses import losses, vanished
 from perfmodel.lang.params import Params, TypeName, one_of
-from perfmodel.lang.queues import A1, A2, B1, B2, C1, C2, CO1, VECCALC, VECIN, VECIN_TO_VECOUT, VECOUT, Queue
+from perfmodel.lang.queues import A1, A2, B1, B2, C1, C2, CO1, VECCALC, VECIN, VECIN_TO_VECOUT, VECOUT, Cycle, Queue
 from perfmodel.lang.repeat import Repeat
 from perfmodel.lang.schedule import Block, Schedule, swizzle_order
 from perfmodel.numerics import mx
@@ -75,6 +75,7 @@ __all__ = [
     "Chip",
     "Core",
     "Count",
+    "Cycle",
     "DType",
     "Data",
     "InputError",

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.chip import Chip
 from perfmodel.lang.allocator import Allocator
-from perfmodel.lang.queues import Position, Queue
+from perfmodel.lang.queues import Cycle, Position, Queue
 from perfmodel.lang.recorder import Recorder, caller
 from perfmodel.lang.sync_budget import MAX_SLOTS, SyncBudget
 from perfmodel.numerics.dtypes import Array, DType, dtype
@@ -133,6 +133,13 @@ class BaseCore:
         tile = self._tile(name, position, shape, type_)
         self._allocator.place(tile.buffer, name)
         return tile
+
+    def cycle(self, length: int) -> Cycle:
+        """A counter for the slots that no queue manages, such as those that cross-core flags guard."""
+        if self._recorder.in_body:
+            raise KernelFault("declare cycles before the loop, not in its body")
+        self._recorder.queues.append(cycle := Cycle(length))
+        return cycle
 
     def reset(self) -> None:
         """Gives up all buffers, so that later ones reuse their memory. The kernel must order the two uses."""

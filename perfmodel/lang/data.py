@@ -1,12 +1,13 @@
-"""Where a run's input tensors come from: a seed, a folder of upstream's .bin files, or .npy files."""
+"""Where a run's input tensors come from: a seed, a folder of upstream's .bin files, .npy files, or arrays."""
 
 import os
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PlainSerializer, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from perfmodel.base.errors import InputError, KeyPath
 from perfmodel.base.schema import Count, Schema
@@ -18,11 +19,41 @@ from perfmodel.program.tensors import Tensor
 LayerPart = Literal["activations", "weight", "bias"]
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class InMemory:
+    """An array that a program gives in place of a file."""
+
+    values: Array
+
+    @classmethod
+    def of(cls, name: str, given: Any) -> "InMemory":
+        try:
+            values = np.asarray(given)
+            real = values.dtype.kind != "b" and np.can_cast(values.dtype, np.float64, "same_kind")
+        except (TypeError, ValueError):
+            real = False
+        if not real:
+            raise InputError(f"the input {name} must be an array of real numbers, not {given!r:.40}")
+        # float32 holds every value of ml_dtypes' formats, which NumPy does not count as floats.
+        ours = values.dtype.type.__module__ == "numpy"
+        return cls(values.astype(values.dtype.newbyteorder("=") if ours else np.float32, copy=False))
+
+    def __repr__(self) -> str:
+        return "the given array"
+
+
+def _file_or_array(given: Any, as_path: ValidatorFunctionWrapHandler) -> Any:
+    return given if isinstance(given, InMemory) else as_path(given)
+
+
+Source = Annotated[Path, WrapValidator(_file_or_array), PlainSerializer(str, when_used="json")]
+
+
 class Data(Schema):
     seed: Annotated[Count, Field(description="For all that is generated.")] = 0
     dir: Path | None = None
     """A folder with input/NAME.bin for each input, and upstream's golden files if there are any."""
-    inputs: dict[str, Path] = Field(default_factory=dict)
+    inputs: dict[str, Source] = Field(default_factory=dict)
     """A .npy file for any input tensor, by name."""
     activations: Path | None = None
     """A layer's input [..., k], as .npy."""
@@ -50,7 +81,9 @@ class Data(Schema):
     def under(self, folder: Path) -> "Data":
         """With its paths made absolute from `folder`."""
 
-        def absolute(path: Path) -> Path:
+        def absolute(path: Any) -> Any:
+            if isinstance(path, InMemory):
+                return path
             whole = str(folder / os.path.expanduser(path))
             if "\0" in whole or whole != well_formed(whole):
                 raise InputError(f"data: {whole!a} is not a path that result.json can hold", ("data",))
@@ -78,10 +111,19 @@ class Data(Schema):
         if tensor.name not in self.inputs:
             return None
         path, key = self.inputs[tensor.name], ("data", "inputs", tensor.name)
-        values = read_npy(path, key)
+        values = self._input(tensor.name)
         if values.shape != tensor.shape:
             raise InputError(f"{path} is {list(values.shape)}, but {tensor.name} is {list(tensor.shape)}", key)
         return values
+
+    def sizes(self, name: str, *axes: str) -> dict[str, int]:
+        """The sizes of an input by the names of its axes, if `inputs` gives it with that many."""
+        shape = self._input(name).shape if name in self.inputs else ()
+        return dict(zip(axes, shape, strict=True)) if len(shape) == len(axes) and all(shape) else {}
+
+    def _input(self, name: str) -> Array:
+        source: Any = self.inputs[name]
+        return source.values if isinstance(source, InMemory) else read_npy(source, ("data", "inputs", name))
 
     def has(self, file: str) -> bool:
         return self.dir is not None and os.path.isfile(self.dir / file)

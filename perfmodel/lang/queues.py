@@ -53,6 +53,23 @@ def _flags(name: str, position: Position, slots: int) -> tuple[list[SlotFlag], l
     return full, [SlotFlag(consumer, producer, name, slot, raised=True) for slot in range(slots)]
 
 
+class Cycle:
+    """A ping-pong index that `core.each` keeps track of, as it does of a queue's slots."""
+
+    def __init__(self, length: int) -> None:
+        if length < 1:
+            raise KernelFault(f"a cycle has at least one place, not {length}")
+        self.length = length
+        self.state: Hashable = 0
+
+    def next(self) -> int:
+        """0, 1, and so on up to its length, and then 0 again."""
+        place = self.state
+        assert isinstance(place, int)
+        self.state = (place + 1) % self.length
+        return place
+
+
 class Queue:
     """No call stops the program: each is bookkeeping, and one set or wait in a pipe."""
 

@@ -177,6 +177,12 @@ class Tile:
             tile.base, tile.height = self._matrix_of(tile)
         return tile
 
+    def as_stored(self) -> "Tile":
+        """A whole B operand as the [n, k] matrix that it is stored as."""
+        if not self.turned or self.start != self.base:
+            raise KernelFault(f"only a whole matrix in B1 or B2 is stored as its transpose, not this of {self.name}")
+        return replace(self, buffer=replace(self.buffer, transposed=False), rows=self.columns, columns=self.rows)
+
     def _matrix_of(self, view: "Tile") -> tuple[int, int]:
         """A view of this tile's pitch is a part of its matrix. One row, or one with no room for fractals, has none."""
         lines, width = view.stored

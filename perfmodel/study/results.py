@@ -97,6 +97,11 @@ class Result(_Record):
     program: ProgramOutput | None = None
 
     @property
+    def outputs(self) -> dict[str, Any]:
+        """The first run's arrays, by name."""
+        return self.runs[0].outputs if self.runs else {}
+
+    @property
     def failed(self) -> bool:
         return any(run.failed for run in self.runs) or bool(self.program and self.program.exit_status)
 

@@ -1,11 +1,12 @@
 """Simulates a scenario and its variants."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import takewhile
 
 import numpy as np
+from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from perfmodel import kernels
@@ -13,6 +14,7 @@ from perfmodel.base.errors import KernelFault
 from perfmodel.check import sanitize
 from perfmodel.check.findings import DOUBTS, Kind, report
 from perfmodel.lang import Launch
+from perfmodel.lang.data import InMemory
 from perfmodel.sim.device import Device
 from perfmodel.sim.records import Simulation, Tracing
 from perfmodel.study.expected_error import expected_error
@@ -32,13 +34,21 @@ class Outcome:
     run: Run
 
 
-def run(scenario: ScenarioSource, data: DataMode = "first", *, overrides: Changes | None = None) -> Result:
+def run(
+    scenario: ScenarioSource,
+    data: DataMode = "first",
+    *,
+    overrides: Changes | None = None,
+    inputs: Mapping[str, ArrayLike] | None = None,
+) -> Result:
     """Simulates a scenario (a path, a built-in's name or a mapping) and then its variants. It writes no file.
 
-    `data` says which runs compute and check their outputs. `overrides` are values by dotted path.
+    `data` says which runs compute and check their outputs. `overrides` are values by dotted path, and `inputs` are
+    arrays for any of the kernel's inputs, by name.
     Raises InputError if the input is refused, and KernelFault if the kernel would hang or corrupt data.
     """
-    loaded = Scenario.load(scenario, overrides)
+    arrays = {f"data.inputs.{name}": InMemory.of(name, given) for name, given in (inputs or {}).items()}
+    loaded = Scenario.load(scenario, {**(overrides or {}), **arrays})
     pending = record_all(loaded, data)
     return Result(runs=[outcome.run for outcome in outcomes(loaded, pending)], program=pending.program)
 

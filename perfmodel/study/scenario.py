@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from perfmodel import kernels
 from perfmodel.ascendc.settings import SUFFIXES, SourceSettings
 from perfmodel.base.errors import InputError, KeyPath, choices
 from perfmodel.base.notices import notify
@@ -20,6 +21,7 @@ from perfmodel.base.text import well_formed
 from perfmodel.base.yaml_file import Document, parse_yaml, read_yaml
 from perfmodel.chip import DEFAULT_CHIP, Chip, load_chip
 from perfmodel.lang import Data, Kernel, Launch, Params
+from perfmodel.lang.data import InMemory
 from perfmodel.lang.launch import Setting
 from perfmodel.study.imports import late_imports
 from perfmodel.study.kernel_files import find_kernel, reload_kernels
@@ -37,6 +39,7 @@ Changes = Mapping[str, Any]
 
 # What a plain value stands for, when a path goes on below it.
 _SHORT_FORMS = {"chip": ("base",), "schedule": ("order",), "stages": ("l1a", "l1b", "l0a", "l0b"), "source": ("file",)}
+_NAMES_IN_CODE = ("defines", "arguments", "inputs")  # the keys under these have a letter case
 
 
 class PathError(InputError):
@@ -203,6 +206,8 @@ class Scenario:
         """From a path, a program's path, a built-in's name, or a mapping. Raises InputError if it is malformed."""
         if isinstance(source, Mapping):
             scenario = cls("scenario", Path.cwd(), Document(source), overrides or {})
+        elif (name := os.fspath(source).lower()) in _bare_kernels() and not os.path.isfile(source):
+            scenario = cls(name, Path.cwd(), Document({"kernel": name}), overrides or {})
         else:
             path = _find(os.fspath(source))
             lone = path.suffix.lower() in SUFFIXES
@@ -275,9 +280,9 @@ class Scenario:
             where = self.document.where((*entry, *error.key) if entry else error.key)
             if entry:
                 where = f"{where}: in {'.'.join(map(str, entry))}".removeprefix(": ")
-            for path in () if entry else self.overrides:
+            for path, value in () if entry else self.overrides.items():
                 if f"{key}.".startswith(f"{path.lower()}.") or (key != "params" and path.lower().startswith(f"{key}.")):
-                    where = f"--set {path}"
+                    where = f"inputs[{path.split('.', 2)[2]!r}]" if isinstance(value, InMemory) else f"--set {path}"
             raise InputError(f"{where}: {error}" if where else str(error), error.key) from None
 
 
@@ -294,6 +299,11 @@ def launch_names() -> Callable[[str], str]:
 
 def scenario_names() -> list[str]:
     return sorted(path.stem for path in shipped("scenarios").glob("*.yaml"))
+
+
+def _bare_kernels() -> list[str]:
+    """The built-in kernels that have no scenario of their name. Each stands for one with its defaults."""
+    return sorted(set(kernels.NAMES) - set(scenario_names()))
 
 
 def parse_overrides(assignments: list[str]) -> dict[str, Any]:
@@ -333,7 +343,8 @@ def _find(source: str) -> Path:
     name = source.lower().replace("\\", "/").removeprefix("scenarios/").removesuffix(".yaml")
     if name in scenario_names():
         return shipped("scenarios") / f"{name}.yaml"
-    raise InputError(f"{source} is neither a file nor a built-in scenario. {choices(path.stem, scenario_names())}")
+    names = sorted([*scenario_names(), *_bare_kernels()])
+    raise InputError(f"{source} is neither a file nor a built-in scenario. {choices(path.stem, names)}")
 
 
 def _steps(path: str) -> list[str]:
@@ -380,6 +391,6 @@ def _changed(node: Any, path: list[str], value: Any, above: tuple[str, ...]) -> 
             raise PathError(f"{'.'.join(above)} is {node!r:.40}, which has no {path[0]!r}", (*above, *path))
         node = dict.fromkeys(_SHORT_FORMS[above[-1].lower()], node)
     entries = dict(node or {})
-    same = str if above and above[-1].lower() in ("defines", "arguments") else str.lower  # C++ names have a case
+    same = str if above and above[-1].lower() in _NAMES_IN_CODE else str.lower
     key = next((key for key in entries if same(str(key)) == same(path[0])), path[0])
     return entries | {key: _changed(entries.get(key), path[1:], value, (*above, path[0]))}
