@@ -4,7 +4,11 @@ from importlib import import_module
 
 import perfmodel.lang as pl
 
-NAMES = ("svd_quant", "matmul", "cast", "dequant", "transpose", "antiquant", "copy", "elementwise")
+NAMES = (
+    *("svd_quant", "matmul", "attention"),
+    *("rms_norm", "layer_norm", "softmax", "swiglu", "gelu", "rope", "quantize"),
+    *("cast", "dequant", "transpose", "antiquant", "copy", "elementwise"),
+)
 
 
 def built_in(name: str) -> pl.Kernel:

@@ -1,8 +1,16 @@
 """Stage counts, and the rules on tile sizes that the cube kernels share. Capacity is the allocator's rule."""
 
-from typing import Any
+import re
+from typing import Annotated, Any
 
-from pydantic import SerializerFunctionWrapHandler, TypeAdapter, model_serializer, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    TypeAdapter,
+    model_serializer,
+    model_validator,
+)
 
 import perfmodel.lang as pl
 from perfmodel.numerics.layouts import FRACTAL_ROWS, c0
@@ -11,6 +19,17 @@ ATLAS_A2, ASCEND_950 = 2201, 3510  # a chip's `architecture`
 FRACTAL = FRACTAL_ROWS
 MAX_STEPS = 200_000_000
 MAX_STEPS_A_TILE = 65_536
+
+
+def _listed(given: Any) -> Any:
+    """`3, 0, 5` stands for a list, and so does one number."""
+    if isinstance(given, str):
+        return re.split(r"\s*[,\s]\s*", given.strip(" ()[]"))
+    return [given] if isinstance(given, int) else given.tolist() if hasattr(given, "tolist") else given
+
+
+SizeList = Annotated[tuple[pl.Size, ...], Field(min_length=1), BeforeValidator(_listed)]
+CountList = Annotated[tuple[pl.Count, ...], Field(min_length=1), BeforeValidator(_listed)]
 
 
 class Stages(pl.Params):

@@ -66,6 +66,8 @@ Temporary = Annotated[Literal["min", "max"] | int, BeforeValidator(_word_or_byte
 class VectorParams(pl.Params):
     """A subclass adds `tile`: a `pl.Size` for a vector, or a `MatrixTile`."""
 
+    tiling: Literal["auto"] = "auto"
+    """Fits to the shape whichever of the tile, the buffers and the cores are not given."""
     buffers: Annotated[pl.Size, Field(le=8)] | None = None
     """Slots in each queue. By default two, or one if no core has a second tile."""
     cores: pl.Size | None = None
@@ -169,10 +171,12 @@ def plan(
     *,
     batches: int = 1,
     width: int = 1024,
+    whole_rows: bool = False,
 ) -> TilePlan:
     """Settles and reports the tile, buffers and cores. A tile's sides are multiples of `units`.
 
     `batches` matrices of `shape` lie one below another. A tile that is given no shape is about `width` wide.
+    With `whole_rows` one core takes all the tiles of a row, and there is only one if it fits.
     """
     units = units or (1,) * len(shape)
     cores = p.cores or launch.chip.vector_cores
@@ -180,12 +184,17 @@ def plan(
     def count(tile: Sizes) -> int:
         return batches * prod(_grid(shape, tile))
 
+    def blocks(tile: Sizes) -> int:
+        return p.cores or min(cores, _grid(shape, tile)[0] if whole_rows else count(tile))
+
     def buffers(tile: Sizes) -> int:
-        return p.buffers or (2 if count(tile) > cores else 1)
+        return p.buffers or (2 if count(tile) > blocks(tile) else 1)
 
     if tile is None:
         elements = max(_FEWEST_ELEMENTS, batches * prod(shape) // (cores * _TILES_A_CORE))
         tiles = [_shaped(2**power, shape, units, width) for power in reversed(range(elements.bit_length()))]
+        if whole_rows:
+            tiles = [*(each for each in tiles if each[1] >= width), (units[0], width), *tiles]
         room = launch.chip.memories.ub - launch.chip.memories.ub_reserved
         tile = next((tile for tile in tiles if _bytes(needs(tile, buffers(tile))) <= room), units)
     elif isinstance(tile, int):
@@ -197,7 +206,7 @@ def plan(
         raise refuse("tile", f"these sizes make {count(tile):,} tiles of {list(tile)}, and the limit is {MAX_TILES:,}")
     if p.reserve_ub and (reserved := launch.chip.memories.ub_reserved):
         needs = partial(_with_reserve, needs, reserved)
-    launch.cores = p.cores or min(cores, count(tile))
+    launch.cores = blocks(tile)
     launch.resolve(tile=tile if len(tile) > 1 else tile[0], buffers=buffers(tile), cores=launch.cores)
     return TilePlan(launch, shape, units, needs, tile, buffers(tile), batches)
 

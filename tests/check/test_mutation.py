@@ -18,6 +18,10 @@ ONE_CORE = {"cores": 1, "n": 16}
 MATMUL = {"m": 32, "n": 32, "k": 96, "l1_tile": [16, 16, 32], "l0_k": 16, "cores": 1}
 LARGE_MMADS = {"m": 64, "n": 128, "l1_tile": [64, 64, 32]}
 ELEMENTWISE = {"rows": 2, "cols": 384, "tile_elements": 64, "cores": 2, "ops": "add mul"}
+A2 = {"chip": "ascend910b2"}
+ROWS = {"rows": 5, "cols": 128, "tile": [1, 128], "cores": 1}
+LONG_ROWS = ROWS | {"rows": 2, "tile": [1, 64]}
+ATTENTION = {"heads": 1, "q_len": 20, "kv_len": 40, "head_dim": 16, "block_q": 16, "block_kv": 16, "cores": 1}
 
 MUTATED = {
     "svd_quant": ("svd_quant", SVD),
@@ -29,6 +33,15 @@ MUTATED = {
     "plain": ("matmul", MATMUL | {"loop": "plain", "stages": 1, "drain_each_tile": True}),
     "refill": ("matmul", MATMUL | LARGE_MMADS | {"loop": "refill", "stages": {"l0c": 2}, "m": 128}),
     "resident A": ("matmul", MATMUL | {"a_resident": True}),
+    "attention": ("attention", ATTENTION | {"causal": True}),
+    "attention, split through GM": ("attention", ATTENTION | A2 | {"q_len": 2, "kv_len": 80, "kv_splits": 2}),
+    "rms_norm": ("rms_norm", ROWS | {"add": True}),
+    "layer_norm": ("layer_norm", LONG_ROWS),
+    "softmax": ("softmax", LONG_ROWS | A2),
+    "swiglu": ("swiglu", ROWS | {"cols": 100}),
+    "gelu": ("gelu", ROWS),
+    "rope": ("rope", ROWS),
+    "quantize": ("quantize", ROWS),
     "cast": ("cast", {"count": 1500, "tile": 128, "buffers": 2, "cores": 2}),
     "dequant": ("dequant", {"m": 20, "n": 64, "tile": [2, 32], "buffers": 2, "cores": 2}),
     "transpose": ("transpose", {"b": 2, "n": 4, "s": 32, "d": 16, "tile": [16, 16], "buffers": 2, "cores": 2}),
@@ -67,6 +80,7 @@ def grid(base, **axes):
     return [base | dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
 
 
+CHIPS = ["ascend950pr", "ascend910b2"]
 RAGGED = {"m": 70, "n": 50, "k": 330, "l1_tile": [32, 32, 128], "cores": 2}
 MATMUL_OPTIONS = [
     {},
@@ -88,6 +102,17 @@ OPTIONS = {
     ],
     "svd_quant": grid({"l1_tile": [64, 64, 128]}, m=[1, 150], n=[70], k=[1, 544, 777], smooth=[True, False])
     + grid(SVD | {"bias": True, "k": 330}, stages=[1, 3], dtype=["bfloat16"], scale_factor_k=[1, 2], smooth=[False]),
+    "attention": grid(
+        {"heads": 2, "kv_heads": 1, "q_len": 70, "kv_len": 300, "head_dim": 40, "causal": True, "cores": 2},
+        chip=CHIPS,
+        lookahead=[0, 3],
+        kv_splits=[1, 2],
+        block_kv=[80],
+    ),
+    **{
+        name: grid({"rows": 7, "cols": 202, "cores": 2}, chip=CHIPS, tile=[None, [2, 64]], buffers=[1, 2])
+        for name in ("rms_norm", "layer_norm", "softmax", "swiglu", "gelu", "rope", "quantize")
+    },
     "cast": [{}, *grid({"count": 10_002, "tile": 256}, buffers=[1, 3], cores=[3, 70], dst=["int32", "int4"])],
     "dequant": [{}, *grid({"m": 37, "n": 72}, buffers=[1, 2], granularity=["per_tensor", "per_channel", "per_token"])],
     "transpose": [{}, *grid({"b": 2, "n": 3, "s": 80}, d=[16, 24], dtype=["float16", "float32"], buffers=[1, 2])],

@@ -1,0 +1,5 @@
+"""Flash attention, for prefill and decode."""
+
+from perfmodel.kernels.attention.kernel import attention
+
+__all__ = ["attention"]

@@ -1,0 +1,52 @@
+"""The instruction stream of `attention`."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import perfmodel.lang as pl
+from perfmodel.kernels.attention import reference
+from perfmodel.kernels.attention.blocks import choose, space
+from perfmodel.kernels.attention.cube import CubeStages
+from perfmodel.kernels.attention.params import AttentionParams
+from perfmodel.kernels.attention.tasks import deal, pipeline, tasks_of
+from perfmodel.kernels.attention.tensors import declare, locate
+from perfmodel.kernels.attention.vector import VectorStages, merge, split_rows
+
+
+@pl.kernel
+def attention(launch: pl.Launch, p: AttentionParams) -> None:
+    """softmax(Q K' x scale) V by flash attention, with the cube and the vector cores pipelined."""
+    launch.require(p.dtype)
+    problem = p.problem()
+    blocks = choose(problem, launch.chip)
+    tasks = tasks_of(blocks)
+    launch.cores = p.cores or min(launch.chip.cube_cores, len(tasks))
+    launch.problem = p.batch, p.heads, p.q_len, problem.kv_len, p.head_dim
+    launch.resolve(**{name: getattr(problem, name) for name in ("kv_heads", "kv_len", "v_head_dim", "scale")})
+    launch.resolve(**{name: getattr(blocks, name) for name in ("block_q", "block_kv", "kv_splits", "lookahead")})
+    launch.resolve(cores=launch.cores)
+    t = declare(launch, blocks, max(task.splits for task in tasks))
+    work, merged = deal(tasks, min(launch.cores, pl.MAX_BLOCKS)), split_rows(tasks)
+    launch.inputs(partial(reference.make_inputs, problem))
+
+    @launch.on_cores
+    def program(cube: pl.Core, vectors: Sequence[pl.Core]) -> None:
+        aivs = [VectorStages(vector, which, t, blocks) for which, vector in enumerate(vectors)]
+        aic = CubeStages(cube, t, blocks, [(aiv.scores, aiv.updates) for aiv in aivs])
+        aic.open()
+        for aiv in aivs:
+            aiv.open(aic.p.slots)
+        for steps in pipeline(work[cube.index], blocks, pl.Span(cube.index, 1), partial(locate, cube, t, problem)):
+            cube.each(steps, key="step")(aic.step)
+            for which, aiv in enumerate(aivs):
+                aiv.core.each(steps, key=which)(aiv.step)
+        aic.close()
+        for aiv in aivs:
+            aiv.close()
+            if merged:
+                merge(aiv.core, t, merged)
+
+    launch.check(partial(reference.check, problem))
+
+
+attention.search(space)

@@ -1,0 +1,99 @@
+"""The parameters of `attention`, their defaults and their rules."""
+
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import Field
+
+import perfmodel.lang as pl
+from perfmodel.kernels.tiling import FRACTAL, SizeList, refuse, require_multiple
+
+MAX_SEQUENCES = 2**20  # batch x heads
+
+
+class AttentionParams(pl.Params):
+    batch: pl.Size = 1
+    heads: pl.Size = 8
+    kv_heads: pl.Size | None = None
+    """It divides `heads`, and by default equals it."""
+    q_len: pl.Size = 256
+    kv_len: pl.Size | None = None
+    """By default `q_len`, or the longest of `kv_lens`."""
+    head_dim: pl.Size = 128
+    v_head_dim: pl.Size | None = None
+    """Of V and the output. By default `head_dim`."""
+    dtype: Annotated[pl.TypeName, pl.one_of(pl.float16, pl.bfloat16, pl.float32)] = pl.float16
+    causal: bool = False
+    """The last query sees every key, and each earlier one sees one fewer."""
+    scale: Annotated[pl.Real, Field(gt=0, le=2**20)] | None = None
+    """By default 1 / sqrt(head_dim)."""
+    kv_lens: SizeList | None = None
+    """The keys that each sequence really has. By default all have `kv_len`."""
+    page_size: pl.Size | None = None
+    """The keys in a page. With it, K and V are pools of pages, and `block_table` lists each sequence's."""
+    shared_kv: bool = False
+    """V is the first `v_head_dim` columns of K, as in MLA's decode."""
+    tiling: Literal["auto"] = "auto"
+    """Fits to the shape whichever of the parameters below are not given."""
+    block_q: pl.Size | None = None
+    """The rows of a task: queries of one head, or of several heads that share their keys."""
+    block_kv: pl.Size | None = None
+    """The keys of one turn through the four stages."""
+    kv_splits: Annotated[pl.Size, Field(le=64)] | None = None
+    """The tasks among which a row's keys are split. The vector cores merge their results."""
+    lookahead: Annotated[pl.Count, Field(le=3)] | None = None
+    """The blocks by which Q K' runs ahead of P V."""
+    cores: pl.Size | None = None
+
+    @classmethod
+    def implied_by(cls, data: pl.Data) -> dict[str, Any]:
+        rows = "page_size" if "block_table" in data.inputs else "kv_len"
+        sizes = data.sizes("v", "", "kv_heads", rows, "v_head_dim") | data.sizes("k", "", "kv_heads", rows, "head_dim")
+        sizes |= data.sizes("q", "batch", "heads", "q_len", "head_dim")
+        return super().implied_by(data) | {name: size for name, size in sizes.items() if name}
+
+    def problem(self) -> "Problem":
+        """Raises InputError for sizes that do not agree."""
+        kv_heads, kv_len = self.kv_heads or self.heads, self.kv_len or max(self.kv_lens or (self.q_len,))
+        v_head_dim = self.v_head_dim or self.head_dim
+        if self.heads % kv_heads:
+            raise refuse("kv_heads", f"{kv_heads} must divide the {self.heads} query heads")
+        if self.batch * self.heads > MAX_SEQUENCES:
+            raise refuse("batch", f"{self.batch:,} x {self.heads:,} heads are past the limit of {MAX_SEQUENCES:,}")
+        lengths = self.kv_lens or (kv_len,) * self.batch
+        if len(lengths) != self.batch:
+            raise refuse("kv_lens", f"has {len(lengths)} lengths, but the batch is {self.batch}")
+        if max(lengths) > kv_len:
+            raise refuse("kv_lens", f"{max(lengths)} is more than kv_len, {kv_len}")
+        if self.causal and min(lengths) < self.q_len:
+            rule = (
+                f"the mask ends at the last key, so with {min(lengths)} keys the first of {self.q_len} queries see none"
+            )
+            raise refuse("causal", rule)
+        if self.shared_kv and v_head_dim > self.head_dim:
+            raise refuse("v_head_dim", f"with shared_kv it is at most head_dim, {self.head_dim}, not {v_head_dim}")
+        if self.page_size:
+            require_multiple("page_size", "the keys in a page", self.page_size, FRACTAL)
+        scale = self.scale or self.head_dim**-0.5
+        return Problem(self, kv_heads, kv_len, v_head_dim, scale, lengths)
+
+
+class Problem(NamedTuple):
+    """What is computed, with nothing left open."""
+
+    p: AttentionParams
+    kv_heads: int
+    kv_len: int
+    v_head_dim: int
+    scale: float
+    lengths: tuple[int, ...]
+
+    @property
+    def group(self) -> int:
+        """The query heads that share a KV head."""
+        return self.p.heads // self.kv_heads
+
+    @property
+    def pages(self) -> int:
+        """For each sequence."""
+        assert self.p.page_size
+        return pl.ceil_div(self.kv_len, self.p.page_size)
