@@ -5,7 +5,7 @@ from importlib import import_module
 import perfmodel.lang as pl
 
 NAMES = (
-    *("svd_quant", "matmul", "attention"),
+    *("svd_quant", "matmul", "grouped_matmul", "attention"),
     *("rms_norm", "layer_norm", "softmax", "swiglu", "gelu", "rope", "quantize"),
     *("cast", "dequant", "transpose", "antiquant", "copy", "elementwise"),
 )

@@ -19,6 +19,7 @@ ATLAS_A2, ASCEND_950 = 2201, 3510  # a chip's `architecture`
 FRACTAL = FRACTAL_ROWS
 MAX_STEPS = 200_000_000
 MAX_STEPS_A_TILE = 65_536
+_LINE = 512  # bytes
 
 
 def _listed(given: Any) -> Any:
@@ -60,6 +61,16 @@ def refuse(param: str, rule: str) -> pl.InputError:
 def k_unit(type_: pl.DType) -> int:
     """Strips and steps are whole fractals deep, and for MX types whole pairs of scales."""
     return pl.mx.PAIR if type_.mx else c0(type_)
+
+
+def split_unit(k: int, type_: pl.DType, parts: int) -> int:
+    """The parts of a split k are whole lines of L2, if it is long enough."""
+    line = 8 * _LINE // type_.bits
+    return line if k >= 4 * parts * line else k_unit(type_) if k < parts * line else line // 2
+
+
+def most_splits(k: int, type_: pl.DType) -> int:
+    return pl.ceil_div(k, k_unit(type_))
 
 
 def side_unit(type_: pl.DType, chip: pl.Chip) -> int:

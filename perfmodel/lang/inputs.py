@@ -34,7 +34,8 @@ class Inputs:
         name, data = tensor.name, self.data
         if name in self.quantised:
             return self.quantised[name]
-        held, source = data.given(tensor), data.saved(tensor)
+        quantised = name in self.made and f"{name}_unquantised" in self.made  # by the kernel, from any file
+        held, source = (None, None) if quantised else (data.given(tensor), data.saved(tensor))
         if held is None and name in self.made:
             held = source = array_for(tensor, self.made[name], self.make)
             if source.dtype != tensor.dtype.numpy:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from perfmodel.base.arith import ceil_div
 from perfmodel.base.schema import validate
-from perfmodel.kernels.matmul.params import MatmulParams
+from perfmodel.kernels.matmul.kernel import MatmulParams
 from perfmodel.kernels.svd_quant.params import TILES, SvdQuantParams
 from perfmodel.kernels.tiling import ASCEND_950, Stages
 from perfmodel.lang import Schedule

@@ -133,9 +133,11 @@ def check_notes(runs: Sequence[Run]) -> Iterator[str]:
             unaided = run.check.get("reference") is False
             basis = "No reference; checked only that all outputs are written" if unaided else "Against the reference"
             yield f"{basis}{whose}: {check_summary(run.check)}"
-        if run.quantisation and "plain_mxfp4_error" in run.quantisation and not run.failed:
-            error, plain = run.quantisation["error"], run.quantisation["plain_mxfp4_error"]
-            yield f"Quantisation error{whose}: {error:.2%} of the unquantised product; plain MXFP4 has {plain:.2%}"
+        error, plain = ((run.quantisation or {}).get(name) for name in ("error", "plain_mxfp4_error"))
+        if isinstance(error, float) and not run.failed:
+            beside = f"; plain MXFP4 has {plain:.2%}" if isinstance(plain, float) else ""
+            whole = "product" if run.macs else "input"
+            yield f"Quantisation error{whose}: {error:.2%} of the unquantised {whole}{beside}"
 
 
 def cautions(runs: Sequence[Run]) -> Iterator[str]:

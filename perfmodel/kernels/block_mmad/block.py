@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import perfmodel.lang as pl
-from perfmodel.kernels.block_mmad.arguments import Policy, Product, Task
+from perfmodel.kernels.block_mmad.arguments import Panels, Policy, Product, Task
 from perfmodel.kernels.block_mmad.buffers import Buffers
 from perfmodel.kernels.block_mmad.loops import LOOPS
 
@@ -32,7 +32,8 @@ class BlockMmad:
         self.loop = LOOPS[policy.loop]
         self.buffers = Buffers(core, tile, products, bias is not None, policy, self._banks, self.loop.scale_slots)
 
-    def __call__(self, task: Task) -> None:
+    def __call__(self, task: Task, panels: Panels | None = None, epilogue: Epilogue | None = None) -> None:
+        """A block of one product may have its own `panels`, such as a part of k, and its own `epilogue`."""
         if self.loop.rewinds:
             for queue in self.buffers.l1:
                 queue.rewind()
@@ -40,10 +41,10 @@ class BlockMmad:
             for queue in self.buffers.l1_scales:
                 queue.rewind()
         for product in self.products:
-            bias = self.bias if product is self.products[0] else None
-            self.loop(self.core, self.buffers, self.policy, product, task, bias, product is self.products[-1]).run()
+            own = panels or Panels.of(product, task.block, self.bias if product is self.products[0] else None)
+            self.loop(self.core, self.buffers, self.policy, product, task, own, product is self.products[-1]).run()
         with self.buffers.l0c.finished() as sums:
-            self.epilogue(sums[: len(task.block.rows), : len(task.block.columns)], task.block)
+            (epilogue or self.epilogue)(sums[: len(task.block.rows), : len(task.block.columns)], task.block)
 
     def _store(self, out: pl.Tensor, sums: pl.Tile, block: pl.Block) -> None:
         self.core.copy(out[block], sums, unit_flag=self.policy.unit_flag)

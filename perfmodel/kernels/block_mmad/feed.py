@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 import perfmodel.lang as pl
+from perfmodel.kernels.links import FromVectors, Link
 
 T = TypeVar("T")
 
@@ -14,14 +15,13 @@ class Feed:
     `side` is 0 for A, which is indexed [rows, k], and 1 for B, which is indexed [k, columns].
     """
 
-    def __init__(
-        self, core: pl.Core, queue: pl.Queue, tensor: pl.Tensor, side: int, span: pl.Span, depth: int, bypass: bool
-    ) -> None:
-        self.core, self.queue, self.tensor, self.side, self.span = core, queue, tensor, side, span
-        self.depth, self.bypass = depth, bypass
-        self.across = tensor.layout == (pl.ROW_MAJOR if side else pl.COLUMN_MAJOR)
+    def __init__(self, core: pl.Core, queue: pl.Queue, panel: pl.Region, side: int, depth: int, bypass: bool) -> None:
+        self.core, self.queue, self.panel, self.side = core, queue, panel, side
+        self.depth, self.bypass, self.dtype = depth, bypass, panel.dtype
+        self.size, self.k = self.orient(panel.rows, panel.columns)
+        self.across = panel.tensor.layout == (pl.ROW_MAJOR if side else pl.COLUMN_MAJOR)
         """Whether k runs across the stored rows, so that the load to L0 must transpose."""
-        self.per_element = pl.mx.GROUP if tensor.dtype is pl.e8m0 else 1
+        self.per_element = pl.mx.GROUP if panel.dtype is pl.e8m0 else 1
         self.starts: list[int] = []
         """The k at which each load starts, in the order of use."""
         self.first_steps: list[int] = []
@@ -40,13 +40,15 @@ class Feed:
         return (k, outer) if self.side else (outer, k)
 
     def copy_in(self, slot: pl.Tile) -> None:
-        k = pl.Span(0, self.tensor.shape[1 - self.side]).part(
-            self.starts[self.loaded] // self.per_element, self.depth // self.per_element
+        self._copy(
+            slot, pl.Span(0, self.k).part(self.starts[self.loaded] // self.per_element, self.depth // self.per_element)
         )
-        region = self.tensor[self.orient(self.span, k)]
-        tile = self._view(slot)[self.orient(slice(None), slice(padded_k(len(k), self.tensor.dtype)))]
-        self.core.copy(tile, region, fill=0, bypass_l2=self.bypass)
         self.loaded += 1
+
+    def _copy(self, slot: pl.Tile, k: pl.Span) -> None:
+        outer = pl.Span(0, self.size)
+        tile = self._view(slot)[self.orient(outer, pl.Span(0, padded_k(len(k), self.dtype)))]
+        self.core.copy(tile, self.panel[self.orient(outer, k)], fill=0, bypass_l2=self.bypass)
 
     def arrive(self) -> None:
         self.tile = self.tile or self._view(self.queue.deque())
@@ -57,13 +59,16 @@ class Feed:
     def part(self, step: pl.Span, width: int) -> pl.Tile:
         assert self.tile
         k = pl.Span((step.start - self.starts[self.freed]) // self.per_element, width // self.per_element)
-        return self.tile[self.orient(pl.Span(0, len(self.span)), k)]
+        return self.tile[self.orient(pl.Span(0, self.size), k)]
 
     def release_after(self, step: int) -> None:
         if self.tile and self.next_strip == step + 1:
-            self.queue.free(self.tile)
+            self._free(self.tile)
             self.tile = None
             self.freed += 1
+
+    def _free(self, tile: pl.Tile) -> None:
+        self.queue.free(tile)
 
     def due(self, step: int) -> bool:
         """Whether a load that has not been issued is needed by this step."""
@@ -84,7 +89,37 @@ class Feed:
         return self.loaded < min(len(self.starts), self.freed + len(self.queue))
 
     def _view(self, slot: pl.Tile) -> pl.Tile:
-        return slot.view(self.orient(len(self.span), self.depth // self.per_element), self.tensor.dtype)
+        return slot.view(self.orient(self.size, self.depth // self.per_element), self.dtype)
+
+
+class ConvertedFeed(Feed):
+    """B's strips come from the AIVs, which read its panel themselves."""
+
+    def __init__(self, queue: pl.Queue, panel: pl.Region, depth: int, end: FromVectors, place: pl.Span) -> None:
+        super().__init__(end.core, queue, panel, 1, depth, False)
+        self.end, self.place, self.dtype = end, place, end.link.type
+
+    def _copy(self, slot: pl.Tile, k: pl.Span) -> None:
+        shape = (k.size, self.size) if self.across else (self.size, k.size)
+        self.end.fetch(self.place, as_sent(slot, self.end.link, self.across)[: shape[0], : shape[1]])
+
+    def arrive(self) -> None:
+        if not self.tile:
+            self.end.arrive()
+        super().arrive()
+
+    def _free(self, tile: pl.Tile) -> None:
+        self.end.release()
+        super()._free(tile)
+
+    def _view(self, slot: pl.Tile) -> pl.Tile:
+        rows, columns = self.end.link.shape
+        return slot.view((rows, columns) if self.across else (columns, rows), self.dtype)
+
+
+def as_sent(slot: pl.Tile, link: Link, row_major: bool) -> pl.Tile:
+    """A slot of B in L1, as the matrix that the link carries."""
+    return slot.view(link.shape, link.type) if row_major else slot.view(link.shape[::-1], link.type).as_stored()
 
 
 class Feeds(NamedTuple):

@@ -6,9 +6,9 @@ from itertools import pairwise
 from typing import ClassVar
 
 import perfmodel.lang as pl
-from perfmodel.kernels.block_mmad.arguments import Policy, Product, Task
+from perfmodel.kernels.block_mmad.arguments import Panels, Policy, Product, Task
 from perfmodel.kernels.block_mmad.buffers import Buffers
-from perfmodel.kernels.block_mmad.feed import Feed, Feeds, padded_k
+from perfmodel.kernels.block_mmad.feed import ConvertedFeed, Feed, Feeds, padded_k
 
 
 class MainLoop(ABC):
@@ -22,20 +22,13 @@ class MainLoop(ABC):
     """Each block's strips start from slot 0."""
 
     def __init__(
-        self,
-        core: pl.Core,
-        buffers: Buffers,
-        policy: Policy,
-        product: Product,
-        task: Task,
-        bias: pl.Tensor | None,
-        last: bool,
+        self, core: pl.Core, buffers: Buffers, policy: Policy, product: Product, task: Task, panels: Panels, last: bool
     ) -> None:
         self.core, self.buffers, self.policy = core, buffers, policy
-        self.product, self.task, self.bias, self.last = product, task, bias, last
-        self.steps = _steps(product, task.first_k)
-        self.feeds = self._feeds(task.block)
-        self.following = self._feeds(task.following) if task.following else None
+        self.product, self.task, self.bias, self.last = product, task, panels.bias, last
+        self.steps = _steps(product, panels.a[0].columns, task.first_k)
+        self.feeds = self._feeds(panels)
+        self.following = self._feeds(Panels.of(product, task.following)) if task.following else None
         for feed in (*self.feeds.a, *self.feeds.b):
             if task.inherits[feed.side]:
                 feed.inherit()
@@ -54,7 +47,7 @@ class MainLoop(ABC):
         self._load_due(self.feeds, (step, step))
         if self.bias and step == 0:
             slot = self.buffers.l1_bias.alloc()
-            self.core.copy(slot, self.bias[self.task.block.columns])
+            self.core.copy(slot, self.bias)
             self.buffers.l1_bias.enque(slot)
 
     def load_ahead(self, step: int) -> None:
@@ -76,23 +69,26 @@ class MainLoop(ABC):
 
     def multiply(self, step: int) -> None:
         """L1 to L0, and the Mmad."""
-        width = padded_k(len(self.steps[step]), self.product.a.tensor.dtype)
+        width = padded_k(len(self.steps[step]), self.product.a.dtype)
         if self.policy.step_cycles:
             self.core.scalar(self.policy.step_cycles)
         for together in [self.feeds] if self.policy.shared_signals else [[side] for side in self.feeds]:
             self._load_l0(together, step, width)
         self._mmad(step, width)
 
-    def _feeds(self, block: pl.Block) -> Feeds:
-        sides = []
-        for side, operand in enumerate((self.product.a, self.product.b)):
-            loads = [(self.buffers.l1[side], operand.tensor, operand.depth)]
-            if operand.scales:
-                loads.append((self.buffers.l1_scales[side], operand.scales, operand.depth * operand.scale_strips))
-            feeds = [
-                Feed(self.core, queue, tensor, side, block[side], depth, operand.bypass_l2)
-                for queue, tensor, depth in loads
-            ]
+    def _feeds(self, panels: Panels) -> Feeds:
+        sides, buffers = [], self.buffers
+        for side, (operand, (data, *scales)) in enumerate(((self.product.a, panels.a), (self.product.b, panels.b))):
+            if operand.link:
+                assert buffers.from_vectors and panels.core
+                feeds: list[Feed] = [
+                    ConvertedFeed(buffers.l1[side], data, operand.depth, buffers.from_vectors, panels.core)
+                ]
+            else:
+                feeds = [Feed(self.core, buffers.l1[side], data, side, operand.depth, operand.bypass_l2)]
+            if scales:
+                depth = operand.depth * operand.scale_strips
+                feeds.append(Feed(self.core, buffers.l1_scales[side], scales[0], side, depth, operand.bypass_l2))
             for feed in feeds:
                 feed.plan(self.steps)
             sides.append(feeds)
@@ -121,8 +117,8 @@ class MainLoop(ABC):
     def _mmad(self, step: int, width: int) -> None:
         (l0a, l0b), (rows, columns) = self.buffers.l0, self.task.block
         bias = self._bias_to_table() if self.bias and step == 0 else None
-        a = l0a.deque().view((len(rows), width), self.product.a.tensor.dtype)
-        b = l0b.deque().view((width, len(columns)), self.product.b.tensor.dtype)
+        a = l0a.deque().view((len(rows), width), self.product.a.dtype)
+        b = l0b.deque().view((width, len(columns)), self.product.b.dtype)
         last = self.last and step == len(self.steps) - 1
         self.buffers.l0c.mmad(a, b, bias=bias, last=last, k=len(self.steps[step]))
         l0a.free(a)
@@ -139,9 +135,8 @@ class MainLoop(ABC):
         return table.deque()
 
 
-def _steps(product: Product, first_k: int) -> list[pl.Span]:
+def _steps(product: Product, k: int, first_k: int) -> list[pl.Span]:
     """No step crosses the end of a strip. They start at `first_k` and wrap round."""
-    k = product.a.tensor.shape[1]
     ends = sorted({k, *range(0, k, product.a.depth), *range(0, k, product.b.depth)})
     steps = [step for start, stop in pairwise(ends) for step in pl.Span(start, stop - start).tiles(product.l0_k)]
     return sorted(steps, key=lambda step: step.start < first_k)

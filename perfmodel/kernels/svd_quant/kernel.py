@@ -6,6 +6,7 @@ from functools import partial
 import perfmodel.lang as pl
 from perfmodel.kernels.block_mmad import BlockMmad, Operand, Policy, Product, Task
 from perfmodel.kernels.cube_space import TWO_ACCUMULATORS, CubeSpace, resets
+from perfmodel.kernels.cube_work import CubeWork
 from perfmodel.kernels.svd_quant import inputs, phase1, reference
 from perfmodel.kernels.svd_quant.params import SvdQuantParams
 from perfmodel.lang import Pipe
@@ -66,13 +67,11 @@ def svd_quant(launch: pl.Launch, p: SvdQuantParams) -> None:
 def _space(chip: pl.Chip, p: SvdQuantParams) -> CubeSpace:
     """Mmad3's tiling. Example 61 has no ASWT, and can race with more than two L1 stages."""
     return CubeSpace(
-        chip,
-        (p.m, p.n, p.k),
-        pl.mxfp4,
-        min(p.cores or chip.cube_cores, chip.cube_cores),
+        CubeWork(
+            chip, {p.m: 1}, p.n, p.k, pl.mxfp4, min(p.cores or chip.cube_cores, chip.cube_cores), splits_tail=True
+        ),
         partial(svd_quant.attempt, chip, p, m=1, n=1, k=1, cores=1),
         [[TWO_ACCUMULATORS]],
-        splits_tail=True,
         resets=resets(p, "tiling"),
     )
 
