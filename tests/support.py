@@ -77,3 +77,14 @@ def cycles(kernel, chip, **params):
     """The exact duration of a Kernel object's launch."""
     launch = record(kernel, chip, **params)
     return simulate(launch.program, launch.chip).duration / TICKS_PER_CYCLE
+
+
+BOTH_ARCHITECTURES = pytest.mark.parametrize("chip", ["ascend950pr", "ascend910b2"])
+
+
+def run_on(kernel, chip, inputs, **params):
+    """The Run of a kernel on these arrays, on three cores. It must pass its own check, and break no rule."""
+    scenario = {"kernel": kernel, "chip": {"base": chip, "cube_cores": 3}, "params": params}
+    run = perfmodel.run(scenario, inputs=inputs).runs[0]
+    assert run.check["passed"] and [text for text in run.warnings if "Erf is a library" not in text] == []
+    return run

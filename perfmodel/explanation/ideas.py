@@ -148,6 +148,10 @@ def _cube_tiles(params: Mapping[str, Any], balance: Balance) -> Iterator[_Draft]
             (height, ceil_div(columns, across), deeper * k) for deeper in (4, 2, 1) if deeper * k <= max(k, depth)
         ]
         yield tiled("Narrower tiles that fill the idle cores, against load imbalance", (IMBALANCE,), *fitted)
+        if params.get("split_k") == 1:
+            count = balance.cores // max(1, balance.last_round) if balance.rounds == 1 else 1
+            ways = [{"split_k": count if count > 1 else "stream"}]
+            yield "A split of k among the idle cores, against load imbalance", ways, (IMBALANCE,)
     if min(height, width) > FRACTAL:
         halved = (height // 2, width, k) if height >= width else (height, width // 2, k)
         yield tiled("Tiles of half the size", (IMBALANCE, BUFFER), halved)
@@ -163,7 +167,8 @@ def _cube_tiles(params: Mapping[str, Any], balance: Balance) -> Iterator[_Draft]
 def _by_name(params: Mapping[str, Any], balance: Balance) -> Iterator[_Draft]:
     """Counts of buffers and cores, and the sizes of tiles, under the names that authors give them."""
     words = {name: set(name.lower().split("_")) for name in params}
-    tiles = [name for name in params if "tile" in words[name] and _scaled(params[name], 1) and not _cube_tile(params)]
+    sized = [name for name in params if "tile" in words[name] or name in ("block_q", "block_kv")]
+    tiles = [name for name in sized if _scaled(params[name], 1) and not _cube_tile(params)]
     for name, count in params.items():
         if not _whole(count):
             continue

@@ -13,9 +13,11 @@ from typing import Literal
 import perfmodel.lang as pl
 from perfmodel.kernels import links
 from perfmodel.kernels.tiling import FRACTAL, Stages, k_unit, most_splits, side_unit, split_unit, step_depth
+from perfmodel.numerics.layouts import BLOCK_BYTES, c0
 
 SIDES = (16, 32, 48, 64, 80, 96, 128, 160, 192, 224, 256, 320, 384, 512)
 _LEAST_SPLIT = 1024  # the bytes of k in a part, below which none is offered
+WAIT = 1.2
 _DOUBLE = Stages()
 
 Shape = tuple[int, int]
@@ -31,8 +33,8 @@ class CubeWork:
     k: int
     type: pl.DType
     cores: int
-    across: tuple[bool, bool] = (False, False)
-    """For A and for B: whether k runs across the stored rows."""
+    layouts: tuple[str, str] = ("row", "column")
+    """A's and B's."""
     weight_type: pl.DType | None = None
     """B's, if the AIVs convert it."""
     has_epilogue: bool = False
@@ -52,6 +54,8 @@ class CubeWork:
     def shapes(self) -> list[Shape]:
         unit = side_unit(self.type, self.chip)
         heights, widths = (sorted({pl.round_up(min(side, size), unit) for side in SIDES}) for size in (self.m, self.n))
+        if self.layouts[1] == "nz":  # or two tiles would share a fractal
+            widths = sorted({pl.round_up(width, c0(self.type)) for width in widths})
         return [(m, n) for m, n in product(heights, widths) if 4 * m * n <= self.chip.memories.l0c]
 
     def splits(self, shape: Shape) -> list[Split]:
@@ -76,6 +80,11 @@ class CubeWork:
             return min(self.cycles((*shape, own), split, stages) for own in (depth, max(k_unit(self.type), depth // 4)))
 
         return sorted(((shape, split) for shape in shapes for split in self.splits(shape)), key=promise)
+
+    def step(self, tile: tuple[int, int, int], stages: Stages) -> int:
+        """The deepest L0 K that leaves a strip no short step."""
+        deepest = step_depth("l0_k", None, tile, self.type, stages, self.chip)
+        return deepest if deepest == tile[2] else max(k_unit(self.type), 2 ** (deepest.bit_length() - 1))
 
     def cycles(self, tile: tuple[int, int, int], split: Split, stages: Stages) -> float:
         """The longest of the busiest core's work, L2's and HBM's, with the fill and the drain."""
@@ -108,7 +117,18 @@ class CubeWork:
         hidden = main if stages.l0c > 1 else 0 if self.type.is_integer or self.has_epilogue else compute / 2
         turn = max(main + max(0, store - hidden), finish)
         l2 = tiles * filled * (self.k / depth * (l2_a + l2_b) + count * stored * (1 + wide))
-        roofs = turns * turn, l2 * chip.clock / chip.l2.bandwidth, self._hbm
+        # Cores that keep in step all wait for each strip of A that one of them is fetching, and HBM idles.
+        in_step = shares[0] > 1 and (rounds or split != "stream")
+        waits = (
+            bool(in_step)
+            * k
+            / max(depth, 8 * chip.l2.sector / self.type.bits)
+            * WAIT
+            * chip.hbm.latency
+            * chip.clock
+            / 1e9
+        )
+        roofs = turns * turn, l2 * chip.clock / chip.l2.bandwidth, self._hbm + waits
         ends = latency + min(load, compute) + min(store, hidden) + finish
         if split != 1:
             parts = (tiles * count if count > 1 else self.cores + tail) * stored / self.cores
@@ -147,7 +167,12 @@ class CubeWork:
     def _load(self, side: int, size: int, depth: int, readers: float) -> tuple[float, float]:
         """A strip's cycles on MTE2, and its bytes from L2. Of the tiles that read it, the first misses."""
         l2, path, type_ = self.chip.l2, self.chip.paths.gm_to_l1, (side and self.weight_type) or self.type
-        count, length = (depth, type_.bytes(size)) if self.across[side] else (size, type_.bytes(depth))
+        rows, columns = (depth, size) if side else (size, depth)
+        count, length = {
+            "row": (rows, type_.bytes(columns)),
+            "column": (columns, type_.bytes(rows)),
+            "nz": (pl.ceil_div(type_.bytes(columns), BLOCK_BYTES), pl.round_up(rows, FRACTAL) * BLOCK_BYTES),
+        }[self.layouts[side]]
         moved = count * (pl.round_up(length, l2.request) + (length % l2.request and l2.request // 2))
         requests = moved / max(l2.request, gcd(length, l2.line))
         cycles = (
@@ -161,11 +186,11 @@ class CubeWork:
     def _multiply(self, tile: tuple[int, int, int], rows: int, columns: int, depth: int, stages: Stages) -> float:
         """A strip's cycles on the slowest of the cube, MTE1 and the scalar unit."""
         chip, rows, columns = self.chip, pl.round_up(rows, FRACTAL), pl.round_up(columns, FRACTAL)
-        steps = pl.ceil_div(depth, step_depth("l0_k", None, tile, self.type, stages, chip))
+        steps = pl.ceil_div(depth, self.step(tile, stages))
         small = rows * columns < pl.SMALL_MMAD * FRACTAL**2
         cube = rows * columns * depth / self._rate + steps * (chip.cube.overhead + small * chip.cube.latency)
         to_l0b = chip.paths.l1_to_l0b
-        rate = (self.across[1] and self.type.bits <= 8 and to_l0b.transposing_rate) or to_l0b.rate
+        rate = (self.layouts[1] == "row" and self.type.bits <= 8 and to_l0b.transposing_rate) or to_l0b.rate
         mte1 = 1.2 * self.type.bytes(depth) * (rows / chip.paths.l1_to_l0a.rate + columns / rate)
         return max(cube, mte1, (cube + mte1 + steps * chip.cube.latency) / 2)
 
@@ -173,5 +198,5 @@ class CubeWork:
         """A strip's cycles on the AIVs, whose registers do not span rows."""
         if not self.weight_type:
             return 0
-        rows, length = (depth, columns) if self.across[1] else (columns, depth)
+        rows, length = (depth, columns) if self.layouts[1] == "row" else (columns, depth)
         return rows * pl.round_up(length, 128) / 32 / self.chip.vector_cores_per_cube + 200

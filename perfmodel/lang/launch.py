@@ -247,7 +247,9 @@ class Launch:
         if fill is not None:
             constant(fill, dtype(type_))
         allocation = self.setting.allocations.get(name) or Allocation()
-        tensor = self.tensors[name] = Tensor(name, shape, dtype(type_), role, layout, allocation, fill=fill)
+        tensor = self.tensors[name] = Tensor(
+            name, shape, dtype(type_), role, layout, allocation, fill=fill, is_workspace=name in self.workspaces
+        )
         if tensor.nbytes != allocation.size:
             raise InputError(
                 f"tensors.{name}: {list(shape)} of {tensor.dtype} is {tensor.nbytes:,} B, "

@@ -38,6 +38,8 @@ class Recording:
     """What the body leaves its queues in."""
     highest: list[float]
     """The last Origin that stays inside the tensors."""
+    step: tuple[Template, Origin]
+    """Its last use. Equal steps are one object, so a long stream of them takes little memory."""
 
 
 Recordings = dict[Hashable, Recording]
@@ -107,7 +109,9 @@ class Recorder:
                 elif relocatable and not (self.core_specific and key is not None):
                     known[state, shape] = recording
             else:
-                self.stream.steps.append((recording.template, tuple(origin)))
+                if recording.step[1] != (at := tuple(origin)):
+                    recording.step = recording.template, at
+                self.stream.steps.append(recording.step)
             state = recording.state
             if len(self.stream.steps) > MAX_RECORDED:
                 raise InputError(f"{self.stream.name} has more than {MAX_RECORDED:,} work items; use a larger tile")
@@ -129,7 +133,8 @@ class Recorder:
         body(_anchored(item, anchors))
         self.in_body, self.origin = False, (0,)
         relocatable = self.replayable and not any(anchor.read for anchor in anchors)
-        return Recording(template, self._state(), [0, *(anchor.highest for anchor in anchors)]), relocatable
+        highest = [0, *(anchor.highest for anchor in anchors)]
+        return Recording(template, self._state(), highest, (template, origin)), relocatable
 
     def _state(self) -> Any:
         return self.phase, *(queue.state for queue in self.queues)

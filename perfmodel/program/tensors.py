@@ -53,6 +53,7 @@ class Tensor:
     """In bytes, from the start of the allocation."""
     fill: float | None = None
     """What the host sets an output to before the launch."""
+    is_workspace: bool = False
 
     def __post_init__(self) -> None:
         self.allocation.size = self.allocation.size or self.nbytes

@@ -53,6 +53,10 @@ def _svd_quant(run: Run) -> Iterator[str]:
 
 def _matmul(run: Run) -> Iterator[str]:
     p, architecture = validate(MatmulParams, run.params), run.chip["architecture"]
+    if beyond := list(_beyond_plain(p)):
+        hint = " With params.split_k: 1, tune keeps to those." if beyond == ["split_k"] else ""
+        yield f"// Nothing to paste: lines are written only for plain products, and this has {', '.join(beyond)}.{hint}"
+        return
     if lacking := list(_lacking(p, architecture)):
         yield f"// Nothing to paste: no CATLASS example has this kernel's {', '.join(lacking)}."
         return
@@ -67,6 +71,12 @@ def _matmul(run: Run) -> Iterator[str]:
     yield "// Wherever the example has one of these:"
     yield _scheduler(p.schedule)
     yield _launch(run)
+
+
+def _beyond_plain(p: MatmulParams) -> Iterator[str]:
+    """CATLASS has examples of these, but `matmul` is no port of them, so their times would differ."""
+    has = {"batch": p.batch, "split_k": p.split_k not in (None, 1), "an epilogue": p.has_epilogue}
+    return (name for name, own in (has | {"weight-only quantisation": p.weight_only}).items() if own)
 
 
 def _lacking(p: MatmulParams, architecture: int) -> Iterator[str]:

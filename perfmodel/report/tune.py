@@ -10,7 +10,7 @@ from perfmodel.report.catlass import aliases
 from perfmodel.report.roofline import roofline
 from perfmodel.search.axes import label
 from perfmodel.search.ranking import TIE_NOTE, ranks
-from perfmodel.search.tune import TOLERANCE, Tuning, choices, describe
+from perfmodel.search.tune import Tuning, choices, describe
 from perfmodel.study.results import SCHEMA_VERSION, Run
 
 FILES = ("tune.json", "report.html")
@@ -72,6 +72,8 @@ def _notes(tuning: Tuning) -> list[str]:
         gain = f"The scenario's own tiling is illegal: {tuning.own.reason}"
     elif len(own.broken_rules) > len(tuning.best.broken_rules):
         gain = f"The scenario's own tiling takes {own.task_us:,.2f} us, but it is left out: see the warning."
+    elif not tuning.rivals:
+        gain = "There was nothing to compare: the scenario's own tiling is the only legal candidate. Try other values."
     elif own.task_us == best:
         gain = "No gain: the scenario's own tiling is the best."
     else:
@@ -81,7 +83,8 @@ def _notes(tuning: Tuning) -> list[str]:
         )
     search = f"Simulated {tuning.simulated:,} of {tuning.candidates:,} candidates."
     if discarded := tuning.candidates - tuning.simulated - tuning.unexplored:
-        search += f" By their lower bounds, {discarded:,} cannot beat the best by {TOLERANCE:.1%}."
+        margin = f" by {tuning.tolerance:.1%}" if tuning.tolerance else ""
+        search += f" By their lower bounds, {discarded:,} cannot beat the best{margin}."
     if tuning.unexplored:
         floor = f", none of which can take under {tuning.floor_us:,.2f} us" if tuning.floor_us else ""
         search += f" The budget left {tuning.unexplored:,} less promising ones{floor}; --exhaustive simulates them too."

@@ -31,7 +31,8 @@ def listed(names: Sequence[str], most: int = 4) -> str:
 
 
 def size(run: Run) -> str:
-    if [run.params.get(name) for name in "mnk"] == run.problem:
+    last_sizes = (("n", "k"), ("kv_len", "head_dim"))  # of a product, and of attention
+    if len(run.problem) > 2 and any([run.params.get(name) for name in own] == run.problem[-2:] for own in last_sizes):
         return "x".join(map(str, run.problem))
     return f"{sum(run.problem):,} elements"
 

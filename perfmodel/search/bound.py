@@ -24,13 +24,13 @@ def bound_us(program: Program, chip: Chip) -> float:
 
 
 def work_bound_us(program: Program, chip: Chip, warm: bool) -> float:
-    """For every program that does the same useful MACs as this one, and moves all of its tensors."""
+    """For every program that does the same useful MACs as this one, and moves all of its inputs and outputs."""
     costs = Costs(chip)
     demands = [(work.demand, uses) for work, uses in program.work()]
     cycles = sum(uses * own.macs / (chip.cube.rates[own.cube_type] or 1) for own, uses in demands if own.cube_type)
     sizes: Counter[str] = Counter()
     for tensor in program.tensors.values():
-        sizes[tensor.role] += tensor.dtype.bytes(prod(tensor.shape))
+        sizes[tensor.role] += 0 if tensor.is_workspace else tensor.dtype.bytes(prod(tensor.shape))
     # What L2 does not hold at the start must be read, and what it cannot hold at the end must be written.
     read = max(0, sizes["input"] - chip.l2.capacity) if warm else sizes["input"]
     written = max(0, sizes["output"] - chip.l2.capacity) * min(1, chip.hbm.write_cost)

@@ -1,5 +1,6 @@
 """Finds the candidates that `tune` chooses among."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import redirect_stdout
@@ -70,11 +71,20 @@ def space_of(kernel: Kernel) -> Space:
     for built_in in map(kernels.built_in, kernels.NAMES):
         if built_in.space and issubclass(kernel.params, built_in.params):
             return Space(built_in.space.declaration)  # what the built-in promises of its work need not hold
-    raise InputError(
-        f"tune has no grid for {kernel.name}. Declare one below the kernel, with the values to try:\n"
+    raise nothing_to_search(kernel, "it declares no search space")
+
+
+def nothing_to_search(kernel: Kernel | None, reason: str) -> InputError:
+    assert kernel
+    fields = kernel.params.model_fields
+    name = next((name for name in fields if re.search("tile|block|chunk|buffer|stage|slot", name)), "PARAMETER")
+    return InputError(
+        f"tune has nothing to search: there is no grid for {kernel.name}, since {reason}. "
+        f"List the values to try in the scenario:\n  search: {{params.{name}: [VALUE, VALUE]}}\n"
+        "or declare them below the kernel:\n"
         f"  @{kernel.name}.search\n"
         "  def space(chip, params):\n"
-        '      return {"PARAMETER": [1, 2, 4]}',
+        f'      return {{"{name}": [VALUE, VALUE]}}',
         ("kernel",),
     )
 

@@ -9,7 +9,7 @@ from typing import Any
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.lang import Schedule
 from perfmodel.lang.space import Candidate
-from perfmodel.search.candidates import Offer, listed_in, offer
+from perfmodel.search.candidates import Offer, listed_in, nothing_to_search, offer
 from perfmodel.search.jobs import Answer, Job, simulate
 from perfmodel.search.ranking import soundest
 from perfmodel.search.steering import Steering
@@ -18,6 +18,7 @@ from perfmodel.study.results import Run
 from perfmodel.study.scenario import Scenario
 
 TOLERANCE = 0.005
+SMALL_GRID = 128  # so many candidates, and those that a scenario lists, are searched to the end with no tolerance
 TOP = 10
 BATCH = 8  # fixed, so that the answer does not depend on the number of workers
 # A search ends once it has spent what both of these cost.
@@ -50,6 +51,10 @@ class Tuning:
     """The candidates that the budget left neither discarded nor simulated."""
     floor_us: float
     """No candidate is faster."""
+    tolerance: float = TOLERANCE
+    """By how much a discarded candidate might yet have been faster."""
+    rivals: int = 1
+    """The legal candidates that differ from the scenario's own."""
 
     @property
     def best(self) -> Run:
@@ -61,7 +66,12 @@ def tune(
 ) -> Tuning:
     with workers(jobs) as pool, scenario.located():
         offered = listed_in(scenario) if scenario.settings().search else None
-        return search(Job.of(scenario.case(scenario.name, {})), exhaustive, pool.map, progress, offered)
+        job = Job.of(scenario.case(scenario.name, {}))
+        offered = offered or offer(job.case())
+        tuning = search(job, exhaustive, pool.map, progress, offered)  # first, since a fault of its own says more
+        if not offered.candidates:
+            raise nothing_to_search(job.case().kernel, "its search space is empty for these parameters")
+        return tuning
 
 
 def in_process(task: Solver, jobs: Sequence[Job]) -> Iterable[tuple[int, Answer]]:
@@ -107,6 +117,8 @@ class _Trials:
         self.candidates: list[Candidate] = [{}, *offered.candidates]
         self.answers: dict[int, Answer] = {}
         self.faults: list[str] = []
+        self.exact = offered.jobs is not None or len(offered.candidates) <= SMALL_GRID
+        self.tolerance = 0 if self.exact else TOLERANCE
 
     def run(self, batch: list[int], rival_us: float) -> None:
         wanted = {number: self._job(number) for number in batch}
@@ -135,7 +147,7 @@ class _Trials:
     def rival_us(self) -> float:
         """What a candidate must beat to matter. A run that breaks a rule could lose to any."""
         best = min((run.task_us for run in self.runs().values() if not run.broken_rules), default=inf)
-        return best / (1 + TOLERANCE)
+        return best / (1 + self.tolerance)
 
     def bounds(self) -> dict[int, float]:
         """Of each candidate that has been neither simulated nor found illegal."""
@@ -151,7 +163,7 @@ class _Trials:
 
     def spent(self) -> bool:
         simulated = [run.instructions for run in self.runs().values()]
-        if not simulated:
+        if self.exact or not simulated:
             return False
         mean, recorded = fmean(simulated), sum(answer.status != "illegal" for answer in self.answers.values())
         cost = sum(simulated) + recorded * (_RECORDING + _BOUNDING * mean)
@@ -173,9 +185,11 @@ class _Trials:
         top, changes = zip(*self._fastest(), strict=True)
         illegal = [each.reason for number, each in self.answers.items() if each.status == "illegal" and number != _OWN]
         count, best = len(self.candidates) - len(illegal), top[0].task_us
-        unexplored = sum(bound < best / (1 + TOLERANCE) for bound in bounds)
+        unexplored = sum(bound < best / (1 + self.tolerance) for bound in bounds)
         floor = min([best, *bounds])
-        return Tuning(list(top), changes[0], own, tuned, illegal, count, count - len(bounds), unexplored, floor)
+        counts = count, count - len(bounds), unexplored
+        rivals = len(bounds) + sum(not own.run or _differ(run, own.run, tuned) for run in self.runs().values())
+        return Tuning(list(top), changes[0], own, tuned, illegal, *counts, floor, self.tolerance, rivals)
 
     def _fastest(self) -> list[tuple[Run, Candidate]]:
         """Each with its changes. Among equals the scenario's own tiling stays first, and the rest keep one order."""
@@ -187,6 +201,10 @@ class _Trials:
                 key = repr([value_of(run, each) for each in self.offered.tuned])
                 runs.setdefault(key, (run.model_copy(update={"name": name}) if changes else run, changes))
         return sorted(runs.values(), key=lambda each: (each[0].task_us, bool(each[1]), each[0].name))[:TOP]
+
+
+def _differ(run: Run, other: Run, tuned: Iterable[str]) -> bool:
+    return any(value_of(run, name) != value_of(other, name) for name in tuned)
 
 
 def choices(run: Run, tuned: Iterable[str]) -> dict[str, str]:

@@ -25,11 +25,15 @@ class OutputTile(NamedTuple):
 
 
 def main_output(program: Program) -> Tensor | None:
-    """The output that is stored last, which no workspace is."""
+    """The output that is stored last."""
     for template, _ in (step for stream in program.streams for step in reversed(stream.steps)):
         for instruction in reversed(template.instructions):
-            if isinstance(instruction, Copy) and isinstance(instruction.dst, Region):
-                return instruction.dst.tensor
+            if (
+                isinstance(instruction, Copy)
+                and isinstance(dst := instruction.dst, Region)
+                and not dst.tensor.is_workspace
+            ):
+                return dst.tensor
     return None
 
 

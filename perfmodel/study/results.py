@@ -2,6 +2,7 @@
 
 import json
 import os
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -98,8 +99,9 @@ class Result(_Record):
 
     @property
     def outputs(self) -> dict[str, Any]:
-        """The first run's arrays, by name."""
-        return self.runs[0].outputs if self.runs else {}
+        """The first run's arrays, by name. Of several launches in a row, the last one's."""
+        in_a_row = [*self.runs[:1], *takewhile(lambda run: run.after, self.runs[1:])]
+        return in_a_row[-1].outputs if in_a_row else {}
 
     @property
     def failed(self) -> bool:

@@ -19,6 +19,7 @@ MATMUL = {"m": 32, "n": 32, "k": 96, "l1_tile": [16, 16, 32], "l0_k": 16, "cores
 LARGE_MMADS = {"m": 64, "n": 128, "l1_tile": [64, 64, 32]}
 ELEMENTWISE = {"rows": 2, "cols": 384, "tile_elements": 64, "cores": 2, "ops": "add mul"}
 A2 = {"chip": "ascend910b2"}
+GROUPS = {"group_sizes": [3, 0, 20], "n": 16, "k": 64, "l1_tile": [16, 16, 32], "cores": 1}
 ROWS = {"rows": 5, "cols": 128, "tile": [1, 128], "cores": 1}
 LONG_ROWS = ROWS | {"rows": 2, "tile": [1, 64]}
 ATTENTION = {"heads": 1, "q_len": 20, "kv_len": 40, "head_dim": 16, "block_q": 16, "block_kv": 16, "cores": 1}
@@ -33,6 +34,9 @@ MUTATED = {
     "plain": ("matmul", MATMUL | {"loop": "plain", "stages": 1, "drain_each_tile": True}),
     "refill": ("matmul", MATMUL | LARGE_MMADS | {"loop": "refill", "stages": {"l0c": 2}, "m": 128}),
     "resident A": ("matmul", MATMUL | {"a_resident": True}),
+    "W8A16, split": ("matmul", MATMUL | {"b_dtype": "int8", "split_k": 2, "m": 16}),
+    "groups": ("grouped_matmul", GROUPS | {"epilogue": "add"}),
+    "groups, through GM": ("grouped_matmul", GROUPS | A2 | {"epilogue": "relu", "b_dtype": "int4"}),
     "attention": ("attention", ATTENTION | {"causal": True}),
     "attention, split through GM": ("attention", ATTENTION | A2 | {"q_len": 2, "kv_len": 80, "kv_splits": 2}),
     "rms_norm": ("rms_norm", ROWS | {"add": True}),
@@ -102,6 +106,18 @@ OPTIONS = {
     ],
     "svd_quant": grid({"l1_tile": [64, 64, 128]}, m=[1, 150], n=[70], k=[1, 544, 777], smooth=[True, False])
     + grid(SVD | {"bias": True, "k": 330}, stages=[1, 3], dtype=["bfloat16"], scale_factor_k=[1, 2], smooth=[False]),
+    "grouped_matmul": [
+        shape | form
+        for shape in grid(
+            {"group_sizes": [40, 0, 3], "n": 50, "k": 330, "l1_tile": [32, 32, 64], "cores": 4},
+            chip=CHIPS,
+            split_k=[1, "stream"],
+        )
+        for form in (
+            {"dtype": "int8", "epilogue": "dequant"},
+            {"b_dtype": "int4", "b_layout": "column", "epilogue": "add"},
+        )
+    ],
     "attention": grid(
         {"heads": 2, "kv_heads": 1, "q_len": 70, "kv_len": 300, "head_dim": 40, "causal": True, "cores": 2},
         chip=CHIPS,

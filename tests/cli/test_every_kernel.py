@@ -9,7 +9,13 @@ from perfmodel import kernels
 from perfmodel.cli import app
 from tests.support import run_one
 
-SMALL = {"matmul": {"m": 32, "n": 32, "k": 32}, "copy": {"rows": 64}, "elementwise": {"rows": 8}}
+SMALL = {
+    "matmul": {"m": 32, "n": 32, "k": 32},
+    "grouped_matmul": {"n": 32, "k": 32},
+    "attention": {"q_len": 16},
+    "copy": {"rows": 64},
+    "elementwise": {"rows": 8},
+}
 
 
 @pytest.mark.parametrize("name", kernels.NAMES)

@@ -64,7 +64,7 @@ def test_a_fast_rule_breaker_discards_nothing(waiter):
 
 @pytest.mark.parametrize(("few", "floor_us", "unexplored"), [(200, 0.05, 1), (0, 0, 24)])
 def test_the_floor_holds_for_what_the_budget_left(waiter, monkeypatch, few, floor_us, unexplored):
-    for name, value in {"BUDGET_SIMULATIONS": 1, "BUDGET_INSTRUCTIONS": 1, "FEW_LEFT": few}.items():
+    for name, value in {"BUDGET_SIMULATIONS": 1, "BUDGET_INSTRUCTIONS": 1, "FEW_LEFT": few, "SMALL_GRID": 0}.items():
         monkeypatch.setattr(tune, name, value)
     tuning = tune.search(waiter("return {'cycles': [*range(100, 130), 50]}"))
     assert (tuning.best.cycles, tuning.floor_us, tuning.unexplored) == (100, pytest.approx(floor_us), unexplored)

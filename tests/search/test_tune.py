@@ -79,6 +79,7 @@ class TestAgainstExhaustive:
         assert [run.task_us for run in found.top] == sorted(run.task_us for run in found.top) and not found.unexplored
 
     def test_a_spent_budget_is_reported_with_a_true_floor(self, small, monkeypatch):
+        monkeypatch.setattr(tune, "SMALL_GRID", 0)
         monkeypatch.setattr(tune, "BUDGET_SIMULATIONS", 1)
         monkeypatch.setattr(tune, "BUDGET_INSTRUCTIONS", 1)
         found = tune.search(small[0])

@@ -38,8 +38,9 @@ def attention(launch: pl.Launch, p: AttentionParams) -> None:
             aiv.open(aic.p.slots)
         for steps in pipeline(work[cube.index], blocks, pl.Span(cube.index, 1), partial(locate, cube, t, problem)):
             cube.each(steps, key="step")(aic.step)
+            own = [step.for_vectors() for step in steps]
             for which, aiv in enumerate(aivs):
-                aiv.core.each(steps, key=which)(aiv.step)
+                aiv.core.each(own, key=which)(aiv.step)
         aic.close()
         for aiv in aivs:
             aiv.close()

@@ -34,6 +34,7 @@ class Block(NamedTuple):
     keys: tuple[pl.Span, ...]
     """As rows of K, in runs."""
     height: int
+    width: int
     first: bool = False
     last: bool = False
     seen: int | None = None
@@ -42,26 +43,29 @@ class Block(NamedTuple):
     """Only a task's first and last blocks need them."""
     split: pl.Span | None = None
 
-    @property
-    def width(self) -> int:
-        return sum(map(len, self.keys))
-
     def parts(self, count: int) -> list["Block"]:
         if count == 1:
             return [self]
-        return [self._replace(keys=(keys,)) for keys in self.keys[0].tiles(self.width // count)]
+        width = self.width // count
+        runs = [(run,) for run in self.keys[0].tiles(width)] if self.keys else [()] * count
+        return [self._replace(keys=keys, width=width) for keys in runs]
 
 
 class Step(NamedTuple):
-    """Q K' and the softmax of one block, then P V and the update of an earlier one. Or `count` of each, in a row."""
+    """Q K' and the softmax of one block, then P V and the update of an earlier one. Or `length` of each, in a row."""
 
     core: pl.Span
     lead: Block | None
     trail: Block | None
-    count_: int = 1
+    length: int = 1
 
     def pairs(self) -> Iterator[tuple[Block | None, Block | None]]:
-        return zip(*(each.parts(self.count_) if each else [None] for each in (self.lead, self.trail)), strict=True)
+        return zip(*(each.parts(self.length) if each else [None] for each in (self.lead, self.trail)), strict=True)
+
+    def for_vectors(self) -> "Step":
+        """They never touch K or V, so most of their steps are equal."""
+        lead, trail = (each and Block((), *each[1:]) for each in (self.lead, self.trail))
+        return Step(self.core, lead, trail, self.length)
 
 
 Locate = Callable[[Task], Callable[[pl.Span], tuple[pl.Span, ...]]]
@@ -137,4 +141,6 @@ def _block(task: Task, keys: pl.Span, rows_of: Callable[[pl.Span], tuple[pl.Span
     first, last = keys.start == task.keys.start, keys.stop == task.keys.stop
     seen = task.seen - keys.start if task.seen < keys.stop else None
     split = pl.Span(task.split, 1) if last and task.splits > 1 else None
-    return Block(rows_of(keys), task.rows.size, first, last, seen, task.rows if first or last else None, split)
+    return Block(
+        rows_of(keys), task.rows.size, keys.size, first, last, seen, task.rows if first or last else None, split
+    )

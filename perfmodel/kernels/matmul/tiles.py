@@ -34,7 +34,7 @@ def work_of(p: ProductParams, chip: pl.Chip) -> CubeWork:
         p.k,
         p.dtype,
         min(p.cores or chip.cube_cores, pl.MAX_BLOCKS),
-        across=(p.a_layout == "column", p.b_layout == "row"),
+        layouts=(p.a_layout, p.b_layout),
         weight_type=p.b_dtype if p.weight_only else None,
         has_epilogue=p.has_epilogue,
         split=fixed,
@@ -42,13 +42,15 @@ def work_of(p: ProductParams, chip: pl.Chip) -> CubeWork:
 
 
 def chosen(p: ProductParams, chip: pl.Chip) -> dict[str, Any]:
+    l0_k = p.l0_k
     if p.tiling == "auto" and not p.l1_tile:
         tile, split, stages = _fitted(p, chip)
+        l0_k = l0_k or work_of(p, chip).step((*tile[:2], min(tile[2], p.l1_kb or tile[2])), stages)
     else:
         tile, split, stages = p.l1_tile or _upstream(p, chip), p.split_k or 1, p.stages
     if isinstance(split, int):
         split = min(split, tiling.most_splits(p.k, p.dtype))
-    return {"l1_tile": tile, "split_k": split, "stages": stages}
+    return {"l1_tile": tile, "l0_k": l0_k, "split_k": split, "stages": stages}
 
 
 def l1_bytes(p: ProductParams, stages: Stages, tile: tuple[int, int, int], depth_b: int) -> tuple[int, int]:

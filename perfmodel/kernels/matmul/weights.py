@@ -13,16 +13,23 @@ from perfmodel.kernels.matmul.params import ProductParams
 from perfmodel.kernels.matmul.pieces import Piece
 from perfmodel.kernels.matmul.stack import Place, Stack
 from perfmodel.kernels.matmul.tensors import Tensors
-from perfmodel.kernels.scaled import Step
+from perfmodel.kernels.scaled import Step, has_registers
 from perfmodel.kernels.tiling import FRACTAL
 
 CHUNK = 16384  # the elements of one call, where no epilogue needs room too
 
 
+class _Path(Path):
+    @property
+    def in_passes(self) -> bool:
+        """A matmul for the 950 would not take the overload without offsets, which still works in passes."""
+        return not has_registers(self.chip)
+
+
 def path_of(p: ProductParams, chip: pl.Chip) -> Path:
     assert p.b_dtype
     sizes = {"k": p.k, "n": p.n, "group_size": p.group_size, "transposed": p.b_layout == "column"}
-    return Path(AntiquantParams(src=p.b_dtype, dst=p.dtype, scale_dtype=p.dtype, offset=p.offset, **sizes), chip)
+    return _Path(AntiquantParams(src=p.b_dtype, dst=p.dtype, scale_dtype=p.dtype, offset=p.offset, **sizes), chip)
 
 
 class Weights(NamedTuple):

@@ -35,7 +35,6 @@ class _Item(NamedTuple):
 def record(launch: pl.Launch, p: RowParams, steps: Sequence[Step]) -> None:
     operands, shape = _loaded(steps) + _stored(steps), p.shape
     wide = max(pl.mx.PAIR if each.tensor.dtype.mx else pl.ceil_div(8, each.tensor.dtype.bits) for each in operands)
-    launch.problem = p.rows, p.cols
     plan = vector_common.plan(
         launch,
         p,
