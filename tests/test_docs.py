@@ -33,7 +33,7 @@ from perfmodel.search import sweep, tune
 from perfmodel.study.scenario import Scenario
 from tests.support import ROOT
 
-LARGEST = {"m": 64, "n": 256, "k": 512, "s": 256, "rows": 256, "count": 2**17}
+LARGEST = {"m": 64, "n": 256, "k": 512, "s": 256, "rows": 256, "count": 2**17, "q_len": 32, "heads": 8, "batch": 1}
 VALUES_AN_AXIS = 2
 TILINGS = 2
 ROWS_A_CHIP = 2

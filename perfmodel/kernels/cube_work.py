@@ -17,7 +17,6 @@ from perfmodel.numerics.layouts import BLOCK_BYTES, c0
 
 SIDES = (16, 32, 48, 64, 80, 96, 128, 160, 192, 224, 256, 320, 384, 512)
 _LEAST_SPLIT = 1024  # the bytes of k in a part, below which none is offered
-WAIT = 1.2
 _DOUBLE = Stages()
 
 Shape = tuple[int, int]
@@ -123,7 +122,7 @@ class CubeWork:
             bool(in_step)
             * k
             / max(depth, 8 * chip.l2.sector / self.type.bits)
-            * WAIT
+            * 1.2
             * chip.hbm.latency
             * chip.clock
             / 1e9
@@ -167,14 +166,19 @@ class CubeWork:
     def _load(self, side: int, size: int, depth: int, readers: float) -> tuple[float, float]:
         """A strip's cycles on MTE2, and its bytes from L2. Of the tiles that read it, the first misses."""
         l2, path, type_ = self.chip.l2, self.chip.paths.gm_to_l1, (side and self.weight_type) or self.type
-        rows, columns = (depth, size) if side else (size, depth)
-        count, length = {
-            "row": (rows, type_.bytes(columns)),
-            "column": (columns, type_.bytes(rows)),
-            "nz": (pl.ceil_div(type_.bytes(columns), BLOCK_BYTES), pl.round_up(rows, FRACTAL) * BLOCK_BYTES),
+        (rows, columns), (height, width) = (
+            ((depth, size), (self.k, self.n)) if side else ((size, depth), (self.m, self.k))
+        )
+        count, length, pitch = {
+            "row": (rows, type_.bytes(columns), type_.bytes(width)),
+            "column": (columns, type_.bytes(rows), type_.bytes(height)),
+            "nz": (pl.ceil_div(type_.bytes(columns), BLOCK_BYTES), pl.round_up(rows, FRACTAL) * BLOCK_BYTES, 0),
         }[self.layouts[side]]
-        moved = count * (pl.round_up(length, l2.request) + (length % l2.request and l2.request // 2))
-        requests = moved / max(l2.request, gcd(length, l2.line))
+        if length == pitch:
+            count, length, pitch = 1, pl.round_up(count * length, l2.line), 0
+        unit = gcd(length, pitch, l2.line)
+        moved = count * (pl.round_up(length, l2.request) + (unit < l2.request) * l2.request // 2)
+        requests = moved / max(l2.request, unit)
         cycles = (
             max(moved / path.rate, requests * path.request_time) + requests * path.miss_time * self._slowing / readers
         )

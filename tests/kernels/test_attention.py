@@ -118,11 +118,11 @@ def test_the_time_is_near_the_librarys(chip, measured_us):
 def test_stretches_of_blocks_are_the_same_instructions_in_fewer_steps(chip, monkeypatch):
     sizes = {"heads": 2, "q_len": 16, "kv_len": 16 * 30, "head_dim": 16, "block_kv": 16, "causal": True, "cores": 1}
     singly = run_on("attention", chip, {}, **sizes)
-    steps = len(record(attention, chip, **sizes).program.streams[0].steps)
     monkeypatch.setattr(tasks, "_MANY_BLOCKS", 0)
     stretched = run_on("attention", chip, {}, **sizes)
     assert (stretched.cycles, stretched.outputs["o"].tobytes()) == (singly.cycles, singly.outputs["o"].tobytes())
-    assert len(record(attention, chip, **sizes).program.streams[0].steps) == steps - 2 * 11
+    # Each head has a stretch of 12 and 18 single blocks. Two blocks drain, and a step opens and one closes.
+    assert len(record(attention, chip, **sizes).program.streams[0].steps) == 2 * (1 + 18) + 2 + 2
 
 
 @pytest.mark.parametrize(

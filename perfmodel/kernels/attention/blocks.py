@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice
 from typing import Any
 
 import perfmodel.lang as pl
@@ -16,7 +16,7 @@ CHUNK = 8192  # the elements that an AIV works on at once
 HEIGHTS = (128, 64, 256, 96, 32, 16)
 WIDTHS = (128, 256, 512, 64, 1024)
 SPLITS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
-LOOKAHEADS = (2, 1, 3)
+LOOKAHEADS = (2, 3, 1)
 _FEWEST_KEYS = 256  # that repay a split
 
 
@@ -126,14 +126,22 @@ def choose(problem: Problem, chip: pl.Chip) -> Blocks:
         raise refuse("cores", f"the barrier before the merge cannot wait for more than {chip.cube_cores} cores")
     lookahead = LOOKAHEADS[0] if p.lookahead is None else p.lookahead
     heights = [p.block_q] if p.block_q else _clipped((128, 64, 32, 16), problem.group * p.q_len)
-    for height, narrowing in product(heights, (1, 2, 4)):
+    options = []
+    for height in heights:
         splits = p.kv_splits or (_splits(problem, height, cores) if cores <= chip.cube_cores else 1)
-        widest = min(512, max(128, 128 * 128 // height)) if links.on_chip(chip) else 512
-        (width,) = _clipped((max(128, widest // narrowing),), pl.ceil_div(max(problem.lengths), splits))
-        blocks = Blocks(height, p.block_kv or width // SIDE * SIDE or width, splits, lookahead, problem, chip)
-        if blocks.fits:
-            break
-    return blocks
+        widest = 256 if links.on_chip(chip) and height > 32 else 512
+        widths = [p.block_kv] if p.block_kv else _widths((widest, 256, 128, 64), problem, splits)
+        sizes = [Blocks(height, width, splits, lookahead, problem, chip) for width in widths]
+        options.append(next((each for each in sizes if each.fits), sizes[-1]))
+    # With none that fits, the allocator will say why.
+    fitting = [each for each in options if each.fits] or options[-1:]
+    return min(fitting, key=lambda each: _busiest(problem, each.block_q, each.kv_splits, cores))
+
+
+def _widths(sizes: tuple[int, ...], problem: Problem, splits: int) -> list[int]:
+    """Every split has a whole block."""
+    keys = pl.ceil_div(max(problem.lengths), splits)
+    return _clipped(sizes, keys if splits == 1 else keys // SIDE * SIDE or max(1, keys // FRACTAL * FRACTAL))
 
 
 def _clipped(sizes: tuple[int, ...], most: int) -> list[int]:
@@ -145,14 +153,15 @@ def _tasks(problem: Problem, block_q: int) -> int:
     return p.batch * problem.kv_heads * pl.ceil_div(problem.group, together) * pl.ceil_div(p.q_len, block_q)
 
 
+def _busiest(problem: Problem, block_q: int, splits: int, cores: int) -> float:
+    """The scores of the busiest core, with some more keys for each task's fill and more rows for each key's loads."""
+    keys = max(problem.lengths) / splits + SIDE + (splits > 1) * _FEWEST_KEYS
+    return pl.ceil_div(_tasks(problem, block_q) * splits, cores) * keys * (block_q + 64)
+
+
 def _splits(problem: Problem, block_q: int, cores: int) -> int:
-    """The count with which the busiest core has the fewest keys, counting some more for each task."""
-    tasks, keys = _tasks(problem, block_q), max(problem.lengths)
-
-    def busiest(splits: int) -> float:
-        return pl.ceil_div(tasks * splits, cores) * (keys / splits + (splits > 1) * _FEWEST_KEYS)
-
-    return min(range(1, SPLITS[-1] + 1), key=busiest) if tasks < 2 * cores else 1
+    most = SPLITS[-1] if _tasks(problem, block_q) < 2 * cores else 1
+    return min(range(1, most + 1), key=lambda splits: _busiest(problem, block_q, splits, cores))
 
 
 def space(chip: pl.Chip, p: AttentionParams) -> Iterator[dict[str, Any]]:
@@ -163,6 +172,7 @@ def space(chip: pl.Chip, p: AttentionParams) -> Iterator[dict[str, Any]]:
         tasks = _tasks(problem, height)
         useful = (each for each in SPLITS if each == 1 or (tasks * each <= 4 * cores and keys >= SIDE * each))
         for splits in dict.fromkeys((_splits(problem, height, cores), *useful)):
-            for width, lookahead in product(_clipped((own.block_kv, *WIDTHS), pl.ceil_div(keys, splits)), LOOKAHEADS):
-                if Blocks(height, width, splits, lookahead, problem, chip).fits:
+            for width in _widths((own.block_kv, *WIDTHS), problem, splits):
+                fitting = (each for each in LOOKAHEADS if Blocks(height, width, splits, each, problem, chip).fits)
+                for lookahead in islice(fitting, 2):
                     yield {"block_q": height, "block_kv": width, "kv_splits": splits, "lookahead": lookahead}

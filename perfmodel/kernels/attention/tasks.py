@@ -123,8 +123,11 @@ def pipeline(tasks: list[Task], blocks: Blocks, core: pl.Span, locate: Locate) -
             steady = long and number > blocks.lookahead and (done + number) % _STRETCHES[-1] == 0
             length = next((each for each in _STRETCHES if steady and number + each <= plain), 1)
             if length == 1:
-                waiting.append(_block(task, task.keys.part(number * width, width), rows_of))
-                steps.append(Step(core, waiting[-1], waiting.popleft()))
+                block = _block(task, task.keys.part(number * width, width), rows_of)
+                waiting.append(block._replace(seen=None))
+                # Apart, the two have fewer shapes to record. Together they are fewer steps to keep.
+                pairs = [(block, waiting.popleft())] if long else [(block, None), (None, waiting.popleft())]
+                steps += [Step(core, *pair) for pair in pairs if any(pair)]
             else:
                 lead, trail = (task.keys.part((number - lag) * width, length * width) for lag in (0, blocks.lookahead))
                 steps.append(Step(core, _block(task, lead, rows_of), _block(task, trail, rows_of), length))

@@ -61,7 +61,7 @@ def cautions(p: ProductParams, chip: pl.Chip) -> Iterator[tuple[str, str | None]
         rule = f"on {chip.name} it needs M and N in multiples of {unit} for {p.dtype}"
         yield f"CATLASS does not build the tile {list(tile)}: {rule}", "tile alignment"
     from_a_result = None not in (p.l0_k, p.unit_flag, p.cores)  # which has `auto` beside all that it chose
-    if p.tiling == "auto" and "tiling" in p.model_fields_set and tile and not from_a_result:
+    if p.tiling == "auto" != type(p).model_fields["tiling"].default and tile and not from_a_result:
         yield f"tiling: auto has no effect, since l1_tile is given as {list(tile)}", None
     if p.a_resident and p.stages.l1a > 2:
         yield f"the {p.stages.l1a} L1 stages of A have no effect, since a_resident keeps one panel", None

@@ -18,5 +18,5 @@ def product_space(kernel: pl.Kernel, one_row: dict[str, Any], chip: pl.Chip, p: 
         partial(kernel.attempt, chip, p, **one_row, n=1, k=p.k if p.a_resident else 1, cores=1, split_k=1),
         [] if p.preload_next_tile and chip.architecture == ATLAS_A2 else stages,
         aswt=p.dtype.mx and not p.counts[1],  # for plain types, only a kernel that stores through UB has it
-        resets=resets(p, "l1_kb") | ({"tiling": "upstream"} if "tiling" in p.model_fields_set else {}),
+        resets=resets(p, "tiling", "l1_kb"),
     )
