@@ -150,8 +150,8 @@ def _cube_tiles(params: Mapping[str, Any], balance: Balance) -> Iterator[_Draft]
         yield tiled("Narrower tiles that fill the idle cores, against load imbalance", (IMBALANCE,), *fitted)
         if params.get("split_k") == 1:
             count = balance.cores // max(1, balance.last_round) if balance.rounds == 1 else 1
-            ways = [{"split_k": count if count > 1 else "stream"}]
-            yield "A split of k among the idle cores, against load imbalance", ways, (IMBALANCE,)
+            text = "A split of k among the idle cores, against load imbalance"
+            yield text, [{"split_k": count if count > 1 else "stream"}], (IMBALANCE,)
     if min(height, width) > FRACTAL:
         halved = (height // 2, width, k) if height >= width else (height, width // 2, k)
         yield tiled("Tiles of half the size", (IMBALANCE, BUFFER), halved)

@@ -16,8 +16,12 @@ from perfmodel.kernels.tiling import FRACTAL, Stages, k_unit, most_splits, side_
 from perfmodel.numerics.layouts import BLOCK_BYTES, c0
 
 SIDES = (16, 32, 48, 64, 80, 96, 128, 160, 192, 224, 256, 320, 384, 512)
-_LEAST_SPLIT = 1024  # the bytes of k in a part, below which none is offered
-_DOUBLE = Stages()
+MAX_SPLITS = 64
+_LEAST_PART = 1024  # of a split k, in bytes
+_STREAMED_ROUNDS = 8  # past these the last one matters little
+_EPILOGUE_RATE, _CONVERSION_RATE = 16, 32  # elements a cycle, of an AI core and of an AIV
+_REDUCE_RATE = 64  # bytes a cycle, of an AI core
+_DOUBLE, _TWO_ACCUMULATORS = Stages(), Stages(l0c=2)
 
 Shape = tuple[int, int]
 Split = int | Literal["stream"]
@@ -61,22 +65,21 @@ class CubeWork:
         """Beside none: as many as fill the idle cores, half as many, and stream-K for a last round that is not full."""
         if self.split:
             return [self.split]
-        tiles, most = self.tiles(shape), min(64, self.type.bytes(self.k) // _LEAST_SPLIT)
-        counts = {min(most, self.cores // tiles // fewer) for fewer in (1, 2)}
-        streams = most > 1 and self.cores < 2 * tiles < 16 * self.cores and tiles % self.cores
-        return [1, *sorted(count for count in counts if count > 1), *(["stream"] if streams else [])]  # type: ignore[list-item]
+        tiles, most = self.tiles(shape), min(MAX_SPLITS, self.type.bytes(self.k) // _LEAST_PART)
+        counts = {max(1, min(most, self.cores // tiles // fewer)) for fewer in (1, 2)}
+        splits: list[Split] = [*sorted({1, *counts})]
+        streams = most > 1 and self.cores / 2 < tiles < _STREAMED_ROUNDS * self.cores and tiles % self.cores
+        return [*splits, "stream"] if streams else splits
 
     def ranked(self, shapes: Iterable[Shape]) -> list[tuple[Shape, Split]]:
-        """The most promising first, each with the deepest strips that fit twice."""
+        """The most promising first, each with the deepest strips that fit twice or with a quarter of those."""
 
         def promise(option: tuple[Shape, Split]) -> float:
-            shape, split = option
-            room = min(
-                self.chip.memories.l1 // self.type.bytes(2 * sum(shape)), 2**17 // self.type.bytes(sum(shape)) * 2
-            )
-            depth = max(k_unit(self.type), 2 ** (room.bit_length() - 1))
-            stages = Stages(l0c=2) if 8 * shape[0] * shape[1] <= self.chip.memories.l0c else _DOUBLE
-            return min(self.cycles((*shape, own), split, stages) for own in (depth, max(k_unit(self.type), depth // 4)))
+            (m, n), split = option
+            deepest = 2 ** (self.chip.memories.l1 // self.type.bytes(2 * (m + n))).bit_length() // 2
+            stages = _TWO_ACCUMULATORS if 8 * m * n <= self.chip.memories.l0c else _DOUBLE
+            depths = (max(k_unit(self.type), depth) for depth in (deepest, deepest // 4))
+            return min(self.cycles((m, n, depth), split, stages) for depth in depths)
 
         return sorted(((shape, split) for shape in shapes for split in self.splits(shape)), key=promise)
 
@@ -86,60 +89,55 @@ class CubeWork:
         return deepest if deepest == tile[2] else max(k_unit(self.type), 2 ** (deepest.bit_length() - 1))
 
     def cycles(self, tile: tuple[int, int, int], split: Split, stages: Stages) -> float:
-        """The longest of the busiest core's work, L2's and HBM's, with the fill and the drain."""
-        chip, tiles = self.chip, self.tiles(tile[:2])
-        rows, columns = min(self.m, tile[0]), min(self.n, tile[1])
-        count = min(split, most_splits(self.k, self.type)) if isinstance(split, int) else 1
-        unit = split_unit(self.k, self.type, count)
-        k = min(self.k, pl.round_up(pl.ceil_div(self.k, count), unit))
-        rounds, tail = divmod(tiles * count, self.cores)
-        last = tail and (
-            tail / self.cores if split == "stream" else 1 / (self.cores // tail) if self.splits_tail else 1
-        )
+        """A soft maximum of the busiest core's work, L2's and HBM's, with the fill and the drain."""
+        chip, tiles, rows, columns = self.chip, self.tiles(tile[:2]), min(self.m, tile[0]), min(self.n, tile[1])
+        parts = min(split, most_splits(self.k, self.type)) if isinstance(split, int) else 1
+        k = min(self.k, pl.round_up(pl.ceil_div(self.k, parts), split_unit(self.k, self.type, parts)))
         filled = self._elements / (tiles * pl.round_up(rows, FRACTAL) * pl.round_up(columns, FRACTAL))
-        turns = min(1, rounds + last) + max(0, rounds + last - 1) * filled
+        depth, across = min(tile[2], k), pl.ceil_div(self.n, columns)
 
-        depth = min(tile[2], k)
-        shares = pl.ceil_div(self.n, columns), tiles / pl.ceil_div(self.n, columns) / sum(self.heights.values())
-        (load_a, l2_a), (load_b, l2_b) = (
-            self._load(side, size, depth, shares[side]) for side, size in enumerate((rows, columns))
-        )
+        load_a, bytes_a = self._load(0, rows, depth, across)
+        load_b, bytes_b = self._load(1, columns, depth, tiles / across / sum(self.heights.values()))
         load, compute = load_a + load_b, self._multiply(tile, rows, columns, depth, stages)
-        latency = chip.paths.gm_to_l1.latency + self._slowing * chip.hbm.latency * chip.clock / 1e9
-        strip = max(load, compute, self._convert(columns, depth), (latency + load + compute) / stages.l1a)
-        main = k / depth * strip
+        latency = chip.paths.gm_to_l1.latency + self._slowing * self._from_ns(chip.hbm.latency)
+        main = k / depth * max(load, compute, self._convert(columns, depth), (latency + load + compute) / stages.l1a)
 
-        wide = split != 1 or self.has_epilogue
-        stored = rows * columns * (4 if wide else 2)
+        for_vectors = split != 1 or self.has_epilogue
+        stored = rows * columns * (4 if for_vectors else 2)
         store = stored / chip.paths.l0c_to_gm.rate
-        finish = self.has_epilogue * rows * columns / 16
+        finish = self.has_epilogue * rows * columns / _EPILOGUE_RATE
         hidden = main if stages.l0c > 1 else 0 if self.type.is_integer or self.has_epilogue else compute / 2
-        turn = max(main + max(0, store - hidden), finish)
-        l2 = tiles * filled * (self.k / depth * (l2_a + l2_b) + count * stored * (1 + wide))
-        # Cores that keep in step all wait for each strip of A that one of them is fetching, and HBM idles.
-        in_step = shares[0] > 1 and (rounds or split != "stream")
-        waits = (
-            bool(in_step)
-            * k
-            / max(depth, 8 * chip.l2.sector / self.type.bits)
-            * 1.2
-            * chip.hbm.latency
-            * chip.clock
-            / 1e9
+        busiest = self._turns(tiles * parts, split, filled) * max(main + max(0, store - hidden), finish)
+        busiest += self._from_ns(chip.launch.per_core) * (
+            self.cores if split == "stream" else min(self.cores, tiles * parts)
         )
-        roofs = turns * turn, l2 * chip.clock / chip.l2.bandwidth, self._hbm + waits
+
+        moved = tiles * filled * (self.k / depth * (bytes_a + bytes_b) + parts * stored * (1 + for_vectors))
+        # Cores that keep in step all wait for each strip of A that one of them is fetching, while HBM idles.
+        in_step = across > 1 and (tiles >= self.cores or split != "stream")
+        waits = in_step * k / max(depth, 8 * chip.l2.sector / self.type.bits)
+        roofs = busiest, moved * chip.clock / chip.l2.bandwidth, self._hbm + waits * self._from_ns(chip.hbm.latency)
+
         ends = latency + min(load, compute) + min(store, hidden) + finish
         if split != 1:
-            parts = (tiles * count if count > 1 else self.cores + tail) * stored / self.cores
-            ends += 2 * chip.sync.all_cores_latency + 1000 + parts / 64
-        start = (
-            min(self.cores, tiles * count if split != "stream" else self.cores)
-            * chip.launch.per_core
-            * chip.clock
-            / 1e9
-        )
-        roofs = roofs[0] + start, *roofs[1:]
+            pieces = tiles * parts if parts > 1 else self.cores + tiles % self.cores
+            ends += 4 * chip.sync.all_cores_latency + pieces * stored / self.cores / _REDUCE_RATE
         return float(sum(roof**6 for roof in roofs) ** (1 / 6) + ends)
+
+    def _turns(self, pieces: int, split: Split, filled: float) -> float:
+        """The busiest core's, of which the first is a whole tile and the rest are as `filled` as the mean."""
+        rounds, tail = divmod(pieces, self.cores)
+        last = (
+            tail / self.cores
+            if split == "stream"
+            else 1 / (self.cores // tail)
+            if tail and self.splits_tail
+            else bool(tail)
+        )
+        return min(1, rounds + last) + max(0, rounds + last - 1) * filled
+
+    def _from_ns(self, nanoseconds: float) -> float:
+        return nanoseconds * self.chip.clock / 1e9
 
     @cached_property
     def _elements(self) -> int:
@@ -203,4 +201,4 @@ class CubeWork:
         if not self.weight_type:
             return 0
         rows, length = (depth, columns) if self.layouts[1] == "row" else (columns, depth)
-        return rows * pl.round_up(length, 128) / 32 / self.chip.vector_cores_per_cube + 200
+        return rows * pl.round_up(length, 128) / _CONVERSION_RATE / self.chip.vector_cores_per_cube + 200

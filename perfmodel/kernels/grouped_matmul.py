@@ -1,11 +1,11 @@
 """GroupedMatmul: each run of X's rows has its own weight, as the tokens of an expert do."""
 
-from functools import partial
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
 import perfmodel.lang as pl
+from perfmodel.kernels.layer import stacked_width
 from perfmodel.kernels.matmul.params import MAX_MATRICES, ProductParams
 from perfmodel.kernels.matmul.program import record
 from perfmodel.kernels.matmul.space import product_space
@@ -19,16 +19,14 @@ class _Sizes(pl.Params):
 
 class GroupedParams(ProductParams, _Sizes):
     names: ClassVar[tuple[str, str, str]] = "x", "w", "y"
+    one_row: ClassVar[dict[str, Any]] = {"group_sizes": [1]}
     tiling: Literal["upstream", "auto"] = "auto"
     """Fitted to the shape, or upstream's tile for the chip and type."""
 
     @classmethod
     def implied_by(cls, data: pl.Data) -> dict[str, Any]:
-        sizes = data.sizes("x", "rows", "k")
-        weight = data.sizes("w", "groups", "first", "second")  # either may be k, by its layout
-        others = [size for name, size in weight.items() if name != "groups" and size != sizes.get("k")]
-        both = {"k": sizes["k"], "n": others[0] if others else sizes["k"]} if sizes and weight else {}
-        return super().implied_by(data) | both
+        k = data.sizes("x", "rows", "k").get("k")
+        return super().implied_by(data) | ({"k": k} if k else {}) | stacked_width(data, "w", k)
 
     @property
     def heights(self) -> tuple[int, ...]:
@@ -48,5 +46,4 @@ def grouped_matmul(launch: pl.Launch, p: GroupedParams) -> None:
     record(launch, p)
 
 
-# An empty group's weight is never read.
-grouped_matmul.search(partial(product_space, grouped_matmul, {"group_sizes": [1]}))
+grouped_matmul.search(product_space)  # its work is not fixed, since an empty group's weight is never read

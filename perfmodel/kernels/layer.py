@@ -23,6 +23,12 @@ def sizes_of(data: pl.Data) -> dict[str, Any]:
     return implied
 
 
+def stacked_width(data: pl.Data, name: str, k: int | None) -> dict[str, int]:
+    """The n of a stack of weights, which are [k, n] or [n, k] by their layout."""
+    sizes = data.sizes(name, "count", "first", "second")
+    return {"n": sizes["second" if sizes["first"] == k else "first"]} if k and sizes else {}
+
+
 def given_bias(data: pl.Data, n: int, wanted: bool) -> pl.Array | None:
     if data.bias and not wanted:
         raise pl.InputError("data.bias has no effect with params.bias: false", ("data", "bias"))

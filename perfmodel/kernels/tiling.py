@@ -3,14 +3,7 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    SerializerFunctionWrapHandler,
-    TypeAdapter,
-    model_serializer,
-    model_validator,
-)
+from pydantic import BeforeValidator, SerializerFunctionWrapHandler, TypeAdapter, model_serializer, model_validator
 
 import perfmodel.lang as pl
 from perfmodel.numerics.layouts import FRACTAL_ROWS, c0
@@ -24,13 +17,16 @@ _LINE = 512  # bytes
 
 def _listed(given: Any) -> Any:
     """`3, 0, 5` stands for a list, and so does one number."""
-    if isinstance(given, str):
-        return re.split(r"\s*[,\s]\s*", given.strip(" ()[]"))
-    return [given] if isinstance(given, int) else given.tolist() if hasattr(given, "tolist") else given
+    given = given.tolist() if hasattr(given, "tolist") else given
+    if isinstance(given, str | int):
+        given = re.split(r"\s*[,\s]\s*", str(given).strip(" ()[]"))
+    if not isinstance(given, list | tuple | range) or not given:
+        raise ValueError(f"expected a list of one or more numbers, got {given!r:.60}")
+    return given
 
 
-SizeList = Annotated[tuple[pl.Size, ...], Field(min_length=1), BeforeValidator(_listed)]
-CountList = Annotated[tuple[pl.Count, ...], Field(min_length=1), BeforeValidator(_listed)]
+SizeList = Annotated[tuple[pl.Size, ...], BeforeValidator(_listed)]
+CountList = Annotated[tuple[pl.Count, ...], BeforeValidator(_listed)]
 
 
 class Stages(pl.Params):

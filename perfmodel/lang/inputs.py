@@ -12,6 +12,8 @@ from perfmodel.numerics import mx
 from perfmodel.numerics.dtypes import Array, e8m0
 from perfmodel.program.tensors import Tensor
 
+UNQUANTISED = "{}_unquantised"
+
 
 class Inputs:
     """It calls the kernel's function once, so the values that steer a recording are those of the run."""
@@ -28,14 +30,18 @@ class Inputs:
         self.made = authors.call(where, partial(make, data)) if make else {}
         if not isinstance(self.made, Mapping):
             raise KernelFault(f"{where}: the function must return a dict of arrays by name, not {self.made!r:.40}")
-        self.quantised = _quantised({name: each for name, each in tensors.items() if each.given}, data, warn)
+        wanted = {name: each for name, each in tensors.items() if each.given and not self._quantised_by_kernel(name)}
+        self.quantised = _quantised(wanted, data, warn)
+
+    def _quantised_by_kernel(self, name: str) -> bool:
+        """Its codes then take the place of any file."""
+        return name in self.made and UNQUANTISED.format(name) in self.made
 
     def of(self, tensor: Tensor) -> Array:
         name, data = tensor.name, self.data
         if name in self.quantised:
             return self.quantised[name]
-        quantised = name in self.made and f"{name}_unquantised" in self.made  # by the kernel, from any file
-        held, source = (None, None) if quantised else (data.given(tensor), data.saved(tensor))
+        held, source = (None, None) if self._quantised_by_kernel(name) else (data.given(tensor), data.saved(tensor))
         if held is None and name in self.made:
             held = source = array_for(tensor, self.made[name], self.make)
             if source.dtype != tensor.dtype.numpy:
@@ -64,7 +70,9 @@ def _quantised(wanted: Mapping[str, Tensor], data: Data, warn: Callable[[str], N
             continue
         (rows, columns), matrix = tensor.matrix, values.reshape(tensor.matrix)
         along_rows = scale.matrix == (rows, mx.scale_count(columns))
-        if values.dtype.kind != "f" or not (along_rows or scale.matrix == (mx.scale_count(rows), columns)):
+        straddles = len(tensor.shape) > 2 and tensor.shape[-2] % mx.PAIR  # a group would span two matrices
+        down_columns = scale.matrix == (mx.scale_count(rows), columns) and not straddles
+        if values.dtype.kind != "f" or not (along_rows or down_columns):
             warn(f"the input {name} is given without {scale.name}, so its scales are generated")
             continue
         matrix = matrix if along_rows else matrix.T

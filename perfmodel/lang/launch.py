@@ -21,7 +21,7 @@ from perfmodel.lang.core import Core, require_cube_type
 from perfmodel.lang.data import Data
 from perfmodel.lang.expression import constant
 from perfmodel.lang.fibres import Fibres
-from perfmodel.lang.inputs import Inputs, require_known
+from perfmodel.lang.inputs import UNQUANTISED, Inputs, require_known
 from perfmodel.lang.losses import not_finite, underflowed
 from perfmodel.lang.preview import Preview
 from perfmodel.lang.recorder import Recorder, Recordings
@@ -205,6 +205,7 @@ class Launch:
         for name, tensor in self.tensors.items():
             if tensor.given and tensor.allocation in gm:
                 arrays[name] = tensor.read(gm[tensor.allocation])
+                arrays.pop(UNQUANTISED.format(name), None)  # it is not what these codes came from
             elif tensor.given:
                 arrays[name] = inputs.of(tensor)
                 if tensor.allocation.shared:  # another of its inputs may be the same bytes

@@ -62,21 +62,19 @@ def test_mla_decodes_from_one_cache(chip):
 @BOTH_ARCHITECTURES
 def test_a_paged_cache_reads_only_the_keys_in_use(chip):
     inputs, lengths = arrays(2, 4, 2, 2, 96, 64), [70, 20]
-    table = np.array([[4, 0, 5], [2, -1, -1]])  # what a sequence does not use may hold anything
-    pools = {name: np.zeros((6, 2, 32, 64), np.float16) for name in "kv"}
+    table = np.array([[4, 0, 6], [2, -1, -1]])  # what a sequence does not use may hold anything
+    pools = {name: np.zeros((7, 2, 32, 64), np.float16) for name in "kv"}
     for name, (sequence, page) in ((name, place) for name in "kv" for place in np.argwhere(table >= 0)):
         pools[name][table[sequence, page]] = inputs[name][sequence, :, 32 * page : 32 * page + 32]
-    run = run_on(
-        "attention", chip, inputs | pools | {"block_table": table}, kv_len=96, kv_lens=lengths, causal=True, block_kv=48
-    )
+    run = run_on("attention", chip, inputs | pools | {"block_table": table}, kv_lens=lengths, causal=True, block_kv=48)
     for at, length in enumerate(lengths):
         own = {name: array[at : at + 1, :, :length] for name, array in inputs.items()}
         np.testing.assert_allclose(run.outputs["o"][at], attended(**own, causal=True)[0], atol=2e-3)
     assert run.macs == 4 * 2 * sum(lengths) * 2 * 64
 
-    table[1, 0] = 6
-    with pytest.raises(InputError, match=r"block_table\[1, 0\] is 6, but the pages are 0 to 5"):
-        run_on("attention", chip, inputs | pools | {"block_table": table}, kv_len=96, kv_lens=lengths)
+    table[1, 0] = 7
+    with pytest.raises(InputError, match=r"block_table\[1, 0\] is 7, but the pages are 0 to 6"):
+        run_on("attention", chip, inputs | pools | {"block_table": table}, kv_lens=lengths)
 
 
 def test_the_stages_pass_through_ub_and_l1_on_the_950_and_through_gm_on_the_910b():
@@ -105,6 +103,11 @@ def test_one_sequence_is_decoded_on_many_cores():
     sizes = {"data": "none", "heads": 8, "kv_heads": 1, "q_len": 1, "kv_len": 16384}
     whole, split = (run_one("attention", **sizes, kv_splits=count) for count in (1, None))
     assert (whole.cores, split.cores) == (1, 32) and split.task_us < whole.task_us / 4
+
+
+def test_splits_are_whole_blocks():
+    run = run_one("attention", data="none", heads=1, q_len=16, kv_len=512, block_kv=256, kv_splits=8)
+    assert (run.params["kv_splits"], run.warnings) == (2, ["blocks of 256 keys make only 2 of the 8 kv_splits"])
 
 
 @pytest.mark.parametrize(("chip", "measured_us"), [("ascend950pr", 112.4), ("ascend910b2", 257.8)])
@@ -138,7 +141,10 @@ def test_stretches_of_blocks_are_the_same_instructions_in_fewer_steps(chip, monk
         ({"dtype": "int8"}, "params.dtype: int8 is not one of"),
         ({"block_kv": 1024, "kv_len": 1024, "block_q": 128}, "L1 on ascend950pr holds .* P 3 x 262,144"),
         ({"kv_splits": 2, "cores": 33}, "cannot wait for more than 32 cores"),
-        ({"q_len": 2**24}, "the limits are"),
+        ({"q_len": 2**24}, "blocks, past the limit"),
+        ({"q_len": 1, "kv_len": 2**24, "page_size": 16}, "8,388,608 reads of a page"),
+        ({"head_dim": 10**6}, "params.head_dim: .* past the limit"),
+        ({"pages": 4}, "no effect without page_size"),
     ],
 )
 def test_refusals(params, message):

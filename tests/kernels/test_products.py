@@ -127,6 +127,11 @@ def test_groups_may_be_empty_or_ragged(params, chip):
     assert run.traffic["hbm_read"] == x.nbytes + 3 * w[0].nbytes  # an empty group's weight is not read
 
 
+def test_a_lone_group_of_column_major_weights_has_its_scales():
+    run = run_on("grouped_matmul", "910b2", {}, group_sizes=[3], n=40, k=32, b_dtype="int8", b_layout="column")
+    assert run.quantisation["error"] < 0.01
+
+
 def test_each_group_goes_on_from_the_core_where_the_last_ended():
     assert run_one("grouped_matmul", data="none", group_sizes="1, 0, 33, 2", n=32, k=64, **TILE).cores == 4
 
@@ -159,6 +164,21 @@ def test_floats_are_quantised_and_the_error_is_against_their_product(params):
     run, product = run_on("matmul", "950pr", {"a": a, "b": b}, **params), np.matmul(*exact(a, b))
     lost = np.linalg.norm(run.outputs["c"].astype(np.float64) - product) / np.linalg.norm(product)
     assert 0.005 < lost < 0.2 and run.quantisation["error"] == pytest.approx(lost, rel=1e-4)
+
+
+@pytest.mark.parametrize("k", [50, 96, 112])
+def test_each_matrix_of_a_batch_has_its_own_mx_groups(k):
+    a, b = normal(2, 20, k), normal(2, k, 48) * np.float16([[[1]], [[64]]])
+    c, product = run_on("matmul", "950pr", {"a": a, "b": b}, dtype="mxfp8").outputs["c"], np.matmul(*exact(a, b))
+    assert (np.linalg.norm(c - product, axis=(1, 2)) < 0.06 * np.linalg.norm(product, axis=(1, 2))).all()
+
+
+def test_codes_from_an_earlier_launch_give_the_right_product_and_no_figure():
+    first = {"kernel": "quantize", "params": {"rows": 20, "cols": 96}, "tensors": {"y": "codes", "scale": "scales"}}
+    params = {"m": 20, "n": 64, "k": 96, "dtype": "int8", "scales": "per_token"}
+    second = {"kernel": "matmul", "params": params, "tensors": {"a": "codes", "a_scale": "scales"}}
+    result = perfmodel.run({"launches": [first, second]})
+    assert not result.failed and result.runs[1].quantisation is None and list(result.outputs) == ["c"]
 
 
 def test_plain_fp8_takes_codes():

@@ -134,7 +134,7 @@ def test_the_grids_hold_only_what_upstream_builds_safely():
     ("kernel", "own"),
     [
         ("svd_quant", {"tiling": "small", "unit_flag": False, "cores": 1}),
-        ("matmul", {"tiling": "auto", "l1_kb": 32, "schedule": {"tail": "even"}}),
+        ("matmul", {"tiling": "auto", "l1_kb": 32, "stages": 1, "schedule": {"tail": "even"}}),
     ],
 )
 def test_the_winners_parameters_can_be_pasted(kernel, own, monkeypatch):

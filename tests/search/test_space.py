@@ -7,8 +7,9 @@ from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.report import tune as report
 from perfmodel.search import tune
 from perfmodel.search.candidates import offer
+from perfmodel.study.scenario import Scenario
 from tests.search.support import job_of
-from tests.support import ideal_chip
+from tests.support import ROOT, ideal_chip
 
 # On the ideal chip it takes `cycles` ns.
 WAITER = """\
@@ -119,3 +120,30 @@ def test_a_built_ins_parameters_bring_its_space(tmp_path):
     sizes = {"m": 32, "n": 32, "k": 64}
     mine = offer(job_of(f"{tmp_path / 'k.py'}:mine", extra=1, **sizes).case())
     assert mine.candidates and mine.candidates == offer(job_of("matmul", **sizes).case()).candidates
+
+
+def test_a_small_grid_is_searched_to_the_end(waiter, monkeypatch):
+    """The last is faster than the first by less than a large grid's tolerance."""
+    monkeypatch.setattr(tune, "BUDGET_SIMULATIONS", 1)
+    monkeypatch.setattr(tune, "BUDGET_INSTRUCTIONS", 1)
+    tuning = tune.search(waiter("return {'cycles': [*range(400, 430), 399]}"))
+    assert (tuning.best.cycles, tuning.unexplored) == (399, 0)
+
+
+@pytest.mark.usefixtures("no_workers")
+def test_the_best_of_a_search_is_the_best_of_a_sweep():
+    scenario = {"kernel": f"{ROOT / 'examples/matmul_gelu.py'}:matmul_gelu", "chip": {"cube_cores": 4}}
+    scenario["params"] = {"m": 256, "n": 256, "k": 128}
+    axes = {"params.tile": [[128, 256, 64], [64, 64, 64], [64, 128, 32], [128, 128, 64], [512, 512, 64]]}
+    axes["params.schedule.offset"] = [3, 1]
+    tuning = tune.tune(Scenario.load(scenario | {"search": axes}))
+    assert tuning.best.task_us == perfmodel.sweep(scenario | {"sweep": axes}).task_us.min() < tuning.own.run.task_us
+
+
+@pytest.mark.usefixtures("no_workers")
+def test_one_candidate_is_not_called_the_best(waiter):
+    with pytest.raises(InputError, match=r"(?s)nothing to search.* is empty.*search: \{params\..*@waiter\.search"):
+        tune.tune(Scenario.load({"kernel": waiter("return []").kernel}))
+    for values in ([500], [3, 4]):
+        notes = report._notes(tune.search(waiter(f"return {{'cycles': {values}}}")))
+        assert notes[0].startswith("There was nothing to compare")

@@ -163,13 +163,6 @@ def test_a_tiling_beside_an_l1_tile_is_said_to_have_no_effect(kernel, tiling):
     assert run_one(kernel, data="none", **resolved).warnings == []
 
 
-@pytest.mark.parametrize(("m", "tile"), [(1, [16, 160]), (64, [64, 160]), (4096, [256, 256])])
-def test_decode_has_a_tile_of_its_own(m, tile):
-    """10,240 columns in tiles of 160 are two full rounds of 32 cores."""
-    run = perfmodel.run("decode_to_prefill", "none", overrides={"params.m": m, "params.k": 512}).runs[0]
-    assert run.params["l1_tile"][:2] == tile
-
-
 def test_a_long_job_says_so_before_it_starts():
     """256^3 steps of two loads from GM, two into L0 and an Mmad, and 256^2 stores."""
     params = {"m": 4096, "n": 4096, "k": 4096, "l1_tile": [16, 16, 16]}

@@ -1,6 +1,7 @@
 """The instruction stream of `attention`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import perfmodel.lang as pl
@@ -20,12 +21,15 @@ def attention(launch: pl.Launch, p: AttentionParams) -> None:
     problem = p.problem()
     blocks = choose(problem, launch.chip)
     tasks = tasks_of(blocks)
+    blocks = replace(blocks, kv_splits=max(task.splits for task in tasks))
+    if p.kv_splits and blocks.kv_splits < p.kv_splits:
+        launch.warn(f"blocks of {blocks.block_kv} keys make only {blocks.kv_splits} of the {p.kv_splits} kv_splits")
     launch.cores = p.cores or min(launch.chip.cube_cores, len(tasks))
     launch.problem = p.batch, p.heads, p.q_len, problem.kv_len, p.head_dim
     launch.resolve(**{name: getattr(problem, name) for name in ("kv_heads", "kv_len", "v_head_dim", "scale")})
     launch.resolve(**{name: getattr(blocks, name) for name in ("block_q", "block_kv", "kv_splits", "lookahead")})
     launch.resolve(cores=launch.cores)
-    t = declare(launch, blocks, max(task.splits for task in tasks))
+    t = declare(launch, blocks)
     work, merged = deal(tasks, min(launch.cores, pl.MAX_BLOCKS)), split_rows(tasks)
     launch.inputs(partial(reference.make_inputs, problem))
 

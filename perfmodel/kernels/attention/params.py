@@ -8,6 +8,7 @@ import perfmodel.lang as pl
 from perfmodel.kernels.tiling import FRACTAL, SizeList, refuse, require_multiple
 
 MAX_SEQUENCES = 2**20  # batch x heads
+MAX_HEAD_DIM = 1024
 
 
 class AttentionParams(pl.Params):
@@ -30,6 +31,8 @@ class AttentionParams(pl.Params):
     """The keys that each sequence really has. By default all have `kv_len`."""
     page_size: pl.Size | None = None
     """The keys in a page. With it, K and V are pools of pages, and `block_table` lists each sequence's."""
+    pages: pl.Size | None = None
+    """In each pool. By default enough for every sequence to have `kv_len` keys of its own."""
     shared_kv: bool = False
     """V is the first `v_head_dim` columns of K, as in MLA's decode."""
     tiling: Literal["auto"] = "auto"
@@ -46,10 +49,13 @@ class AttentionParams(pl.Params):
 
     @classmethod
     def implied_by(cls, data: pl.Data) -> dict[str, Any]:
-        rows = "page_size" if "block_table" in data.inputs else "kv_len"
-        sizes = data.sizes("v", "", "kv_heads", rows, "v_head_dim") | data.sizes("k", "", "kv_heads", rows, "head_dim")
+        table = data.sizes("block_table", "batch", "width")
+        axes = ("pages", "kv_heads", "page_size") if table else ("batch", "kv_heads", "kv_len")
+        sizes = data.sizes("v", *axes, "v_head_dim") | data.sizes("k", *axes, "head_dim")
+        if table and sizes:
+            sizes["kv_len"] = table["width"] * sizes["page_size"]
         sizes |= data.sizes("q", "batch", "heads", "q_len", "head_dim")
-        return super().implied_by(data) | {name: size for name, size in sizes.items() if name}
+        return super().implied_by(data) | sizes
 
     def problem(self) -> "Problem":
         """Raises InputError for sizes that do not agree."""
@@ -73,6 +79,11 @@ class AttentionParams(pl.Params):
             raise refuse("v_head_dim", f"with shared_kv it is at most head_dim, {self.head_dim}, not {v_head_dim}")
         if self.page_size:
             require_multiple("page_size", "the keys in a page", self.page_size, FRACTAL)
+        elif self.pages:
+            raise refuse("pages", "has no effect without page_size")
+        for name in ("head_dim", "v_head_dim"):
+            if (getattr(self, name) or 0) > MAX_HEAD_DIM:
+                raise refuse(name, f"{getattr(self, name):,} is past the limit of {MAX_HEAD_DIM:,}")
         scale = self.scale or self.head_dim**-0.5
         return Problem(self, kv_heads, kv_len, v_head_dim, scale, lengths)
 
@@ -93,7 +104,11 @@ class Problem(NamedTuple):
         return self.p.heads // self.kv_heads
 
     @property
-    def pages(self) -> int:
-        """For each sequence."""
+    def table_width(self) -> int:
+        """The pages of a sequence."""
         assert self.p.page_size
         return pl.ceil_div(self.kv_len, self.p.page_size)
+
+    @property
+    def pages(self) -> int:
+        return self.p.pages or self.p.batch * self.table_width

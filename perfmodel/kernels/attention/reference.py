@@ -14,12 +14,11 @@ SCORES_AT_ONCE = 2**22
 
 
 def make_inputs(problem: Problem, data: pl.Data) -> pl.Arrays:
-    """The pages lie in a random order."""
+    """The pages lie in a random order. If they are too few, sequences share them."""
     if not problem.p.page_size:
         return {}
-    return {
-        "block_table": data.rng("block_table").permutation(problem.p.batch * problem.pages).reshape(-1, problem.pages)
-    }
+    order = data.rng("block_table").permutation(problem.pages)
+    return {"block_table": np.resize(order, (problem.p.batch, problem.table_width))}
 
 
 def check(problem: Problem, inputs: pl.Arrays, outputs: pl.Arrays) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from perfmodel.kernels.attention.blocks import Blocks
 
 MAX_TASKS = 2**20
 MAX_BLOCKS = 2**26
-MAX_PAGED_BLOCKS = 2**20  # each is a step of its own
+MAX_PAGES = 2**20  # the read of each one's number is recorded by itself
 # A core with many blocks replays them in stretches, which keeps the recording small. All its rings come round in 12.
 _MANY_BLOCKS, _STRETCHES = 2000, (96, 12)
 
@@ -77,13 +77,14 @@ def tasks_of(blocks: Blocks) -> list[Task]:
     problem, p = blocks.problem, blocks.problem.p
     together = max(1, blocks.block_q // p.q_len)
     bands = pl.ceil_div(problem.group, together) * pl.ceil_div(p.q_len, blocks.block_q) * problem.kv_heads
-    count = bands * sum(pl.ceil_div(length, blocks.block_kv) for length in problem.lengths)
-    most = MAX_PAGED_BLOCKS if p.page_size else MAX_BLOCKS
-    if bands * p.batch * blocks.kv_splits > MAX_TASKS or count > most:
-        raise pl.InputError(
-            f"these sizes make {bands * p.batch * blocks.kv_splits:,} tasks and {count:,} blocks; "
-            f"the limits are {MAX_TASKS:,} and {most:,}"
-        )
+    counts = {"tasks": (bands * p.batch * blocks.kv_splits, MAX_TASKS)}
+    counts["blocks"] = bands * sum(pl.ceil_div(length, blocks.block_kv) for length in problem.lengths), MAX_BLOCKS
+    if p.page_size:
+        run = min(p.page_size, blocks.block_kv)
+        counts["reads of a page"] = bands * sum(pl.ceil_div(length, run) for length in problem.lengths), MAX_PAGES
+    for what, (count, most) in counts.items():
+        if count > most:
+            raise pl.InputError(f"these sizes make {count:,} {what}, past the limit of {most:,}")
     tasks = []
     for sequence, length in enumerate(problem.lengths):
         for kv_head in range(problem.kv_heads):

@@ -31,17 +31,15 @@ class Tensors(NamedTuple):
     updates: Link
 
 
-def declare(launch: pl.Launch, blocks: Blocks, splits: int) -> Tensors:
-    problem, p = blocks.problem, blocks.problem.p
+def declare(launch: pl.Launch, blocks: Blocks) -> Tensors:
+    problem, p, splits = blocks.problem, blocks.problem.p, blocks.kv_splits
     cache = (
-        (p.batch * problem.pages, problem.kv_heads, p.page_size)
-        if p.page_size
-        else (p.batch, problem.kv_heads, problem.kv_len)
+        (problem.pages, problem.kv_heads, p.page_size) if p.page_size else (p.batch, problem.kv_heads, problem.kv_len)
     )
     q = launch.input("q", (p.batch, p.heads, p.q_len, p.head_dim), p.dtype)
     k = launch.input("k", (*cache, p.head_dim), p.dtype)
     v = k if p.shared_kv else launch.input("v", (*cache, problem.v_head_dim), p.dtype)
-    table = launch.input("block_table", (p.batch, problem.pages), pl.int32) if p.page_size else None
+    table = launch.input("block_table", (p.batch, problem.table_width), pl.int32) if p.page_size else None
     o = launch.output("o", (p.batch, p.heads, p.q_len, problem.v_head_dim), p.dtype)
     parts = None
     if splits > 1:
@@ -69,7 +67,7 @@ def locate(core: pl.Core, t: Tensors, problem: Problem, task: Task) -> Callable[
     if not (t.table and size):
         first = (task.sequence * problem.kv_heads + task.kv_head) * problem.kv_len
         return lambda keys: (pl.Span(first + keys.start, keys.size),)
-    pages, pool = {}, problem.p.batch * problem.pages
+    pages, pool = {}, problem.pages
     for at in range(task.keys.start // size, pl.ceil_div(task.keys.stop, size)):
         page = int(core.get_value(t.table[task.sequence, at]))
         if not 0 <= page < pool:

@@ -1,6 +1,6 @@
 """The defaults of a product's parameters, and their rules."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import perfmodel.lang as pl
@@ -13,11 +13,11 @@ UPSTREAM_SCALE_FACTOR = 16
 MAX_PIECES = 2_000_000
 
 
-def choose(p: ProductParams, chip: pl.Chip) -> dict[str, Any]:
+def choose(p: ProductParams, chip: pl.Chip, is_legal: Callable[..., object]) -> dict[str, Any]:
     """A value for each parameter that was left open, but for `cores`. Raises InputError for an illegal one."""
     chosen = _types(p)
     p = p.model_copy(update=chosen)
-    chosen |= tiles.chosen(p, chip)
+    chosen |= tiles.chosen(p, chip, is_legal)
     p = p.model_copy(update=chosen)
     assert p.l1_tile
     type_, tile, stages, catlass = p.dtype, p.l1_tile, p.stages, p.loop == "pingpong"

@@ -16,7 +16,6 @@ from perfmodel.kernels.matmul.tensors import Tensors
 from perfmodel.kernels.tiling import FRACTAL
 
 CHUNK = 4096  # the elements that an AIV works on at once
-_PARTS_AT_ONCE = 4 * CHUNK
 _LANES = 64
 
 
@@ -110,13 +109,15 @@ class Reduction:
     """After a barrier of all cores, the AIVs share the blocks whose k was split."""
 
     def __init__(
-        self, p: ProductParams, t: Tensors, partial: pl.Tensor, sums: list[tuple[Spot, pl.Span]], cores: int
+        self, p: ProductParams, t: Tensors, partial: pl.Tensor, sums: list[tuple[Spot, pl.Span]], launch: pl.Launch
     ) -> None:
         self.p, self.t, self.partial = p, t, partial
+        assert launch.cores
+        cores, at_once = launch.cores * launch.chip.vector_cores_per_cube, launch.chip.memories.ub // 16
         self.most = max(parts.size for _, parts in sums)
-        width = min(partial.shape[2], max(1, _PARTS_AT_ONCE // self.most // _LANES) * _LANES)
+        width = min(partial.shape[2], max(1, at_once // self.most // _LANES) * _LANES)
         lines = sum(rows.size * pl.ceil_div(columns.size, width) for (_, (rows, columns)), _ in sums)
-        room = min(CHUNK, _PARTS_AT_ONCE // self.most) // pl.round_up(width, FRACTAL)
+        room = at_once // max(4, self.most) // pl.round_up(width, FRACTAL)
         self.shape = max(1, min(room, partial.shape[1], pl.ceil_div(lines, cores))), width
         self.items = [
             _Sum(Target.of(p, spot).part(rows, columns), parts, pl.Block(rows, columns))

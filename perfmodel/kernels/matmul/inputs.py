@@ -47,9 +47,11 @@ def _operand(p: ProductParams, side: int, stacks: list[Stack], warn: Warn, data:
             values = type_.encode(values * (2 if p.out_dtype is pl.float16 else 40))
         arrays = {codes.name: codes.held(narrowed(values, type_, codes.name, None if real is None else warn))}
         arrays |= {each.name: data.rng(each.name).uniform(0.5, 1.5, each.tensor.shape) for each in factors}
-    if layer is not None and type_.mx:
-        held, scales = (arrays[each.name].T if side else arrays[each.name] for each in stacks)
-        for text in pl.losses(codes.name, type_, layer.T if side else layer, pl.mx.dequantise(held, scales, type_)):
+    if real is not None and type_.mx:
+        held = [[stack.one(arrays[stack.name], number) for number in range(codes.count)] for stack in stacks]
+        rows = [np.concatenate([each.T if side else each for each in matrices]) for matrices in [list(real), *held]]
+        what = f"the input {codes.name}" if layer is None else codes.name
+        for text in pl.losses(what, type_, rows[0], pl.mx.dequantise(rows[1], rows[2], type_)):
             warn(text)
     return arrays | ({UNQUANTISED.format(codes.name): values} if lossy and (real is not None or not own) else {})
 
@@ -57,7 +59,7 @@ def _operand(p: ProductParams, side: int, stacks: list[Stack], warn: Warn, data:
 def _saved_reals(codes: Stack, data: pl.Data) -> pl.Array | None:
     """[count, rows, columns], if the operand is given as floats."""
     saved, layout = data.saved(codes.tensor), codes.matrix.layout
-    if saved is None or saved.dtype.kind != "f" or not np.isfinite(saved).all():
+    if saved is None or saved.dtype.kind != "f" or not (codes.tensor.dtype.mx or np.isfinite(saved).all()):
         return None
     if codes.tensor.layout == layout:
         return saved.reshape(codes.count, *codes.shape).astype(np.float32)

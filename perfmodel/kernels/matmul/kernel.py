@@ -1,10 +1,9 @@
 """`matmul`: one product, or a batch of equal ones."""
 
-from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import perfmodel.lang as pl
-from perfmodel.kernels.layer import sizes_of
+from perfmodel.kernels.layer import sizes_of, stacked_width
 from perfmodel.kernels.matmul.params import MAX_MATRICES, ProductParams
 from perfmodel.kernels.matmul.program import record
 from perfmodel.kernels.matmul.space import product_space
@@ -18,9 +17,13 @@ class _Sizes(pl.Params):
 
 
 class MatmulParams(ProductParams, _Sizes):
+    one_row: ClassVar[dict[str, Any]] = {"m": 1, "batch": None}
+
     @classmethod
     def implied_by(cls, data: pl.Data) -> dict[str, Any]:
-        return data.sizes("b", "k", "n") | data.sizes("a", "m", "k") | sizes_of(data)
+        stacked = data.sizes("a", "batch", "m", "k")
+        plain = data.sizes("b", "k", "n") | data.sizes("a", "m", "k")
+        return plain | stacked | stacked_width(data, "b", stacked.get("k")) | sizes_of(data)
 
     @property
     def heights(self) -> tuple[int, ...]:
@@ -40,4 +43,4 @@ def matmul(launch: pl.Launch, p: MatmulParams) -> None:
     record(launch, p)
 
 
-matmul.search(partial(product_space, matmul, {"m": 1, "batch": None}), fixed_work=True)
+matmul.search(product_space, fixed_work=True)

@@ -6,11 +6,11 @@ from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 import perfmodel.lang as pl
 from perfmodel.kernels.block_mmad import LoopStyle
+from perfmodel.kernels.cube_work import MAX_SPLITS
 from perfmodel.kernels.scaled import GroupSize
 from perfmodel.kernels.tiling import Stages
 
 MAX_MATRICES = 2**16
-MAX_SPLITS = 64
 FP8 = pl.float8_e4m3fn, pl.float8_e5m2, pl.hifloat8
 
 _LAYOUT_NAMES = {"col": "column", "columnmajor": "column", "rowmajor": "row", "nd": "row"}
@@ -36,6 +36,8 @@ class ProductParams(pl.Params):
     """A subclass says how many rows each of its matrices has."""
 
     names: ClassVar[tuple[str, str, str]] = "a", "b", "c"
+    one_row: ClassVar[dict[str, Any]]
+    """The values of its own parameters that leave one row."""
 
     n: pl.Size = 1024
     k: pl.Size = 1024

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import perfmodel.lang as pl
 from perfmodel.kernels import links
@@ -42,7 +42,7 @@ class _VectorJob(NamedTuple):
 
 def record(launch: pl.Launch, given: ProductParams) -> None:
     launch.require(given.dtype)
-    chosen = choose(given, launch.chip)
+    chosen = choose(given, launch.chip, partial(attempt, launch.chip, given))
     for text, rule in cautions(given, launch.chip):
         launch.warn(text, breaks=rule)
     p = given.model_copy(update=chosen)
@@ -58,7 +58,7 @@ def record(launch: pl.Launch, given: ProductParams) -> None:
             "partial_sums", (sums[-1][1].stop, *p.l1_tile[:2]), pl.accumulator_type(p.dtype)
         )
         launch.allow_inf_and_nan(partial_sums)  # a ragged block leaves a part unwritten
-        reduction = Reduction(p, t, partial_sums, sums, launch.cores * launch.chip.vector_cores_per_cube)
+        reduction = Reduction(p, t, partial_sums, sums, launch)
     whole_pieces = any(piece.part is None for pieces in work for piece in pieces)
     sums_link = _sums_link(launch, p) if p.has_epilogue and whole_pieces else None
     program = _Program(p, t, _product(launch, p, t), work, sums_link, partial_sums, reduction)
@@ -69,6 +69,15 @@ def record(launch: pl.Launch, given: ProductParams) -> None:
     launch.inputs(partial(inputs.make_inputs, p, t, launch.warn))
     launch.check(partial(reference.check, p, t, arithmetic))
     launch.quantisation_error(partial(reference.quantisation_error, p, t))
+
+
+def attempt(chip: pl.Chip, p: ProductParams, /, **changes: Any) -> pl.Launch | None:
+    """None if the changes are illegal. A tile's buffers are the same on a token problem, which is quick."""
+    token = {**p.one_row, "n": 1, "k": p.k if p.a_resident else 1, "cores": 1, "split_k": 1}
+    return _RECORDER.attempt(chip, p, **token | changes)
+
+
+_RECORDER = pl.kernel(record)
 
 
 def _sums_link(launch: pl.Launch, p: ProductParams) -> Link:

@@ -1,21 +1,21 @@
 """What `tune` tries for a product."""
 
 from functools import partial
-from typing import Any
 
 import perfmodel.lang as pl
 from perfmodel.kernels.cube_space import DEEPER_L1, TWO_ACCUMULATORS, CubeSpace, resets
 from perfmodel.kernels.matmul.params import ProductParams
+from perfmodel.kernels.matmul.program import attempt
 from perfmodel.kernels.matmul.tiles import work_of
 from perfmodel.kernels.tiling import ATLAS_A2
 
 
-def product_space(kernel: pl.Kernel, one_row: dict[str, Any], chip: pl.Chip, p: ProductParams) -> CubeSpace:
-    """Only the tiles, stages and schedules that CATLASS builds. `one_row` makes a token problem."""
+def product_space(chip: pl.Chip, p: ProductParams) -> CubeSpace:
+    """Only the tiles, stages and schedules that CATLASS builds."""
     stages = [[each for each in DEEPER_L1 if each.l1a == 2 or not p.a_resident], [TWO_ACCUMULATORS]]
     return CubeSpace(
         work_of(p, chip),
-        partial(kernel.attempt, chip, p, **one_row, n=1, k=p.k if p.a_resident else 1, cores=1, split_k=1),
+        partial(attempt, chip, p),
         [] if p.preload_next_tile and chip.architecture == ATLAS_A2 else stages,
         aswt=p.dtype.mx and not p.counts[1],  # for plain types, only a kernel that stores through UB has it
         resets=resets(p, "tiling", "l1_kb"),

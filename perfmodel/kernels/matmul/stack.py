@@ -42,7 +42,11 @@ class Stack:
             columns = count * pl.round_up(columns, layout.fold)
         elif count:
             rows *= count
-        whole = tensor if tensor.shape == (rows, columns) else tensor.view((rows, columns), layout=layout)
+        whole = (
+            tensor
+            if (tensor.shape, tensor.layout) == ((rows, columns), layout)
+            else tensor.view((rows, columns), layout=layout)
+        )
         return cls(tensor, whole, count or 1, shape)
 
     @property

@@ -1,19 +1,18 @@
 """The tile of a product: upstream's, or the one that `auto` fits to the shape with its stages and its split of k."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 from typing import Any
 
 import perfmodel.lang as pl
 from perfmodel.kernels import links, tiling
-from perfmodel.kernels.cube_work import CubeWork, Split
+from perfmodel.kernels.cube_work import CubeWork
 from perfmodel.kernels.matmul.params import ProductParams
 from perfmodel.kernels.tiling import Stages
 
 _CARRIED_OVER = ("preload_next_tile", "shuffle_k", "a_resident", "keep_whole_strips")
-_DEEP_L1 = Stages(l1a=4, l1b=4)
-_SHORTLIST = 6
+_SHORTLIST, _MOST_TILES = 6, 60
 _DEPTHS = tuple(2**power for power in range(11, 3, -1))
 
 
@@ -41,16 +40,14 @@ def work_of(p: ProductParams, chip: pl.Chip) -> CubeWork:
     )
 
 
-def chosen(p: ProductParams, chip: pl.Chip) -> dict[str, Any]:
-    l0_k = p.l0_k
+def chosen(p: ProductParams, chip: pl.Chip, is_legal: Callable[..., object]) -> dict[str, Any]:
+    """`is_legal` takes changes to the parameters."""
+    choice: dict[str, Any] = {"l1_tile": p.l1_tile or _upstream(p, chip), "split_k": p.split_k or 1}
     if p.tiling == "auto" and not p.l1_tile:
-        tile, split, stages = _fitted(p, chip)
-        l0_k = l0_k or work_of(p, chip).step((*tile[:2], min(tile[2], p.l1_kb or tile[2])), stages)
-    else:
-        tile, split, stages = p.l1_tile or _upstream(p, chip), p.split_k or 1, p.stages
-    if isinstance(split, int):
-        split = min(split, tiling.most_splits(p.k, p.dtype))
-    return {"l1_tile": tile, "l0_k": l0_k, "split_k": split, "stages": stages}
+        choice = next((each for each in _fitted(p, chip) if is_legal(**each | {"split_k": 1})), choice)
+    if isinstance(choice["split_k"], int):
+        choice["split_k"] = min(choice["split_k"], tiling.most_splits(p.k, p.dtype))
+    return choice
 
 
 def l1_bytes(p: ProductParams, stages: Stages, tile: tuple[int, int, int], depth_b: int) -> tuple[int, int]:
@@ -78,40 +75,36 @@ def _least_depth(p: ProductParams) -> int:
     return max(tiling.k_unit(p.dtype), p.l0_k or 0)
 
 
-def _fitted(p: ProductParams, chip: pl.Chip) -> tuple[tuple[int, int, int], Split, Stages]:
-    """The tiles with the lowest roofs, and of their depths and stages the pair that hides the most latency."""
+def _fitted(p: ProductParams, chip: pl.Chip) -> Iterator[dict[str, Any]]:
+    """Each depth and set of stages of the few tiles with the lowest roofs, the best first. Then the next few."""
     work, whole = work_of(p, chip), pl.round_up(p.k, tiling.k_unit(p.dtype))
-    shapes = [shape for shape in work.shapes() if _fits(p, chip, (*shape, _least_depth(p)), p.stages)]
-    options = [
-        (tile, split, stages)
-        for shape, split in work.ranked(shapes)[:_SHORTLIST]
-        for depth, stages in product(dict.fromkeys(min(depth, whole) for depth in _DEPTHS), _stages(p))
-        if _fits(p, chip, tile := (*shape, max(depth, _least_depth(p))), stages)
-    ]
-    if not options:  # the allocator will say why
-        return _upstream(p, chip), p.split_k or 1, p.stages
-    return min(options, key=lambda option: work.cycles(*option))
+    depths = dict.fromkeys(max(min(depth, whole), _least_depth(p)) for depth in _DEPTHS)
+    ranked = work.ranked(shape for shape in work.shapes() if _may_fit(p, chip, (*shape, _least_depth(p)), p.stages))
+    for first in range(0, min(len(ranked), _MOST_TILES), _SHORTLIST):
+        options = [
+            (tile, split, stages)
+            for (shape, split), depth, stages in product(ranked[first : first + _SHORTLIST], depths, _stages(p))
+            if _may_fit(p, chip, tile := (*shape, depth), stages)
+        ]
+        for tile, split, stages in sorted(options, key=lambda option: work.cycles(*option)):
+            l0_k = p.l0_k or work.step((tile[0], tile[1], min(tile[2], p.l1_kb or tile[2])), stages)
+            yield {"l1_tile": tile, "l0_k": l0_k, "split_k": split, "stages": stages}
 
 
 def _stages(p: ProductParams) -> list[Stages]:
     if "stages" in p.model_fields_set or any(whole_only(p)):
         return [p.stages]
-    deep = [Stages(), Stages(l1a=3, l1b=3) if p.bias else _DEEP_L1]
+    deep = [Stages(), Stages(l1a=3, l1b=3) if p.bias else Stages(l1a=4, l1b=4)]  # a bias takes an event id
     return deep if p.unit_flag else [*deep, *(each.model_copy(update={"l0c": 2}) for each in deep)]
 
 
-def _fits(p: ProductParams, chip: pl.Chip, tile: tuple[int, int, int], stages: Stages) -> bool:
+def _may_fit(p: ProductParams, chip: pl.Chip, tile: tuple[int, int, int], stages: Stages) -> bool:
+    """Saves asking the allocator of most that do not."""
     (m, n, k), room, step = tile, chip.memories, p.dtype.bytes(_least_depth(p))
-    panel = p.dtype.bytes(m * p.k) if p.a_resident else 0
-    in_ub = 4 * links.rows_an_aiv(chip, m) * n if p.has_epilogue and links.on_chip(chip) else 0
+    panel = p.dtype.bytes(m * max(0, p.k - stages.l1a * k)) if p.a_resident else 0
     return (
         4 * m * n * stages.l0c <= room.l0c
         and stages.l0a * m * step <= room.l0a
         and stages.l0b * n * step <= room.l0b
-        and panel
-        + l1_bytes(p, stages, tile, p.l1_kb or k)[0]
-        + (p.scale_factor_k or 1) * l1_bytes(p, stages, tile, p.l1_kb or k)[1]
-        <= room.l1
-        and in_ub <= room.ub // (4 if p.weight_only else 2)
-        and (not p.bias or 4 * n <= room.bias_table)
+        and panel + sum(l1_bytes(p, stages, tile, p.l1_kb or k)) <= room.l1
     )
