@@ -25,7 +25,8 @@ def choose(p: ProductParams, chip: pl.Chip, is_legal: Callable[..., object]) -> 
     depth_b = p.l1_kb or tile[2]
     tiling.require_multiple("l1_kb", f"K for {type_}", depth_b, tiling.k_unit(type_))
     l0_k = tiling.step_depth("l0_k", p.l0_k, (*tile[:2], min(tile[2], depth_b)), type_, stages, chip)
-    tiling.check_size(sum(p.heights), p.n, p.k, tile, l0_k)
+    rows = p.heights[0] if p.is_whole else sum(pl.round_up(height, tile[0]) for height in p.heights)
+    tiling.check_size(rows, p.n, p.k, tile, l0_k)
     _check_pieces(p, chip)
 
     unit_flag = _unit_flag(p, chip)

@@ -54,9 +54,8 @@ def record(launch: pl.Launch, given: ProductParams) -> None:
 
     partial_sums = reduction = None
     if sums:
-        partial_sums = launch.workspace(
-            "partial_sums", (sums[-1][1].stop, *p.l1_tile[:2]), pl.accumulator_type(p.dtype)
-        )
+        shape = sums[-1][1].stop, min(p.l1_tile[0], max(p.heights)), p.l1_tile[1]
+        partial_sums = launch.workspace("partial_sums", shape, pl.accumulator_type(p.dtype))
         launch.allow_inf_and_nan(partial_sums)  # a ragged block leaves a part unwritten
         reduction = Reduction(p, t, partial_sums, sums, launch)
     whole_pieces = any(piece.part is None for pieces in work for piece in pieces)
@@ -65,9 +64,9 @@ def record(launch: pl.Launch, given: ProductParams) -> None:
     mixed = p.mix_1_2 or sums_link or reduction or p.weight_only
     (launch.on_cores if mixed else launch.on_cube_cores)(program.record)
 
-    arithmetic = path_of(p, launch.chip) if p.weight_only else None
+    path = path_of(p, launch.chip) if p.weight_only else None
     launch.inputs(partial(inputs.make_inputs, p, t, launch.warn))
-    launch.check(partial(reference.check, p, t, arithmetic))
+    launch.check(partial(reference.check, p, t, path))
     launch.quantisation_error(partial(reference.quantisation_error, p, t))
 
 
