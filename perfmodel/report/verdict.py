@@ -31,8 +31,7 @@ def listed(names: Sequence[str], most: int = 4) -> str:
 
 
 def size(run: Run) -> str:
-    last_sizes = (("n", "k"), ("kv_len", "head_dim"))  # of a product, and of attention
-    if len(run.problem) > 2 and any([run.params.get(name) for name in own] == run.problem[-2:] for own in last_sizes):
+    if run.macs and len(run.problem) > 2 and run.problem[-1] == run.params.get("k", run.params.get("head_dim")):
         return "x".join(map(str, run.problem))
     return f"{sum(run.problem):,} elements"
 

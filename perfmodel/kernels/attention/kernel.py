@@ -25,7 +25,7 @@ def attention(launch: pl.Launch, p: AttentionParams) -> None:
     if p.kv_splits and blocks.kv_splits < p.kv_splits:
         launch.warn(f"blocks of {blocks.block_kv} keys make only {blocks.kv_splits} of the {p.kv_splits} kv_splits")
     launch.cores = p.cores or min(launch.chip.cube_cores, len(tasks))
-    launch.problem = p.batch, p.heads, p.q_len, problem.kv_len, p.head_dim
+    launch.problem = p.batch, p.heads, p.q_len, problem.keys_seen, p.head_dim
     launch.resolve(**{name: getattr(problem, name) for name in ("kv_heads", "kv_len", "v_head_dim", "scale")})
     launch.resolve(**{name: getattr(blocks, name) for name in ("block_q", "block_kv", "kv_splits", "lookahead")})
     launch.resolve(cores=launch.cores)

@@ -104,6 +104,11 @@ class Problem(NamedTuple):
         return self.p.heads // self.kv_heads
 
     @property
+    def keys_seen(self) -> int:
+        """By a query, on average."""
+        return sum(self.lengths) // self.p.batch - self.p.causal * (self.p.q_len // 2)
+
+    @property
     def table_width(self) -> int:
         """The pages of a sequence."""
         assert self.p.page_size

@@ -35,18 +35,14 @@ class VectorStages:
         self.scores, self.updates = (FromCube(link, core, which, inbox) for link in (t.scores, t.updates))
         self.outbox = core.queue(pl.VECOUT, blocks.output_bytes, pl.uint8, 2, name="P and O")
         self.sums = core.buffer(pl.VECCALC, (height, blocks.problem.v_head_dim), pl.float32, name="O")
-        self.running = [
-            _Running(*(self._column(name, height) for name in _Running._fields)) for _ in range(blocks.link_slots)
-        ]
+        statistics = core.buffer(pl.VECCALC, (3 * blocks.link_slots + 1, height), pl.float32, name="row statistics")
+        self.queries, *columns = (statistics[at].view((height, 1), pitch=1) for at in range(statistics.rows))
+        self.running = [_Running(*columns[at : at + 3]) for at in range(0, len(columns), 3)]
         self.leading, self.trailing = core.cycle(len(self.running)), core.cycle(len(self.running))
         if t.parts:
             self.logs = core.queue(pl.VECOUT, (blocks.chunk_rows(self.sums.columns), 1), pl.float32, name="log totals")
         if blocks.problem.p.causal:
             self.keys = core.buffer(pl.VECCALC, (1, blocks.block_kv), pl.float32, name="key numbers")
-            self.queries = self._column("query numbers", height)
-
-    def _column(self, name: str, height: int) -> pl.Tile:
-        return self.core.buffer(pl.VECCALC, height, pl.float32, name=name).view((height, 1), pitch=1)
 
     def open(self, p_slots: Sequence[pl.Tile]) -> None:
         self.weights = ToCube(self.t.weights, self.core, p_slots)
