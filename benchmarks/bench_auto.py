@@ -1,4 +1,6 @@
-"""How far `tiling: auto` is from the best that `tune` finds, in simulated time. It takes some minutes a chip.
+"""How far `tiling: auto` is from the best that `tune` finds, in simulated time.
+
+It takes half an hour a chip on one core.
 
 python benchmarks/bench_auto.py [CHIP ...]
 """
