@@ -214,5 +214,9 @@ class Child:
 
     def _line_of(self, frames: str) -> Source | None:
         """The innermost in the program's own files."""
-        callers = Callers(self._images, frames + self.launched_from, self._main_file)
-        return next((line._replace(callers=callers) for line in callers.lines()), None)
+        for back in (0, 4, 8, 16):  # clang gives no line to an instruction that it has moved; those before it have one
+            own = "".join(f"{frame[0]}{int(frame[1:], 16) - back:x} " for frame in frames.split())
+            callers = Callers(self._images, own + self.launched_from, self._main_file)
+            if lines := callers.lines():
+                return lines[0]._replace(callers=callers)
+        return None
