@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Annotated, Any
 
-import ml_dtypes
 import numpy as np
 from pydantic import BeforeValidator, PlainSerializer, PlainValidator, WithJsonSchema
 
@@ -124,9 +123,7 @@ def _inputs(launch: pl.Launch, x: pl.Tensor, y: pl.Tensor, data: pl.Data) -> pl.
 def _largest_exponent(type_: pl.DType) -> float:
     if type_.is_integer:
         return type_.bits - 1 if type_.numpy.kind == "i" else type_.bits
-    table = type_.table
-    largest = ml_dtypes.finfo(type_.numpy).max if table is None else table[np.isfinite(table)].max()
-    return float(np.log2(float(largest)))
+    return float(np.log2(type_.largest))
 
 
 def _expected(

@@ -7,13 +7,12 @@ from typing import Any
 
 import perfmodel.lang as pl
 from perfmodel.kernels.cube_work import CubeWork, Shape
-from perfmodel.kernels.tiling import Stages, k_unit, step_depth
+from perfmodel.kernels.tiling import DOUBLE, TWO_ACCUMULATORS, Stages, k_unit, step_depth
 
 TILE_SHAPES = 16
 DEPTHS = 3
 DEEPEST = 2048
 OFFSETS = (3, 1, 2, 4, 8)
-DOUBLE, TWO_ACCUMULATORS = Stages(), Stages(l0c=2)
 DEEPER_L1 = tuple(Stages(l1a=a, l1b=b) for a, b in ((4, 4), (3, 3), (3, 2), (2, 3)))
 
 Changes = dict[str, Any]

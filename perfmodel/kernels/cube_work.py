@@ -12,7 +12,17 @@ from typing import Literal
 
 import perfmodel.lang as pl
 from perfmodel.kernels import links
-from perfmodel.kernels.tiling import FRACTAL, Stages, k_unit, most_splits, side_unit, split_unit, step_depth
+from perfmodel.kernels.tiling import (
+    DOUBLE,
+    FRACTAL,
+    TWO_ACCUMULATORS,
+    Stages,
+    k_unit,
+    most_splits,
+    side_unit,
+    split_unit,
+    step_depth,
+)
 from perfmodel.numerics.layouts import BLOCK_BYTES, c0
 
 SIDES = (16, 32, 48, 64, 80, 96, 128, 160, 192, 224, 256, 320, 384, 512)
@@ -21,7 +31,6 @@ _LEAST_PART = 1024  # of a split k, in bytes
 _STREAMED_ROUNDS = 8  # past these the last one matters little
 _EPILOGUE_RATE, _CONVERSION_RATE = 16, 32  # elements a cycle, of an AI core and of an AIV
 _REDUCE_RATE = 64  # bytes a cycle, of an AI core
-_DOUBLE, _TWO_ACCUMULATORS = Stages(), Stages(l0c=2)
 
 Shape = tuple[int, int]
 Split = int | Literal["stream"]
@@ -77,7 +86,7 @@ class CubeWork:
         def promise(option: tuple[Shape, Split]) -> float:
             (m, n), split = option
             deepest = 2 ** (self.chip.memories.l1 // self.type.bytes(2 * (m + n))).bit_length() // 2
-            stages = _TWO_ACCUMULATORS if 8 * m * n <= self.chip.memories.l0c else _DOUBLE
+            stages = TWO_ACCUMULATORS if 8 * m * n <= self.chip.memories.l0c else DOUBLE
             depths = (max(k_unit(self.type), depth) for depth in (deepest, deepest // 4))
             return min(self.cycles((m, n, depth), split, stages) for depth in depths)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import perfmodel.lang as pl
+from perfmodel.kernels.scaled import has_registers
 from perfmodel.kernels.vector_common import Slots
 
 
@@ -29,7 +30,7 @@ def settle(core: pl.Core) -> None:
 
 def temporaries(chip: pl.Chip, shape: tuple[int, ...], count: int = 2) -> list[Slots]:
     """Where each operation is a pass through UB, the values between the passes need room there."""
-    needed = count > 0 and chip.vector.style == "memory"
+    needed = count > 0 and not has_registers(chip)
     return [Slots("temporaries", pl.VECCALC, (count * shape[0], shape[1]), pl.float32)] if needed else []
 
 

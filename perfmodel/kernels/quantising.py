@@ -5,15 +5,9 @@ import numpy as np
 import perfmodel.lang as pl
 
 
-def largest_code(type_: pl.DType) -> float:
-    if type_.table is None:
-        return float(2 ** (type_.bits - 1) - 1)
-    return float(type_.table[np.isfinite(type_.table)].max())
-
-
 def symmetric(values: pl.Array, type_: pl.DType) -> tuple[pl.Array, pl.Array]:
     """Codes, and a float32 scale for each row that takes its largest value to the type's."""
-    scales = (np.abs(values).max(axis=1) / largest_code(type_)).astype(np.float32)
+    scales = (np.abs(values).max(axis=1) / type_.largest).astype(np.float32)
     return type_.encode(values / np.where(scales > 0, scales, 1)[:, None]), scales
 
 
@@ -21,7 +15,7 @@ def in_groups(
     weight: pl.Array, type_: pl.DType, group: int, scale_type: pl.DType, with_offsets: bool
 ) -> tuple[pl.Array, pl.Array, pl.Array]:
     """Codes, scales and offsets for each `group` rows of each column: weight is about (code + offset) x scale."""
-    starts, top = np.arange(0, len(weight), group), largest_code(type_)
+    starts, top = np.arange(0, len(weight), group), type_.largest
     low, high = np.minimum.reduceat(weight, starts), np.maximum.reduceat(weight, starts)
     steps = (high - low) / (2 * top + 1) if with_offsets else np.maximum(high, -low) / top
     floor = np.maximum(high, -low) / 2**10 if with_offsets else 0  # so that the offset of a constant group is modest

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import numpy as np
 
 import perfmodel.lang as pl
-from perfmodel.kernels.quantising import largest_code
 from perfmodel.kernels.rounding_check import FLOAT32_ROUNDING, ROWS_AT_ONCE, Loss, out_of_bounds
 from perfmodel.kernels.rows import RowParams, Rows, row_space
 from perfmodel.kernels.tiling import refuse, require_multiple
@@ -34,7 +33,7 @@ def quantize(launch: pl.Launch, p: QuantizeParams) -> None:
         scale = launch.output("scale", (p.rows, pl.mx.scale_count(p.cols)), pl.e8m0)
         rows.store_by(_to_mx, [y, rows.scales(scale, pl.mx.GROUP)], x)
     else:
-        largest, top = rows.max("largest", np.abs, x), largest_code(p.dst)
+        largest, top = rows.max("largest", np.abs, x), p.dst.largest
         rows.store(y, lambda x, largest: _coded(x * (top / np.maximum(largest, _LEAST)), p.dst), x, largest)
         rows.store(rows.scales(launch.output("scale", (p.rows,), pl.float32)), lambda size: size / top, largest)
     rows.record()
@@ -71,7 +70,7 @@ def _factors(p: QuantizeParams, scales: pl.Array) -> pl.Array:
 def _check(p: QuantizeParams, inputs: pl.Arrays, outputs: pl.Arrays) -> dict[str, Any]:
     """Each scale must follow its rule, and each code be the nearest to x over that scale."""
     wrong_codes = wrong_scales = 0
-    top = largest_code(p.dst)
+    top = p.dst.largest
     for rows in (slice(start, start + ROWS_AT_ONCE) for start in range(0, p.rows, ROWS_AT_ONCE)):
         x, scales = inputs["x"][rows].astype(np.float64), outputs["scale"][rows]
         if p.dst.mx:  # the OCP rule puts a group's largest value in the type's top binade

@@ -50,6 +50,9 @@ class Stages(pl.Params):
         return self.l1a if self.l1a == self.l1b == self.l0a == self.l0b and self.l0c == 1 else in_full(self)
 
 
+DOUBLE, TWO_ACCUMULATORS = Stages(), Stages(l0c=2)
+
+
 def refuse(param: str, rule: str) -> pl.InputError:
     return pl.InputError(f"params.{param}: {rule}", ("params", param))
 

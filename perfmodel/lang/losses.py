@@ -51,10 +51,7 @@ def underflowed(what: str, type_: DType, values: Array) -> Iterator[str]:
 
 
 def largest(type_: DType) -> float:
-    if type_.is_integer:
-        return float(2 ** (type_.bits - (type_.numpy.kind == "i")))
-    table = type_.table
-    return float(ml_dtypes.finfo(type_.numpy).max if table is None else table[np.isfinite(table)].max())
+    return type_.largest + type_.is_integer
 
 
 def not_finite(tensor: Tensor, role: str, held: Array) -> Iterator[str]:

@@ -37,6 +37,15 @@ class DType:
     def is_integer(self) -> bool:
         return self.table is None and self.numpy.kind in "iu"
 
+    @property
+    def largest(self) -> float:
+        """Of its finite values."""
+        if self.is_integer:
+            return float(2 ** (self.bits - (self.numpy.kind == "i")) - 1)
+        return float(
+            ml_dtypes.finfo(self.numpy).max if self.table is None else self.table[np.isfinite(self.table)].max()
+        )
+
     def bytes(self, count: int) -> int:
         """The bytes that `count` elements take."""
         return (count * self.bits + 7) // 8
@@ -58,7 +67,7 @@ class DType:
         if self.table is None:
             with np.errstate(over="ignore", invalid="ignore"):
                 return values.astype(self.numpy)
-        largest = self.table[np.isfinite(self.table)].max()
+        largest = np.float32(self.largest)
         clipped = np.clip(values, -largest, largest)
         codes: Array = (
             clipped.astype(self.library).view(np.uint8) if self.library else _nearest_code(clipped, self.table)

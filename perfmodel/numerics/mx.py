@@ -39,8 +39,7 @@ def grouped(values: Array) -> Array:
 
 def quantise(values: Array, dtype: DType) -> tuple[Array, Array]:
     """Codes and scales by the OCP rule: a group's largest value lands in the type's top binade."""
-    assert dtype.table is not None
-    top = np.frexp(dtype.table[np.isfinite(dtype.table)].max())[1]
+    top = np.frexp(dtype.largest)[1]
     rows, k = values.shape
     codes, scales = np.empty((rows, scale_count(k), GROUP), np.uint8), np.empty((rows, scale_count(k)), np.uint8)
     step = ceil_div(_CHUNK, k)

@@ -186,8 +186,7 @@ def _spacing(exponent: Array, dst: DType) -> Array:
 
 def _to_float(value: Array, dst: DType, saturate: bool) -> Array:
     """Applies the overflow rules to values that lie on `dst`'s grid."""
-    table = dst.table
-    largest = float(ml_dtypes.finfo(dst.numpy).max if table is None else table[np.isfinite(table)].max())
+    table, largest = dst.table, dst.largest
     if saturate or dst.bits == 4:
         value = np.where(np.isnan(value), 0, np.clip(value, -largest, largest))
     else:

@@ -148,7 +148,8 @@ def _clipped(sizes: tuple[int, ...], most: int) -> list[int]:
     return list(dict.fromkeys(min(size, pl.round_up(most, FRACTAL)) for size in sizes))
 
 
-def _tasks(problem: Problem, block_q: int) -> int:
+def task_count(problem: Problem, block_q: int) -> int:
+    """Before any keys are split."""
     p, together = problem.p, max(1, block_q // problem.p.q_len)
     return p.batch * problem.kv_heads * pl.ceil_div(problem.group, together) * pl.ceil_div(p.q_len, block_q)
 
@@ -156,11 +157,11 @@ def _tasks(problem: Problem, block_q: int) -> int:
 def _busiest(problem: Problem, block_q: int, splits: int, cores: int) -> float:
     """The scores of the busiest core, with some more keys for each task's fill and more rows for each key's loads."""
     keys = max(problem.lengths) / splits + SIDE + (splits > 1) * _FEWEST_KEYS
-    return pl.ceil_div(_tasks(problem, block_q) * splits, cores) * keys * (block_q + 64)
+    return pl.ceil_div(task_count(problem, block_q) * splits, cores) * keys * (block_q + 64)
 
 
 def _splits(problem: Problem, block_q: int, cores: int) -> int:
-    most = SPLITS[-1] if _tasks(problem, block_q) < 2 * cores else 1
+    most = SPLITS[-1] if task_count(problem, block_q) < 2 * cores else 1
     return min(range(1, most + 1), key=lambda splits: _busiest(problem, block_q, splits, cores))
 
 
@@ -169,7 +170,7 @@ def space(chip: pl.Chip, p: AttentionParams) -> Iterator[dict[str, Any]]:
     own = choose(p.model_copy(update=dict.fromkeys(("block_q", "block_kv", "kv_splits"))).problem(), chip)
     keys = max(problem.lengths)
     for height in _clipped((own.block_q, *HEIGHTS), problem.group * p.q_len):
-        tasks = _tasks(problem, height)
+        tasks = task_count(problem, height)
         useful = (each for each in SPLITS if each == 1 or (tasks * each <= 4 * cores and keys >= SIDE * each))
         for splits in dict.fromkeys((_splits(problem, height, cores), *useful)):
             for width in _widths((own.block_kv, *WIDTHS), problem, splits):

@@ -6,7 +6,7 @@ from heapq import heapreplace
 from typing import NamedTuple
 
 import perfmodel.lang as pl
-from perfmodel.kernels.attention.blocks import Blocks
+from perfmodel.kernels.attention.blocks import Blocks, task_count
 
 MAX_TASKS = 2**20
 MAX_BLOCKS = 2**26
@@ -76,7 +76,7 @@ def tasks_of(blocks: Blocks) -> list[Task]:
     """Those that share keys are neighbours, so that they meet in L2, and the longest of them come first."""
     problem, p = blocks.problem, blocks.problem.p
     together = max(1, blocks.block_q // p.q_len)
-    bands = pl.ceil_div(problem.group, together) * pl.ceil_div(p.q_len, blocks.block_q) * problem.kv_heads
+    bands = task_count(problem, blocks.block_q) // p.batch
     counts = {"tasks": (bands * p.batch * blocks.kv_splits, MAX_TASKS)}
     counts["blocks"] = bands * sum(pl.ceil_div(length, blocks.block_kv) for length in problem.lengths), MAX_BLOCKS
     if p.page_size:

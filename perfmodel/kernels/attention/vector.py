@@ -1,7 +1,6 @@
 """An AIV's two stages, the online softmax and the update of the output, and the merge of split keys."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -151,9 +150,13 @@ def merge(core: pl.Core, t: Tensors, rows: list[tuple[pl.Span, int]]) -> None:
     @core.each(rows[share.start : share.stop], key="merge")
     def one_row(item: tuple[pl.Span, int]) -> None:
         row, count = item
-        with ExitStack() as stack:
-            weights = stack.enter_context(loaded(core, logs, parts.logs[row, :count]))
-            values = stack.enter_context(loaded(core, outputs, parts.outputs[row, :count]))
+        with (
+            loaded(core, logs, parts.logs[row, :count]) as weights,
+            loaded(core, outputs, parts.outputs[row, :count]) as values,
+        ):
             fused_in_float32(core, "shares", [weights], shares, weights)
-            o, column = stack.enter_context(stored(core, merged, t.o[row])), weights.view((count, 1), pitch=1)
-            fused_in_float32(core, "merge", [o], lambda values, shares: (values * shares).sum(axis=0), values, column)
+            column = weights.view((count, 1), pitch=1)
+            with stored(core, merged, t.o[row]) as o:
+                fused_in_float32(
+                    core, "merge", [o], lambda values, shares: (values * shares).sum(axis=0), values, column
+                )

@@ -3,11 +3,11 @@
 from functools import partial
 
 import perfmodel.lang as pl
-from perfmodel.kernels.cube_space import DEEPER_L1, TWO_ACCUMULATORS, CubeSpace, resets
+from perfmodel.kernels.cube_space import DEEPER_L1, CubeSpace, resets
 from perfmodel.kernels.matmul.params import ProductParams
 from perfmodel.kernels.matmul.program import attempt
 from perfmodel.kernels.matmul.tiles import work_of
-from perfmodel.kernels.tiling import ATLAS_A2
+from perfmodel.kernels.tiling import ATLAS_A2, TWO_ACCUMULATORS
 
 
 def product_space(chip: pl.Chip, p: ProductParams) -> CubeSpace:

@@ -1,6 +1,5 @@
 """Weight-only quantisation: the AIVs pass each strip of B through AntiQuant, on its way to the AIC's L1."""
 
-from contextlib import ExitStack
 from typing import NamedTuple
 
 import perfmodel.lang as pl
@@ -100,14 +99,12 @@ class Converter:
         for tile, tensor in zip(tiles, self.factors, strict=True):
             core.copy(tile, tensor[blocks[0], blocks[1]])
         self.factor_queue.enque(slot)
-        with ExitStack() as stack:
-            codes = stack.enter_context(loaded(core, self.inbox, self.codes[rows, columns]))
+        with loaded(core, self.inbox, self.codes[rows, columns]) as codes:
             self.factor_queue.deque()
-            weights = stack.enter_context(stored(core, self.outbox, target))
-            antiquantise(
-                self.path, Step(core, weights, codes, tiles, self.scratch, self.block, tuple(skips), codes.columns)
-            )
-            settle(core)
+            with stored(core, self.outbox, target) as weights:
+                step = Step(core, weights, codes, tiles, self.scratch, self.block, tuple(skips), codes.columns)
+                antiquantise(self.path, step)
+                settle(core)
         self.factor_queue.free(slot)
 
 

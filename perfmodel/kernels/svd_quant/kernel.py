@@ -5,10 +5,11 @@ from functools import partial
 
 import perfmodel.lang as pl
 from perfmodel.kernels.block_mmad import BlockMmad, Operand, Policy, Product, Task
-from perfmodel.kernels.cube_space import TWO_ACCUMULATORS, CubeSpace, resets
+from perfmodel.kernels.cube_space import CubeSpace, resets
 from perfmodel.kernels.cube_work import CubeWork
 from perfmodel.kernels.svd_quant import inputs, phase1, reference
 from perfmodel.kernels.svd_quant.params import SvdQuantParams
+from perfmodel.kernels.tiling import TWO_ACCUMULATORS
 from perfmodel.lang import Pipe
 
 ALL_CORES, CUBE_AND_VECTORS = 0, 2  # cross-core modes
