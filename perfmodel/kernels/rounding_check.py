@@ -10,7 +10,7 @@ import perfmodel.lang as pl
 
 ROWS_AT_ONCE = 512  # keeps a reference's float64 temporaries small
 FLOAT32_ROUNDING = 2.0**-24
-_UNDERFLOW = 2.0**-126  # below this, float32 has lost digits on the way
+FLOAT32_UNDERFLOW = 2.0**-126  # below this, the result of an exp has lost digits on the way
 _EXPONENT = np.uint64(0x7FF << 52)  # of a float64
 
 
@@ -53,7 +53,7 @@ class Verdict:
 
     def add(self, result: pl.Array, exact: pl.Array, slack: pl.Array | float, type_: pl.DType) -> None:
         values = type_.decode(result)
-        self.wrong += out_of_bounds(result, exact, slack + (0 if type_.is_integer else _UNDERFLOW), type_)
+        self.wrong += out_of_bounds(result, exact, slack, type_)
         self.overflowed += int(np.count_nonzero(~np.isfinite(values) & np.isfinite(exact)))
         self.worst = float(np.maximum(self.worst, np.abs(values - exact).max()))
 

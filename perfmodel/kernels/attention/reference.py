@@ -8,7 +8,7 @@ import numpy as np
 
 import perfmodel.lang as pl
 from perfmodel.kernels.attention.params import Problem
-from perfmodel.kernels.rounding_check import FLOAT32_ROUNDING, Verdict, summation_slack
+from perfmodel.kernels.rounding_check import FLOAT32_ROUNDING, FLOAT32_UNDERFLOW, Verdict, summation_slack
 
 SCORES_AT_ONCE = 2**22
 
@@ -30,7 +30,7 @@ def check(problem: Problem, inputs: pl.Arrays, outputs: pl.Arrays) -> dict[str, 
             queries = np.arange(band.start, band.stop)
             hidden = np.arange(length) > queries[:, None] + (length - p.q_len) if p.causal else False
             exact, slack = _attended(inputs["q"][sequence, head, queries], k, v, hidden, problem.scale)
-            verdict.add(outputs["o"][sequence, head, queries], exact, slack, p.dtype)
+            verdict.add(outputs["o"][sequence, head, queries], exact, slack + FLOAT32_UNDERFLOW, p.dtype)
     return verdict.figures()
 
 

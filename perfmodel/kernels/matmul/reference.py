@@ -16,6 +16,7 @@ from perfmodel.kernels.matmul.tensors import Tensors
 from perfmodel.kernels.rounding_check import (
     EXACT_ACTIVATIONS,
     FLOAT32_ROUNDING,
+    FLOAT32_UNDERFLOW,
     ROWS_AT_ONCE,
     Loss,
     Verdict,
@@ -41,7 +42,7 @@ def check(p: ProductParams, t: Tensors, path: Path | None, inputs: pl.Arrays, ou
             if p.has_epilogue:
                 scales = _scales(p, t, inputs, number, rows)
                 exact, slack = exact * scales, slack * np.abs(scales)
-                slack = 1.2 * slack + _EPILOGUE_ROUNDINGS * FLOAT32_ROUNDING * np.abs(exact)
+                slack = 1.2 * slack + _EPILOGUE_ROUNDINGS * FLOAT32_ROUNDING * np.abs(exact) + FLOAT32_UNDERFLOW
                 exact = _finished(p, inputs, exact, rows)
             if p.has_epilogue or (p.split_k != 1 and not t.c.dtype.is_integer):  # it passes through float32
                 slack = slack + FLOAT32_ROUNDING * np.abs(exact)

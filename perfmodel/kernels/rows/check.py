@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import perfmodel.lang as pl
-from perfmodel.kernels.rounding_check import FLOAT32_ROUNDING, Verdict
+from perfmodel.kernels.rounding_check import FLOAT32_ROUNDING, FLOAT32_UNDERFLOW, Verdict
 
 ELEMENTS_AT_ONCE = 2**20
 _ROUNDINGS = 16  # of one element's own arithmetic
@@ -33,5 +33,7 @@ def _check(
         # A table has a row for every few of x's.
         own = {name: array if array.ndim == 1 else array[taken * len(array) // rows] for name, array in inputs.items()}
         for name, (exact, size) in reference(**{name: each.astype(np.float64) for name, each in own.items()}).items():
-            verdict.add(outputs[name][taken], exact, np.nan_to_num(share * size), tensors[name].dtype)
+            verdict.add(
+                outputs[name][taken], exact, np.nan_to_num(share * size) + FLOAT32_UNDERFLOW, tensors[name].dtype
+            )
     return verdict.figures()
