@@ -4,6 +4,7 @@ description: Atlas A2, Ascend 910B2
 cube_cores: {value: 24, basis: published, source: "CANN runtime, platform_config"}
 clock: {value: 1800 MHz, basis: published, source: "CANN runtime, platform_config"}
 hbm:
+  capacity: {value: 64 GiB, basis: published, source: "CANN runtime, platform_config"}
   bandwidth: {value: 1.75 TB/s, basis: published, source: "msopprof"}
 l2:
   capacity: {value: 192 MiB, basis: published, source: "CANN runtime, platform_config"}

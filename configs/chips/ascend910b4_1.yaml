@@ -4,7 +4,8 @@ description: Atlas A2, Ascend 910B4-1
 cube_cores: {value: 20, basis: published, source: "CANN runtime, platform_config"}
 clock: {value: 1650 MHz, basis: published, source: "msopprof; platform_config says 1500 MHz"}
 hbm:
-  bandwidth: {value: 0.8 TB/s, basis: published, source: "msopprof"}
+  capacity: {value: 32 GiB, basis: published, source: "CANN runtime, platform_config"}
+  bandwidth: {value: 1.6 TB/s, basis: derived, source: "twice msopprof's 0.8 TB/s, as TileSim has its rates; a measured SwiGlu moves 1.14 TB/s"}
 l2:
   capacity: {value: 168 MiB, basis: published, source: "CANN runtime, platform_config"}
   bandwidth: {value: 4 TB/s, basis: published, source: "msopprof"}

@@ -10,9 +10,10 @@ from perfmodel.accuracy.fit import descend
 from perfmodel.accuracy.objective import Objective
 from perfmodel.accuracy.predict import Prediction, predictor, require_legal
 from perfmodel.accuracy.tables import Measurement
-from perfmodel.accuracy.unknowns import Unknown, unknowns, with_value
+from perfmodel.accuracy.unknowns import Unknown, unknowns
 from perfmodel.base.errors import InputError
 from perfmodel.chip import Chip, load_chip
+from perfmodel.chip.files import with_value
 from perfmodel.numerics.dtypes import Array
 
 ENOUGH_GAIN = 0.02

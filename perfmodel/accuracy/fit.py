@@ -45,9 +45,13 @@ class Problem:
         return deviations
 
     def _residuals(self, errors: Array, x: Array, weights: Array) -> Array:
-        scaled = weights * errors
-        softened = scaled * np.sqrt(2 / (1 + np.sqrt(1 + np.square(scaled / NOISE))))
-        return np.concatenate([softened, PRIOR * (x - self.prior)])
+        return np.concatenate([softened(weights * errors), PRIOR * (x - self.prior)])
+
+
+def softened(errors: Array) -> Array:
+    """Their squares grow linearly past NOISE."""
+    result: Array = errors * np.sqrt(2 / (1 + np.sqrt(1 + np.square(errors / NOISE))))
+    return result
 
 
 def descend(

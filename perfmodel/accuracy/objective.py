@@ -11,8 +11,9 @@ from perfmodel.accuracy.fit import Problem
 from perfmodel.accuracy.predict import Prediction, Predictor
 from perfmodel.accuracy.shorten import shortened
 from perfmodel.accuracy.tables import Measurement, Setup
-from perfmodel.accuracy.unknowns import Unknown, with_value
+from perfmodel.accuracy.unknowns import Unknown
 from perfmodel.chip import Chip
+from perfmodel.chip.files import with_value
 from perfmodel.numerics.dtypes import Array
 
 STEP = 0.12  # of a finite difference, wide enough to see past the roughness of contention and eviction

@@ -5,7 +5,7 @@ first work items of each core run.
 """
 
 from perfmodel.accuracy.tables import Setup
-from perfmodel.accuracy.unknowns import with_value
+from perfmodel.chip.files import with_value
 from perfmodel.program.work import Work
 
 ENOUGH_INSTRUCTIONS = 12_000

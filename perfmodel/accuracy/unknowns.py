@@ -5,8 +5,6 @@ from functools import cache, reduce
 from math import exp, log, nan
 from typing import Any
 
-from pydantic import BaseModel
-
 from perfmodel.accuracy.predict import Prediction
 from perfmodel.accuracy.tables import Setup
 from perfmodel.base.resources import shipped
@@ -58,11 +56,3 @@ def unknowns() -> list[Unknown]:
     bounds = read_yaml(shipped("configs") / "calibration.yaml").value
     low, high = (load_chip({path: pair[end] for path, pair in bounds.items()}) for end in (0, 1))
     return [Unknown(path, *(Unknown(path, 0, 0).of(chip) for chip in (low, high))) for path in bounds]
-
-
-def with_value(model: Any, path: str, value: float) -> Any:
-    """A copy of a chip with one value changed."""
-    name, _, rest = path.partition(".")
-    old = getattr(model, name)
-    new = with_value(old, rest, value) if isinstance(old, BaseModel) else round(value) if name == "window" else value
-    return model.model_copy(update={name: new})

@@ -15,7 +15,6 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from perfmodel.ascendc.compiler import Compiler, find_compiler
 from perfmodel.ascendc.diagnostics import errors_in, merged, refusal
@@ -24,6 +23,7 @@ from perfmodel.ascendc.tokens import INCLUDE
 from perfmodel.ascendc.unused import Image
 from perfmodel.base.errors import InputError
 from perfmodel.base.notices import notify
+from perfmodel.base.resources import cache_folder
 
 HERE = Path(__file__).parent
 MAX_KEPT = 500  # builds, of about 100 KiB each
@@ -152,10 +152,6 @@ def _make_runtime(compiler: Compiler, folder: Path) -> None:
     done = compiler.run(*compiler.flags, *folders, "-c", whole, "-o", folder / "runtime.o")
     if done.returncode:
         raise InputError(f"{compiler.command[0]} cannot build the runtime:\n{done.stderr.decode(errors='replace')}")
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("PERFMODEL_CACHE") or user_cache_path("perfmodel")).absolute()
 
 
 def _cached(shelf: str, compiler: Compiler, texts: Sequence[str], make: Callable[[Path], None]) -> Path:

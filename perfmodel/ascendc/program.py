@@ -11,7 +11,7 @@ from filelock import FileLock
 from threadpoolctl import threadpool_limits
 
 from perfmodel.ascendc.arguments import Arguments, entry_point, judge, main_for, read_file
-from perfmodel.ascendc.build import Build, cache_folder
+from perfmodel.ascendc.build import Build
 from perfmodel.ascendc.host import Host
 from perfmodel.ascendc.memory import DeviceMemory
 from perfmodel.ascendc.recording import NeedsData, SourceLaunch
@@ -19,6 +19,7 @@ from perfmodel.ascendc.settings import Comparison, SourceSettings
 from perfmodel.base.collector import collector_paused
 from perfmodel.base.errors import InputError, KernelFault, choices
 from perfmodel.base.notices import notify
+from perfmodel.base.resources import cache_folder
 from perfmodel.chip import Chip
 from perfmodel.program.tensors import Tensor
 

@@ -2,13 +2,16 @@
 
 import csv
 import io
+import json
+import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +24,7 @@ MAX_TITLE_LINES = 1000
 
 _DELIMITERS = ",;\t|"
 _SNIFFED = 10_000  # characters of a line. The sniffer's time grows with their square
+_LONGEST_LINE = 2**18
 _MISSING = {"", "-", "n/a", "#n/a", "na", "nan", "none", "null"}
 _LABELS = {"id", "case_id", "name", "family", "group", "source", "notes"}  # free text, which may start with #
 _END = "\ue000"  # a last line of our own, which a quote that is never closed would swallow
@@ -126,6 +130,56 @@ def read_table(
     numbers = [each.cells[name] for each in lines for name in numeric if name in each.cells]
     decimal = _decimal_mark(path, numbers, delimiter)
     return [Line(each.where, each.texts, decimal) for each in lines]
+
+
+@contextmanager
+def long_table(path: Path, markers: Collection[str], limit: int) -> Iterator["LongTable"]:
+    """As `read_table`, for a file of up to `limit` bytes, whose rows are taken one at a time."""
+    try:
+        with path.open("rb") as raw:
+            if os.fstat(raw.fileno()).st_size > limit:
+                raise InputError(f"{path} is larger than the limit of {limit:,} B")
+            file = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4]), "replace", newline="")
+            lines = iter(partial(file.readline, _LONGEST_LINE), "")
+            head = list(islice(lines, MAX_TITLE_LINES))
+            delimiter = _delimiter("".join(line[:_SNIFFED].rstrip() + "\n" for line in head), markers)
+            reader = csv.reader(chain(head, lines, [_END]), delimiter=delimiter, skipinitialspace=True)
+            if not (header := _header(reader, markers, lambda _: None)):
+                raise InputError(f"{path}: no header line has a column {' or '.join(markers)}")
+            yield LongTable(path, header, delimiter, _closed(path, _filled(reader)))
+    except csv.Error as error:
+        raise InputError(f"{path}:{reader.line_num}: not valid CSV: {error}") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+class LongTable(NamedTuple):
+    path: Path
+    header: list[str]
+    delimiter: str
+    rows: Iterator[tuple[int, list[str]]]
+    """Each with its line."""
+
+    def numbers(self, column: str, texts: Sequence[str], lines: Sequence[int]) -> list[float | None]:
+        """The values of one column."""
+        with suppress(ValueError):
+            if self.delimiter != ";":
+                return [float(text) if text.lower() not in _MISSING else None for text in texts]
+        places = dict(zip(texts[::-1], lines[::-1], strict=True))
+        decimal = _decimal_mark(self.path, list(places), self.delimiter)
+        known = {
+            t: Line(f"{self.path}:{at}", {column: t}, decimal).number(column) for t, at in reversed(places.items())
+        }
+        return [known[text] for text in texts]
+
+
+def _closed(path: Path, rows: Iterator[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str]]]:
+    for row in rows:
+        if row[1][-1].endswith(_END):
+            if row[1] != [_END]:
+                raise InputError(f"{path}:{row[0]}: a quote is never closed")
+        else:
+            yield row
 
 
 def _delimiter(text: str, markers: Collection[str]) -> str:

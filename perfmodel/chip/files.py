@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from perfmodel.base.errors import InputError, KeyPath, choices
 from perfmodel.base.resources import shipped
@@ -65,6 +65,28 @@ def load_chip(spec: str | Mapping[str, Any] = DEFAULT_CHIP, folder: Path = Path(
     """
     given = {"base": spec} if isinstance(spec, str) else spec
     return _build(_extend(given, _Search(folder, fitted), ("chip",)), ("chip",))
+
+
+def with_value(model: Any, path: str, value: float) -> Any:
+    """A copy of a chip with one value changed."""
+    name, _, rest = path.partition(".")
+    old = getattr(model, name)
+    new = with_value(old, rest, value) if isinstance(old, BaseModel) else round(value) if name == "window" else value
+    return model.model_copy(update={name: new})
+
+
+def changes(chip: Chip) -> dict[str, Any]:
+    """The values, by dotted path, in which it differs from its base."""
+    own, base = (dict(leaves(each.settings())) for each in (chip, load_chip(chip.base)))
+    return {path: value for path, value in own.items() if value != base.get(path)}
+
+
+def leaves(tree: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from leaves(value, f"{above}{key}.")
+        else:
+            yield above + key, value
 
 
 def _extend(given: Any, search: _Search, under: KeyPath) -> _Values:
@@ -158,12 +180,13 @@ def _by_spelling() -> dict[str, str]:
 
 @cache
 def _load_built_in(name: str, fitted: bool) -> _Values:
-    """Its architecture, what was fitted to that, and the SKU's own values."""
+    """Its architecture, what was fitted to that, its library, and the SKU's own values."""
     own = _shipped(f"{name}.yaml")
     architecture = str(own["architecture",].value)
     layers = [
         _shipped(f"architectures/{architecture}.yaml"),
         _shipped(f"fitted/{architecture}.yaml") if fitted else {},
+        _shipped(f"library/{architecture}.yaml"),
         own,
     ]
     values = {path: entry for layer in layers for path, entry in layer.items() if path != ("version",)}

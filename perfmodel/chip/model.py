@@ -32,6 +32,12 @@ VECTOR_OPS = (
     "load store add adds mul muls mul_add abs logic compare integer exp exp_16 div div_16 reduce_max reduce_sum "
     "cast cast_slow broadcast interleave gather ub_gather ub_gather_16 transpose"
 )
+OPERATOR_FAMILIES = (
+    "matmul matmul_int8 matmul_scaled matmul_weight_only grouped_matmul grouped_scaled grouped_swiglu "
+    "attention attention_causal attention_wide attention_ring attention_decode mla mla_paged "
+    "rms_norm rms_norm_quant rms_norm_half_to_fp4 layer_norm softmax softmax_across swiglu swiglu_quant gelu "
+    "rope rope_with_tables quantize quantize_mx quantize_half_to_fp4 pointwise broadcast stream gather gating routing sort"
+)
 
 
 class Provenance(Schema):
@@ -61,6 +67,7 @@ class L1Banks(Schema):
 
 
 class Hbm(Schema):
+    capacity: Bytes
     bandwidth: BytesPerSecond
     efficiency: Share
     """The share of the bandwidth that a stream sustains."""
@@ -213,6 +220,45 @@ class LaunchTimes(Schema):
     completion: Nanoseconds
 
 
+class Link(Schema):
+    """To the other devices. Only `model` uses it, for collectives."""
+
+    bandwidth: BytesPerSecond
+    """What one device sends to all the others of its server, which form a full mesh."""
+    devices: Annotated[Size, Field(ge=2)]
+    """In a server."""
+    network_bandwidth: BytesPerSecond
+    """What one device sends to other servers."""
+    efficiency: Share
+    latency: Nanoseconds
+    """Of one collective."""
+
+
+class LibraryOperator(Schema):
+    """What the library's kernel spends beyond ours. All but the last are a kernel's `overheads`."""
+
+    start: Cycles = 0
+    tile: Cycles = 0
+    step: Cycles = 0
+    row: Cycles = 0
+    element: Cycles = 0
+    tile_limit: Size | None = None
+    stages: Size | None = None
+    """Of a product's operands, where the library has fewer than `auto` would take."""
+
+
+class Library(Schema):
+    """The vendor's operators on this chip, as `model` and `profile` time them. No other command uses it."""
+
+    hbm_efficiency: Share | None = None
+    """Under all but the products, which keep the efficiency that the chip was fitted to on products."""
+    launch_init: Nanoseconds | None = None
+    """Each operator's `start` comes on top."""
+    launch_completion: Nanoseconds | None = None
+    """These three take the place of the built-in chip's own values, but never of one that the user gives."""
+    operators: Annotated[dict[str, LibraryOperator], keys_among(OPERATOR_FAMILIES)] = Field(default_factory=dict)
+
+
 class Chip(Schema):
     name: Label
     base: str
@@ -233,7 +279,9 @@ class Chip(Schema):
     scalar: Scalar
     sync: Sync
     launch: LaunchTimes
+    link: Link
     rules: Rules
+    library: Library = Field(default_factory=Library)
     provenance: dict[str, Provenance] = Field(default_factory=dict)
     """Where each value comes from, by dotted path."""
 
@@ -241,6 +289,6 @@ class Chip(Schema):
     def vector_cores(self) -> int:
         return self.cube_cores * self.vector_cores_per_cube
 
-    def settings(self) -> dict[str, Any]:
-        """All the values with their units, as a scenario's `chip` takes them."""
-        return self.model_dump(mode="json", exclude={"provenance"})
+    def settings(self, library: bool = False) -> dict[str, Any]:
+        """All the values with their units, as a scenario's `chip` takes them. No run depends on the `library`."""
+        return self.model_dump(mode="json", exclude={"provenance"} if library else {"provenance", "library"})

@@ -6,8 +6,8 @@ import perfmodel.lang as pl
 
 NAMES = (
     *("svd_quant", "matmul", "grouped_matmul", "attention"),
-    *("rms_norm", "layer_norm", "softmax", "swiglu", "gelu", "rope", "quantize"),
-    *("cast", "dequant", "transpose", "antiquant", "copy", "elementwise"),
+    *("rms_norm", "layer_norm", "softmax", "swiglu", "gelu", "rope", "quantize", "pointwise"),
+    *("cast", "dequant", "transpose", "antiquant", "stream", "copy", "elementwise"),
 )
 
 

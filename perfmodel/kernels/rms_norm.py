@@ -7,13 +7,15 @@ import numpy as np
 from pydantic import Field
 
 import perfmodel.lang as pl
-from perfmodel.kernels.rows import Expected, RowParams, Rows, Value, check_rows, row_space
+from perfmodel.kernels.rows import CodeType, Expected, RowParams, Rows, Value, check_rows, row_space, store_result
 
 
 class RmsNormParams(RowParams):
     eps: Annotated[pl.Real, Field(ge=0, le=1)] = 1e-6
     add: bool = False
     """Normalises x + residual, which is the output `sum` too."""
+    dst: CodeType | None = None
+    """Quantises y, as `quantize` does."""
 
 
 @pl.kernel
@@ -21,12 +23,12 @@ def rms_norm(launch: pl.Launch, p: RmsNormParams) -> None:
     """y = x / sqrt(mean(x^2) + eps) x gamma along each row, with or without a residual added first."""
     rows = Rows(launch, p)
     x: Value = rows.input("x")
-    gamma, y = rows.weights("gamma"), rows.output("y")
+    gamma, y = rows.weights("gamma"), rows.output("y", p.dst)
     if p.add:
         x = rows.keep("added", lambda x, r: (x + r).astype(p.dtype), x, rows.input("residual"))
         rows.store(rows.output("sum"), lambda x: x, x)
     inverse = rows.sum("1/rms", lambda x: x * x, x, then=lambda s: 1 / np.sqrt(s * (1 / p.cols) + p.eps))
-    rows.store(y, lambda x, inverse, gamma: x * inverse * gamma, x, inverse, gamma)
+    store_result(rows, y, lambda x, inverse, gamma: x * inverse * gamma, x, inverse, gamma)
     rows.record()
 
     def expected(x: pl.Array, gamma: pl.Array, residual: pl.Array | None = None) -> Expected:

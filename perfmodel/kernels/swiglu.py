@@ -7,11 +7,14 @@ import numpy as np
 import perfmodel.lang as pl
 from perfmodel.kernels.float32 import silu
 from perfmodel.kernels.rounding_check import EXACT_ACTIVATIONS
-from perfmodel.kernels.rows import Expected, RowParams, Rows, check_rows, row_space
+from perfmodel.kernels.rows import CodeType, Expected, RowParams, Rows, check_rows, row_space, store_result
 from perfmodel.kernels.tiling import require_multiple
 
 
 class SwigluParams(RowParams):
+    dst: CodeType | None = None
+    """Quantises y, as `quantize` does."""
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.rows, self.cols // 2
@@ -23,7 +26,8 @@ def swiglu(launch: pl.Launch, p: SwigluParams) -> None:
     require_multiple("cols", "the width of the two halves", p.cols, 2)
     rows = Rows(launch, p)
     halves = rows.halves(launch.input("x", (p.rows, p.cols), p.dtype))
-    rows.store(rows.elements(launch.output("y", p.shape, p.dtype)), lambda gate, up: silu(gate) * up, *halves)
+    y = rows.elements(launch.output("y", p.shape, p.dst or p.dtype))
+    store_result(rows, y, lambda gate, up: silu(gate) * up, *halves)
     rows.record()
     check_rows(launch, _expected)
 

@@ -172,11 +172,13 @@ def plan(
     batches: int = 1,
     width: int = 1024,
     whole_rows: bool = False,
+    most: int | None = None,
 ) -> TilePlan:
     """Settles and reports the tile, buffers and cores. A tile's sides are multiples of `units`.
 
     `batches` matrices of `shape` lie one below another. A tile that is given no shape is about `width` wide.
-    With `whole_rows` one core takes all the tiles of a row, and there is only one if it fits.
+    With `whole_rows` one core takes all the tiles of a row, and there is only one if it fits. A tile that is not
+    given has at `most` so many elements, or one row.
     """
     units = units or (1,) * len(shape)
     cores = p.cores or launch.chip.vector_cores
@@ -193,6 +195,9 @@ def plan(
     if tile is None:
         elements = max(_FEWEST_ELEMENTS, batches * prod(shape) // (cores * _TILES_A_CORE))
         tiles = [_shaped(2**power, shape, units, width) for power in reversed(range(elements.bit_length()))]
+        if most and most < elements:
+            limited = _shaped(most if shape[0] == 1 else max(most, units[0] * width), shape, units, width)
+            tiles = [limited, *(each for each in tiles if prod(each) < prod(limited))]
         if whole_rows:
             tiles = [*(each for each in tiles if each[1] >= width), (units[0], width), *tiles]
         room = launch.chip.memories.ub - launch.chip.memories.ub_reserved

@@ -69,6 +69,7 @@ def _scenario(run: Run) -> str:
     """YAML, with a line for each parameter and each part of the chip."""
     lines = []
     settings = run.model_dump(mode="json", include={"kernel", "params", "chip", "l2_start", "data"})
+    settings |= {"l2_holds": run.l2_holds or None}
     if run.source:
         settings = {"source": run.params, "chip": run.chip, "l2_start": run.l2_start}
     for key, value in settings.items():

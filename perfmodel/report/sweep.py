@@ -142,7 +142,9 @@ def _configurations(sweep: Sweep) -> bytes:
         entry: dict[str, object] = {"values": point.values, "status": point.answer.status}
         if run := point.answer.run:
             entry["chip"] = chips.setdefault(id(run.chip), (len(chips), run.chip))[0]
-            entry |= run.model_dump(mode="json", include={"kernel", "params", "l2_start", "data", "task_us"})
+            entry |= run.model_dump(
+                mode="json", include={"kernel", "params", "l2_start", "l2_holds", "data", "task_us"}
+            )
         points.append(entry)
     saved = {"schema_version": SCHEMA_VERSION, "chips": [chip for _, chip in chips.values()], "points": points}
     return json.dumps(saved, indent=1).encode() + b"\n"

@@ -108,6 +108,7 @@ def title(run: Run) -> str:
     rank = f", rank {run.params['rank']}" if "rank" in run.params else ""
     kernel = run.kernel.rpartition(":")[2]
     start = f"after {run.after[-1]}" if run.after else f"{run.l2_start} L2"
+    start += f" but for {', '.join(run.l2_holds)}" if run.l2_holds and run.l2_start == "cold" else ""
     return printable(f"{kernel}{shape}{rank} on {run.chip['name']}, {start}")
 
 

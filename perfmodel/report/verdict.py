@@ -66,7 +66,8 @@ def _orders(ranked: Sequence[Run]) -> Iterator[str]:
     """For runs that differ only in the order of their tiles: what that does to L2."""
 
     def rest(run: Run) -> object:
-        return run.chip, run.l2_start, {name: value for name, value in run.params.items() if name != "schedule"}
+        params = {name: value for name, value in run.params.items() if name != "schedule"}
+        return run.chip, run.l2_start, run.l2_holds, params
 
     alike = max(([run for run in ranked if rest(run) == rest(one)] for one in ranked[:MOST_PROBLEMS]), key=len)
     if len({str(run.params.get("schedule")) for run in alike}) < 2:

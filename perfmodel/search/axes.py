@@ -10,7 +10,7 @@ from perfmodel.base.errors import InputError, KeyPath, choices
 from perfmodel.study.scenario import Changes
 
 MAX_POINTS = 50_000
-ROOTS = ("kernel", "source", "chip", "params", "l2_start", "data")
+ROOTS = ("kernel", "source", "chip", "params", "l2_start", "l2_holds", "data")
 
 Label = str | int | float | bool
 """A swept value as a table shows it."""

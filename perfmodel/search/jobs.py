@@ -60,6 +60,7 @@ class Job:
     rival_us: float | None = None
     """For `tune`: the time to beat."""
     program: ProgramSource | None = None
+    l2_holds: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, case: Case, read: Callable[[Path], KernelSource] = KernelSource.read) -> "Job":
@@ -70,7 +71,8 @@ class Job:
             return cls(case.name, case.kernel_name, {}, case.chip, case.l2_start, case.data, None, program=program)
         file = case.kernel_name.rpartition(":")[0]
         source = read(Path(file)) if file else None
-        return cls(case.name, case.kernel_name, case.given, case.chip, case.l2_start, case.data, source)
+        given = case.name, case.kernel_name, case.given, case.chip, case.l2_start, case.data
+        return cls(*given, source, l2_holds=case.l2_holds)
 
     def changed(self, params: Mapping[str, Any]) -> "Job":
         replaced = set(map(str.lower, params))
@@ -86,7 +88,8 @@ class Job:
         if self.source and (changed := self.source.strangers(path)):
             raise ImportError(f"{changed[0]} is not as it was when the search began")
         params = validate(kernel.params, self.params, ("params",))
-        return Case(self.name, self.kernel, kernel, params, self.chip, self.l2_start, self.data, self.params)
+        given = self.name, self.kernel, kernel, params, self.chip, self.l2_start, self.data
+        return Case(*given, self.params, l2_holds=self.l2_holds)
 
     def restored(self, message: str) -> str:
         """With the user's own paths in place of the copy's."""
@@ -122,7 +125,8 @@ def _answer(job: Job) -> Answer:
     assert launch.program
     bound = bound_us(launch.program, job.chip)
     answer = Answer(status="beaten") if bound >= job.rival_us else _simulate(job, case, launch)
-    answer.bound_us, answer.work_bound_us = bound, work_bound_us(launch.program, job.chip, job.l2_start == "warm")
+    warm = job.l2_start == "warm" or bool(job.l2_holds)
+    answer.bound_us, answer.work_bound_us = bound, work_bound_us(launch.program, job.chip, warm)
     return answer
 
 

@@ -27,7 +27,7 @@ def model_digest() -> str:
     """The model's version is its source: an edit in a checkout changes results as a release does."""
     paths = (path for suffix in ("py", "h", "cpp") for path in _PACKAGE.rglob(f"*.{suffix}"))
     files = {path.relative_to(_PACKAGE).as_posix(): path for path in paths}
-    names = sorted(name for name in files if not name.startswith(("cli/", "report/")))
+    names = sorted(name for name in files if not name.startswith(("cli/", "report/", "accuracy/", "workloads/")))
     return digest([(name, files[name].read_text(encoding="utf-8")) for name in names])
 
 

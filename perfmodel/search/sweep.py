@@ -192,7 +192,7 @@ class Plan:
         source = job.source or job.program
         kernel = job.kernel, source and source.digest, sorted(job.params.items(), key=lambda p: str(p[0]))
         data = job.data.model_dump(mode="json"), [(path, self._file_digest(path)) for path in data_files(job.data)]
-        return digest(common, kernel, self._chips[id(job.chip)], job.l2_start, data, job.with_data)
+        return digest(common, kernel, self._chips[id(job.chip)], job.l2_start, job.l2_holds, data, job.with_data)
 
     def _for_cluster(self, job: Job) -> Job:
         needed = [path for path in data_files(job.data) if job.with_data and self._file_digest(path)]

@@ -217,7 +217,7 @@ def value_of(run: Run, name: str) -> Any:
     if name in run.params:
         return run.params[name]
     value: Any = {"params": run.params, "source": run.params, "chip": run.chip, "l2_start": run.l2_start}
-    value |= {"kernel": run.kernel, "data": run.data}
+    value |= {"kernel": run.kernel, "data": run.data, "l2_holds": run.l2_holds}
     for step in name.split("."):
         own = value if isinstance(value, dict) else dict(enumerate(value)) if isinstance(value, list) else {}
         value = own[step] if step in own else {str(key).lower(): each for key, each in own.items()}.get(step.lower())

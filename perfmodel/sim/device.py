@@ -1,6 +1,6 @@
 """A chip that outlives its launches. What one leaves in GM and in L2, the next finds there."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from math import inf
 from types import MappingProxyType
 
@@ -10,7 +10,9 @@ from perfmodel.base.collector import collector_paused
 from perfmodel.chip import Chip
 from perfmodel.numerics.dtypes import Array
 from perfmodel.program.program import Program, storages
+from perfmodel.program.spans import Origin
 from perfmodel.program.tensors import Allocation, upload
+from perfmodel.program.work import Work
 from perfmodel.sim.accelerator import Accelerator
 from perfmodel.sim.costs import Costs
 from perfmodel.sim.memory import MemorySystem, SharedMemory
@@ -25,6 +27,20 @@ class Device:
         self.gm: dict[Allocation, Array] = {}
         """The bytes of the allocations that stay, after launches with data."""
         self._launched: list[Program] = []
+        self._held: list[tuple[Work, Origin]] = []
+
+    def hold(self, program: Program, names: Collection[str]) -> None:
+        """Before any launch: L2 has these tensors of the program, as if another kernel had just written them."""
+        if not names:
+            return
+        wanted = {program.tensors[name].allocation for name in names}
+        for template, origin in {step[0]: step[1] for stream in program.streams for step in stream.steps[::-1]}.items():
+            for work in template.instructions:
+                if isinstance(work, Work) and work.region and work.demand.bursts:
+                    if work.region.tensor.allocation in wanted:
+                        wanted.remove(work.region.tensor.allocation)
+                        self.memory.hold(work, origin)
+                        self._held.append((work, origin))
 
     @collector_paused()
     def launch(
@@ -60,6 +76,8 @@ class Device:
 
     def _memory_before(self) -> MemorySystem:
         twin = Device(self.costs.chip, self._new_memory)
+        for held in self._held:
+            twin.memory.hold(*held)
         for program in self._launched:
             twin.launch(program)
         twin.memory.restart()
@@ -78,10 +96,12 @@ def simulate(
     *,
     inputs: Mapping[str, Array] | None = None,
     warm: bool = False,
+    held: Collection[str] = (),
     tracing: Tracing | None = None,
 ) -> Simulation:
-    """One launch on a new device. `warm` starts from the L2 that the same launch leaves."""
+    """One launch on a new device. `warm` starts from the L2 that the same launch leaves, and `held` is `hold`'s."""
     device = Device(chip)
+    device.hold(program, held)
     if warm:
         device.launch(program)
     return device.launch(program, inputs, tracing)

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from dataclasses import astuple, dataclass
+from itertools import product
 from math import ceil, exp
 from types import MappingProxyType
 from typing import Any, Protocol
@@ -17,10 +18,13 @@ from perfmodel.sim.records import Account, Traffic
 
 
 class MemorySystem(Protocol):
-    """All that either engine knows of L2 and HBM. A Device takes any class with these four methods."""
+    """All that either engine knows of L2 and HBM. A Device takes any class with these five methods."""
 
     def restart(self) -> None:
         """A new launch, whose clock starts at 0. It finds in L2 what the last one left."""
+
+    def hold(self, work: Work, origin: Origin) -> None:
+        """The allocation that an instruction touches is in L2, as if it had just been written."""
 
     def prepare(self, work: Work) -> Any:
         """What `admit` needs to know of an instruction, or None if it does not reach L2."""
@@ -96,6 +100,17 @@ class SharedMemory:
             pitch = allocation.pitch
             self.grids[allocation] = Grid(ceil_div(allocation.size, pitch), pitch, self.costs.chip.l2.sector)
         return self.grids[allocation]
+
+    def hold(self, work: Work, origin: Origin) -> None:
+        """Writes into L2, in no time, the whole allocation that an instruction touches."""
+        assert work.region
+        grid, top, bottom, left, right = self._rectangles(Transfer(work, work.region, self), origin)[0]
+        grid.pieces(top, bottom, left, right)  # which shapes its cells for such accesses
+        columns = ceil_div(grid.pitch, grid.unit)
+        for row, column in product(range(0, grid.rows, grid.height), range(0, columns, grid.width)):
+            self.l2.touch(
+                (grid, row, min(row + grid.height, grid.rows), column, min(column + grid.width, columns)), True
+            )
 
     def prepare(self, work: Work) -> Transfer | None:
         return Transfer(work, region, self) if (region := work.region) and work.demand.bursts else None

@@ -1,6 +1,6 @@
 """Describes the chips, the kernels and the scenario format."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 from perfmodel import kernels
 from perfmodel.base.schema import words_of
 from perfmodel.chip import Chip
+from perfmodel.chip.files import leaves
 from perfmodel.lang import DType
 from perfmodel.lang.schedule import Order
 from perfmodel.study.kernel_files import find_kernel
@@ -34,17 +35,9 @@ def chip_values(chip: Chip) -> list[dict[str, Any]]:
     """Each value that the chip's files give, with where it comes from."""
     return [
         {"path": path, "value": value, **chip.provenance[path].model_dump()}
-        for path, value in _leaves(chip.settings(), "")
+        for path, value in leaves(chip.settings(library=True))
         if path in chip.provenance
     ]
-
-
-def _leaves(tree: Mapping[str, Any], above: str) -> Iterator[tuple[str, Any]]:
-    for key, value in tree.items():
-        if isinstance(value, Mapping):
-            yield from _leaves(value, f"{above}{key}.")
-        else:
-            yield above + key, value
 
 
 def kernel_description(name: str) -> dict[str, Any]:

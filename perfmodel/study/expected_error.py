@@ -8,7 +8,7 @@ from perfmodel import kernels
 from perfmodel.base.resources import shipped
 from perfmodel.chip import Chip, load_chip
 
-_LABELS = {"name", "base", "description", "provenance"}
+_LABELS = {"name", "base", "description", "provenance", "library", "link"}
 
 
 @cache

@@ -39,6 +39,7 @@ class Run(_Record):
     """The Ascend C file, if the kernel is in one. `params` is then the scenario's `source`."""
     chip: dict[str, Any]
     l2_start: str
+    l2_holds: list[str] = Field(default_factory=list)
     data: dict[str, Any] | None
     after: list[str] = Field(default_factory=list)
     """The launches that went before it on the same device."""

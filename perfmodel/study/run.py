@@ -69,8 +69,10 @@ def outcomes(scenario: Scenario, pending: list[Recorded], tracing: Tracing | Non
 
 
 def device_for(case: Case, launches: list[Launch]) -> Device:
-    """Its L2 is empty, or as the same launches leave it. Any that go before the first have then run on it."""
+    """Its L2 is empty but for `l2_holds`, or as the same launches leave it. Any that go before the first have then run on it."""
     device, earlier = Device(case.chip), launches[0].earlier
+    assert launches[0].program
+    device.hold(launches[0].program, case.l2_holds)
     for launch in [*earlier, *launches, *earlier] if case.l2_start == "warm" else earlier:
         assert launch.program
         try:
@@ -120,6 +122,7 @@ def execute(
         source=None if case.kernel else case.kernel_name,
         chip=case.chip.settings(),
         l2_start=case.l2_start,
+        l2_holds=list(case.l2_holds),
         data=data if with_data or launch.preview.used else None,
         after=list(case.after),
         tensors=dict(case.tensors),

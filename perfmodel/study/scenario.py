@@ -71,6 +71,10 @@ def _name_or_keys(given: Any) -> Any:
     return given
 
 
+def _one_or_more(given: Any) -> Any:
+    return given.replace(",", " ").split() if isinstance(given, str) else given
+
+
 def _file_or_keys(given: Any) -> Any:
     return {"file": given} if isinstance(given, str | os.PathLike) else given
 
@@ -108,6 +112,8 @@ class ScenarioFile(Schema):
     """In place of `kernel` and `params`: several, in a row on one device."""
     l2_start: Literal["cold", "warm"] = "cold"
     """Empty, or as the same launches left it."""
+    l2_holds: Annotated[tuple[str, ...], BeforeValidator(_one_or_more)] = ()
+    """The kernel's tensors that are in L2 all the same, as if the kernel before it had just written them."""
     data: Data = Field(default_factory=Data)
     variants: NamedChanges = Field(default_factory=dict)
     """Named sets of changes, which `run` compares with the scenario itself."""
@@ -137,6 +143,8 @@ class ScenarioFile(Schema):
                 raise InputError("beside `source` it has no effect: the program has its own", (key,))
         elif not self.launches and "kernel" not in self.model_fields_set:
             raise InputError("missing; give it, a `source`, or a list of `launches`", ("kernel",))
+        if self.l2_holds and (self.source or self.launches):
+            raise InputError("is for one `kernel`; launches in a row leave their own tensors in L2", ("l2_holds",))
         files = self.data.model_fields_set - {"seed"}
         given = {"kernel": self.kernel, "params": self.params, "data": files}
         if self.launches and (key := next((key for key in given if given[key]), None)):
@@ -163,13 +171,19 @@ class Case:
     """The names of the launches before it."""
     key: KeyPath = ()
     """Its place among the scenario's `launches`."""
+    l2_holds: tuple[str, ...] = ()
 
     def record(self, admit: Callable[[Launch], None] | None = None, setting: Setting | None = None) -> Launch:
         """Of a program, the launch that its settings choose. It has data only if it needs them."""
         if not self.kernel:
             return self.execute(with_data=False).chosen()
         with late_imports(self.kernel):
-            return self.kernel.record(self.chip, self.params, admit, setting or Setting(self.data))
+            launch = self.kernel.record(self.chip, self.params, admit, setting or Setting(self.data))
+        if name := next((name for name in self.l2_holds if name not in launch.tensors), None):
+            raise InputError(
+                f"l2_holds: the kernel has no tensor {name!r}. {choices(name, launch.tensors)}", ("l2_holds",)
+            )
+        return launch
 
     def execute(self, with_data: bool) -> "Execution":
         from perfmodel.ascendc.program import execute  # slow to import, and most scenarios have no source
@@ -263,7 +277,8 @@ class Scenario:
         data, keys = data.under(self.folder), {str(key).lower() for key in stated}
         given = {k: value for k, value in kernel.params.implied_by(data).items() if k not in keys} | stated
         params = validate(kernel.params, given, ("params",))
-        return Case(name, kernel_name, kernel, params, self._chip(settings), settings.l2_start, data, given)
+        chip = self._chip(settings)
+        return Case(name, kernel_name, kernel, params, chip, settings.l2_start, data, given, l2_holds=settings.l2_holds)
 
     def _chip(self, settings: ScenarioFile) -> Chip:
         if (spec := repr(settings.chip)) not in self._chips:

@@ -9,8 +9,9 @@ from typer.testing import CliRunner
 from perfmodel.accuracy import tables
 from perfmodel.accuracy.predict import predict
 from perfmodel.accuracy.tables import read_measurements, shipped_tables
-from perfmodel.accuracy.unknowns import unknowns, with_value
+from perfmodel.accuracy.unknowns import unknowns
 from perfmodel.chip import load_chip
+from perfmodel.chip.files import with_value
 from perfmodel.cli import app
 from tests.support import ROOT, run_one
 

@@ -120,3 +120,12 @@ launch:
   per_core: {value: 83 ns, basis: derived, source: "HPC101 lab notes: an empty kernel on 2 and on 40 AIVs"}
   init: {value: 1 us, basis: published, source: *launch}
   completion: {value: 0.5 us, basis: published, source: *launch}
+
+link:
+  basis: assumed
+  source: "msmodeling, for an Atlas A2 server"
+  bandwidth: 196 GB/s
+  devices: 8
+  network_bandwidth: 25 GB/s
+  efficiency: 0.7
+  latency: {value: 10 us, basis: assumed, source: "not published; a launch and a few round trips"}

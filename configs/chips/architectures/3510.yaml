@@ -137,3 +137,12 @@ launch:
   per_core: {value: 0 ns, basis: assumed, source: "asc-devkit says that it exists, and gives no figure"}
   init: {value: 1 us, basis: published, source: *launch}
   completion: {value: 0.5 us, basis: published, source: *launch}
+
+link:
+  basis: assumed
+  source: "no link of the 950 has been measured; these are msmodeling's for an Atlas A2 server"
+  bandwidth: 196 GB/s
+  devices: 8
+  network_bandwidth: 25 GB/s
+  efficiency: 0.7
+  latency: {value: 10 us, basis: assumed, source: "not published; a launch and a few round trips"}

@@ -12,6 +12,7 @@ from perfmodel.kernels.attention.params import AttentionParams
 from perfmodel.kernels.attention.tasks import deal, pipeline, tasks_of
 from perfmodel.kernels.attention.tensors import declare, locate
 from perfmodel.kernels.attention.vector import VectorStages, merge, split_rows
+from perfmodel.kernels.overheads import on_scalar
 
 
 @pl.kernel
@@ -35,6 +36,8 @@ def attention(launch: pl.Launch, p: AttentionParams) -> None:
 
     @launch.on_cores
     def program(cube: pl.Core, vectors: Sequence[pl.Core]) -> None:
+        for core in (cube, *vectors):
+            on_scalar(core, p.extra.start)
         aivs = [VectorStages(vector, which, t, blocks) for which, vector in enumerate(vectors)]
         aic = CubeStages(cube, t, blocks, [(aiv.scores, aiv.updates) for aiv in aivs])
         aic.open()

@@ -5,13 +5,14 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field
 
 import perfmodel.lang as pl
+from perfmodel.kernels.overheads import WithOverheads
 from perfmodel.kernels.tiling import FRACTAL, SizeList, refuse, require_multiple
 
 MAX_SEQUENCES = 2**20  # batch x heads
 MAX_HEAD_DIM = 1024
 
 
-class AttentionParams(pl.Params):
+class AttentionParams(WithOverheads):
     batch: pl.Size = 1
     heads: pl.Size = 8
     kv_heads: pl.Size | None = None

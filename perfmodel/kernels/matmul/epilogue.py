@@ -80,6 +80,8 @@ class Finisher:
             with stored(self.core, self.out, t.c[rows, columns]) as c:
                 self.core.fused(c, finished, *sums, *scales, *residual, name=p.epilogue.replace("none", "sum"))
                 settle(self.core)
+                if p.has_epilogue:
+                    p.extra.on_vectors(self.core, c, c.size, c.rows)
 
 
 class Epilogue:

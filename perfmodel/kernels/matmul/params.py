@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 import perfmodel.lang as pl
 from perfmodel.kernels.block_mmad import LoopStyle
 from perfmodel.kernels.cube_work import MAX_SPLITS
+from perfmodel.kernels.overheads import WithOverheads
 from perfmodel.kernels.scaled import GroupSize
 from perfmodel.kernels.tiling import Stages
 
@@ -32,7 +33,7 @@ def _count_or_stream(given: Any) -> Any:
         raise ValueError(f"expected stream or a count from 1 to {MAX_SPLITS}, got {given!r:.60}") from None
 
 
-class ProductParams(pl.Params):
+class ProductParams(WithOverheads):
     """A subclass says how many rows each of its matrices has."""
 
     names: ClassVar[tuple[str, str, str]] = "a", "b", "c"

@@ -19,6 +19,7 @@ from perfmodel.kernels.matmul.pieces import Piece, deal
 from perfmodel.kernels.matmul.stack import Place, Stack
 from perfmodel.kernels.matmul.tensors import Tensors, declare
 from perfmodel.kernels.matmul.weights import Converter, Weights, path_of
+from perfmodel.kernels.overheads import on_scalar
 from perfmodel.kernels.tiling import k_unit
 
 _SUMS_IN_UB = 2**17  # the most bytes that an AIV gives to two blocks of sums
@@ -114,6 +115,8 @@ class _Program:
     def record(self, cube: pl.Core, vectors: Sequence[pl.Core] = ()) -> None:
         p, t, pieces, link = self.p, self.t, self.work[cube.index], self.product.b.link
         assert p.l1_tile
+        for core in (cube, *vectors):
+            on_scalar(core, p.extra.start)
         block_mmad = BlockMmad(
             cube, p.l1_tile[:2], [self.product], t.c, t.bias.tensor if t.bias else None, _policy(p, cube.chip)
         )
@@ -194,6 +197,7 @@ def _multiply(
 
     @core.each(jobs, key="tile")
     def one_tile(job: _Job) -> None:
+        on_scalar(core, p.extra.tile)
         panels = None
         if job.places:
             pairs = (zip(own, places, strict=False) for own, places in zip(stacks, job.places, strict=True))
@@ -224,7 +228,7 @@ def _policy(p: ProductParams, chip: pl.Chip) -> Policy:
         shared_signals=not p.separate_signals,
         preload=p.preload_next_tile,
         l1_halves=p.l1_halves,
-        step_cycles=0 if p.library == "none" else chip.scalar.library_step + tiling_reads,
+        step_cycles=p.extra.step + (p.library != "none") * (chip.scalar.library_step + tiling_reads),
     )
 
 

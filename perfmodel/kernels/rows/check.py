@@ -8,6 +8,7 @@ import numpy as np
 
 import perfmodel.lang as pl
 from perfmodel.kernels.rounding_check import FLOAT32_ROUNDING, FLOAT32_UNDERFLOW, Verdict
+from perfmodel.kernels.rows.codes import wrong_codes
 
 ELEMENTS_AT_ONCE = 2**20
 _ROUNDINGS = 16  # of one element's own arithmetic
@@ -33,7 +34,9 @@ def _check(
         # A table has a row for every few of x's.
         own = {name: array if array.ndim == 1 else array[taken * len(array) // rows] for name, array in inputs.items()}
         for name, (exact, size) in reference(**{name: each.astype(np.float64) for name, each in own.items()}).items():
-            verdict.add(
-                outputs[name][taken], exact, np.nan_to_num(share * size) + FLOAT32_UNDERFLOW, tensors[name].dtype
-            )
+            slack, type_ = np.nan_to_num(share * size) + FLOAT32_UNDERFLOW, tensors[name].dtype
+            if name == "y" and "scale" in outputs:
+                verdict.wrong += sum(wrong_codes(type_, outputs["y"][taken], outputs["scale"][taken], exact, slack))
+            else:
+                verdict.add(outputs[name][taken], exact, slack, type_)
     return verdict.figures()

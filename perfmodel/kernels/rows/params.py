@@ -5,6 +5,7 @@ from itertools import product
 from typing import Annotated, Any
 
 import perfmodel.lang as pl
+from perfmodel.kernels.overheads import WithOverheads
 from perfmodel.kernels.vector_common import MatrixTile, VectorParams
 
 HEIGHTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
@@ -12,7 +13,7 @@ WIDTHS = (1024, 2048, 3072, 4096, 6144, 8192, 12288, 16384, 24576)
 BUFFERS = (2, 1, 3)
 
 
-class RowParams(VectorParams):
+class RowParams(WithOverheads, VectorParams):
     rows: pl.Size = 64
     cols: pl.Size = 1024
     dtype: Annotated[pl.TypeName, pl.one_of(pl.float16, pl.bfloat16, pl.float32)] = pl.float16

@@ -14,6 +14,7 @@ import numpy as np
 import perfmodel.lang as pl
 from perfmodel.kernels import vector_common
 from perfmodel.kernels.float32 import fused_in_float32, temporaries
+from perfmodel.kernels.overheads import Overheads, on_scalar
 from perfmodel.kernels.rows.params import RowParams
 from perfmodel.kernels.rows.values import Kept, Operand, Part, Reach, Statistic, Step, Store, Value
 from perfmodel.kernels.vector_common import Queues, Sizes, Slots, TilePlan
@@ -44,8 +45,9 @@ def record(launch: pl.Launch, p: RowParams, steps: Sequence[Step]) -> None:
         (p.rows_together, wide),
         width=pl.round_up(shape[1], wide),
         whole_rows=any(isinstance(step, Statistic) for step in steps),
+        most=p.extra.tile_limit,
     )
-    plan.on_cores(lambda core, queues: _Core(core, queues, plan, steps).run())
+    plan.on_cores(lambda core, queues: _Core(core, queues, plan, steps, p.extra).run())
 
 
 def _loaded(steps: Sequence[Step]) -> list[Operand]:
@@ -91,6 +93,7 @@ class _Core:
     queues: Queues
     plan: TilePlan
     steps: Sequence[Step]
+    extra: Overheads
 
     def __post_init__(self) -> None:
         steps, self.width = self.steps, self.plan.shape[1]
@@ -98,10 +101,12 @@ class _Core:
         ends: list[Sequence[Step]] = [[step] for step in steps if isinstance(step, Statistic)]
         ends.append([step for step in steps if isinstance(step, Store)])
         self.passes = [steps] if self.whole else [_with_sources(each, steps) for each in ends]
+        self.first_store = next(step for step in steps if isinstance(step, Store))
         self.reaches = list(dict.fromkeys(operand.reach for operand in _loaded(steps) + _stored(steps)))
         self.resident = [operand for operand in _loaded(steps) if self.whole and operand.reach.rows is None]
 
     def run(self) -> None:
+        on_scalar(self.core, self.extra.start)
         if items := list(self._items()):
             for operand in self.resident:
                 self._load(operand, items[0])
@@ -135,6 +140,10 @@ class _Core:
         for number, step in enumerate(steps):
             slots |= {operand: self.queues[operand.name].alloc() for operand in _stored([step])}
             self._compute(step, item, slots)
+            if step is self.first_store:
+                rows, columns = item.shape
+                tile = _part(step.targets[0], slots[step.targets[0].operand], item)
+                self.extra.on_vectors(self.core, tile, rows * columns, rows * item.last, 1)
             for operand in _loaded([step]):
                 if operand in loaded and operand not in _loaded(steps[number + 1 :]):
                     self.queues[operand.name].free(slots[operand])
@@ -144,7 +153,8 @@ class _Core:
     def _compute(self, step: Step, item: _Item, slots: dict[Operand, pl.Tile]) -> None:
         def tile(value: Value) -> pl.Tile:
             if isinstance(value, Part):
-                return _part(value, slots[value.operand], item)
+                own = _part(value, slots[value.operand], item)
+                return own.view((own.size, 1), pitch=1) if own.flat and value.operand.tensor.given else own
             return self.queues[value.name].slots[0][: item.shape[0], : item.shape[1] if isinstance(value, Kept) else 1]
 
         sources = list(map(tile, step.sources))

@@ -30,6 +30,11 @@ class Rows:
         tensor = self.launch.input(name, (self.p.cols,), self.p.dtype)
         return Part(Operand(tensor.view((1, self.p.cols)), Reach(rows=None)))
 
+    def column(self, name: str) -> Part:
+        """An input with a value for each row."""
+        tensor = self.launch.input(name, (self.p.rows, 1), self.p.dtype)
+        return self.scales(tensor.view(self.p.rows))
+
     def elements(self, tensor: pl.Tensor) -> Part:
         return Part(Operand(tensor if tensor.shape == self.shape else tensor.view(self.shape), Reach()))
 

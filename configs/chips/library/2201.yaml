@@ -1,0 +1,3 @@
+version: 1
+library.launch_completion: {value: 0.5 us, basis: published, source: "x"}
+library.launch_init: {value: 0 ns, basis: assumed, source: x}

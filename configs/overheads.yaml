@@ -1,0 +1,43 @@
+# For each family of the library's operators, the overheads that may be fitted. Every family also has `start`.
+free:
+  matmul: [tile]
+  matmul_int8: [tile]
+  matmul_scaled: [row]
+  matmul_weight_only: [element]
+  grouped_matmul: [tile]
+  grouped_scaled: [row]
+  grouped_swiglu: [element]
+  attention: [tile]
+  attention_causal: [tile]
+  attention_wide: [tile, step]
+  attention_ring: [tile]
+  attention_decode: [tile, step]
+  mla: [tile, step]
+  mla_paged: [tile]
+  rms_norm: [tile, row, element]
+  rms_norm_quant: [row, element]
+  rms_norm_half_to_fp4: [element]
+  layer_norm: [row, element]
+  softmax: [row, element]
+  softmax_across: [row, element]
+  swiglu: [row, element]
+  swiglu_quant: [row, element]
+  gelu: [element]
+  rope: [row]
+  rope_with_tables: [element]
+  quantize: [row, element]
+  quantize_mx: [row, element]
+  quantize_half_to_fp4: [element]
+  pointwise: [element]
+  broadcast: [row, element]
+  stream: [element]
+  gather: [row]
+  gating: [row]
+  routing: [row]
+  sort: [element]
+# Other tilings that the library's kernel may have. The fit takes one of these, or ours.
+tilings:
+  matmul: [{stages: 2}]
+  rms_norm: [{tile_limit: 4000}]  # on the 910B, rows of up to about 2,000 elements share their cost
+# In cycles. To move a value from its start by about this much costs the fit as much as 6% of error in one row.
+scales: {start: 3000, tile: 1000, step: 300, row: 200, element: 0.1}

@@ -1,0 +1,1 @@
+"""Whole models and profiles, as lists of the library's operators."""
