@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 # pip brings a C++ compiler only if the machine has none.
 EXTRAS := dev$(if $(shell command -v clang++ || command -v g++),,$(shell printf ,compiler))
 
-.PHONY: run test lint bench docs calibrate
+.PHONY: run test lint bench docs calibrate library
 
 run: $(INSTALLED)
 	$(BIN)/python -m perfmodel run scenarios/svd_quant.yaml
@@ -35,6 +35,10 @@ calibrate: $(INSTALLED)
 	$(FIT) --chip ascend910b1 --leave-out --siblings && cp reports/calibrate/refits.json configs/refits/2201.json
 	$(BIN)/perfmodel validate && cp reports/validate/validation.json configs/
 	cp reports/validate/validation.png reports/
+
+# Fits the overheads of the library's operators again. Run it after `calibrate`, or after any change to a kernel's time.
+library: $(INSTALLED)
+	$(BIN)/python tools/fit_library.py
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from perfmodel.search.sweep import sweep
     from perfmodel.study.results import Result, Run, load_result
     from perfmodel.study.run import run
+    from perfmodel.workloads.model import model
+    from perfmodel.workloads.profile import profile
 
 __all__ = [
     "InputError",
@@ -18,6 +20,8 @@ __all__ = [
     "Run",
     "antiquant_tmp_size",
     "load_result",
+    "model",
+    "profile",
     "run",
     "sweep",
     "swizzle_order",
@@ -31,6 +35,8 @@ _HOMES = {
     "Run": "study.results",
     "antiquant_tmp_size": "kernels.antiquant",
     "load_result": "study.results",
+    "model": "workloads.model",
+    "profile": "workloads.profile",
     "run": "study.run",
     "sweep": "search.sweep",
     "swizzle_order": "lang",

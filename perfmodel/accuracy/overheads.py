@@ -4,11 +4,12 @@ Each row is simulated along each overhead, at points that do not depend on its m
 interpolates, so leaving every row out in turn costs one more simulation for each.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
+from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,9 +21,11 @@ from perfmodel.base.yaml_file import read_yaml
 from perfmodel.chip.model import LibraryOperator
 from perfmodel.numerics.dtypes import Array
 from perfmodel.workloads.calls import RELATIVES, Call, Library, nearest_family
+from perfmodel.workloads.profile_calls import Calls, Variant
 from perfmodel.workloads.timing import Timer
 
 PRIOR = 0.06  # a value that moves by a factor e from its start costs as much as this error in one row
+_SIZES = {"seq_lens", "kv_len", "group_sizes"}
 _FAR = {"tile": 10**7, "step": 10**6, "row": 10**6, "element": 1000}  # where nothing else matters
 _POINTS = (0.2, 0.5, 0.9, 1.5)  # the overhead's own time, over that of the bare kernel
 _FIRST_GUESSES = (0.1, 2)  # of the scales. A row that waits for memory tells nothing of a small overhead
@@ -37,6 +40,23 @@ class Sample(NamedTuple):
     measured_us: float
     fold: Hashable
     """Those of one fold are left out together."""
+    table: str
+    number: int
+    launches: int
+
+
+def samples_of(calls: Calls) -> list[Sample]:
+    """One for each distinct call, with its median time. Those whose sizes had to be guessed tell nothing."""
+    file, library, times, launches = calls.profile, Library(calls.chip), defaultdict(list), Counter[Variant]()
+    for variant, time, count in zip(calls.of_rows, file.durations, file.counts, strict=True):
+        if time:
+            times[variant].append(time)
+            launches[variant] += count
+    return [
+        Sample(call, library, median(own), (file.path, variant[0]), file.path.name, variant[0] + 1, launches[variant])
+        for variant, own in times.items()
+        if isinstance(call := calls.calls[variant], Call) and not call.guesses.keys() & _SIZES
+    ]
 
 
 @cache
@@ -69,7 +89,11 @@ class OverheadFit:
         """In whatever its samples do not determine, a family stays near `prior`, or else near its relative."""
         self.timer, self.prior, self.values = timer, prior, cache(self._values)
         legal = timer([each.library.given(each.call, LibraryOperator()) for each in samples])
-        self.samples = [each for each, own in zip(samples, legal, strict=True) if each.call.family and not own.reason]
+        self.samples = [
+            each
+            for each, own in zip(samples, legal, strict=True)
+            if each.call.family and not each.call.ours and not own.reason
+        ]
         self.families: dict[str, list[int]] = defaultdict(list)
         for number, each in enumerate(self.samples):
             self.families[str(each.call.family)].append(number)
@@ -77,7 +101,7 @@ class OverheadFit:
 
     def left_out(self) -> list[float]:
         """Each sample's time, simulated with overheads that were fitted without its fold."""
-        placed = [library(call, self._nearest(call.family, fold)) for call, library, _, fold in self.samples]
+        placed = [library(call, self._nearest(call.family, fold)) for call, library, _, fold, *_ in self.samples]
         return [timing.task_us for timing in self.timer(placed)]
 
     def _nearest(self, family: str | None, without: Hashable) -> dict[str, LibraryOperator]:

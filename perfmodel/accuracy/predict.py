@@ -32,7 +32,7 @@ def predict(setups: Sequence[Setup]) -> list[Prediction]:
         key = setup.chip.scalar.matmul_operations if "library" in setup.params else None
         if key not in programs:
             programs[key] = setup.program()
-        found = figures(simulate(programs[key], setup.chip, warm=setup.l2_start == "warm"))
+        found = figures(simulate(programs[key], setup.chip, warm=setup.l2_start == "warm", held=setup.l2_holds))
         task_us, profile = found["task_us"], found["profile"]
         if setup.scale != 1:  # the launch is paid once
             launch, init = found["loads"]["launch"] * task_us, setup.chip.launch.init / 1000

@@ -15,6 +15,8 @@ FEWEST_ITEMS = 6
 
 
 def shortened(setup: Setup) -> Setup:
+    if setup.whole:
+        return setup
     whole, _ = _size(setup)
     small = _scaled_down(setup, whole)
     instructions, items = _size(small)

@@ -1,6 +1,7 @@
 """Tables of measured kernel times. A prediction sees a row's `Setup`, and never its labels or its times."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cache, partial
@@ -13,11 +14,13 @@ from perfmodel.accuracy import mstuner, notation
 from perfmodel.base.errors import InputError
 from perfmodel.base.resources import shipped
 from perfmodel.base.schema import validate
-from perfmodel.base.table_file import Line, Remark, read_table
+from perfmodel.base.table_file import Line, Remark, long_table, read_table
 from perfmodel.chip import DEFAULT_CHIP, Chip, load_chip
 from perfmodel.lang import Data
 from perfmodel.program.program import Program
 from perfmodel.study.scenario import Case
+from perfmodel.workloads.profile_file import DURATIONS
+from perfmodel.workloads.profile_file import MAX_BYTES as MAX_PROFILE_BYTES
 
 Subset = Literal["left_out", "timed_otherwise", "fitted", "own"]
 """Rows that a fit never saw, and those of them from a board with another launch; those of the fit; or a user's."""
@@ -45,6 +48,9 @@ class Setup(NamedTuple):
     """In a scale model: how many templates each core runs."""
     scale: float = 1
     """How many times more work it stands for."""
+    l2_holds: tuple[str, ...] = ()
+    whole: bool = False
+    """It has no scale model."""
 
     def case(self) -> Case:
         kernel = kernels.built_in(self.kernel)
@@ -107,13 +113,25 @@ def read_measurements(
     return rows
 
 
-def _refuse_profile(path: Path, names: list[str]) -> None:
+def is_profile(path: Path) -> bool:
+    """False for a file that cannot be read, or only once."""
+    if not path.is_file():
+        return False
+    with suppress(InputError), long_table(path, (_TASK, *DURATIONS), MAX_PROFILE_BYTES) as table:
+        return _lists_launches(table.header)
+    return False
+
+
+def _lists_launches(names: list[str]) -> bool:
     has = set(names).intersection
-    if has({mstuner.TIME, "duration(us)"}) and has(_PROFILER_COLUMNS) and not has({_TASK, "description"}):
+    return bool(has(DURATIONS) and has(_PROFILER_COLUMNS) and not has({_TASK, "description"}))
+
+
+def _refuse_profile(path: Path, names: list[str]) -> None:
+    if _lists_launches(names):
         raise InputError(
             f"{path} is a profiler's list of launches (op_summary or kernel_details), which records no tiling. "
-            "validate and calibrate need each kernel's tiling beside its time: a table with the columns kernel, "
-            "task_us and the kernel's parameters, or msTuner's results"
+            "Give it to `profile`, or to `calibrate` with no table of another kind"
         )
 
 

@@ -67,7 +67,7 @@ def load_chip(spec: str | Mapping[str, Any] = DEFAULT_CHIP, folder: Path = Path(
     return _build(_extend(given, _Search(folder, fitted), ("chip",)), ("chip",))
 
 
-def with_value(model: Any, path: str, value: float) -> Any:
+def with_value(model: Any, path: str, value: Any) -> Any:
     """A copy of a chip with one value changed."""
     name, _, rest = path.partition(".")
     old = getattr(model, name)
@@ -77,8 +77,13 @@ def with_value(model: Any, path: str, value: float) -> Any:
 
 def changes(chip: Chip) -> dict[str, Any]:
     """The values, by dotted path, in which it differs from its base."""
-    own, base = (dict(leaves(each.settings())) for each in (chip, load_chip(chip.base)))
-    return {path: value for path, value in own.items() if value != base.get(path)}
+    base = _base_values(chip.base)
+    return {path: value for path, value in leaves(chip.settings()) if value != base.get(path)}
+
+
+@cache
+def _base_values(name: str) -> dict[str, Any]:
+    return dict(leaves(load_chip(name).settings()))
 
 
 def leaves(tree: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:

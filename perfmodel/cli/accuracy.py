@@ -13,6 +13,7 @@ from perfmodel.cli import options
 
 if TYPE_CHECKING:
     from perfmodel.accuracy.tables import Measurement
+    from perfmodel.accuracy.unknowns import Unknown
     from perfmodel.base.table_file import Remark
     from perfmodel.chip import Chip
 
@@ -22,7 +23,7 @@ app = typer.Typer()
 
 Tables = Annotated[
     list[Path] | None,
-    typer.Argument(metavar="[CSV]...", help="Measurement tables or msTuner results; by default the shipped tables."),
+    typer.Argument(metavar="[CSV]...", help="Measurement tables, msTuner results or, for calibrate, profiles."),
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes to use; by default one for each core.")]
 
@@ -99,7 +100,7 @@ def calibrate(
     """Fits a chip's unknown values to measured kernel times, and writes a chip file."""
     from perfmodel.accuracy import chip_file
     from perfmodel.accuracy.calibrate import calibrate as fit_chip
-    from perfmodel.accuracy.tables import shipped_tables
+    from perfmodel.accuracy.tables import is_profile, shipped_tables
     from perfmodel.accuracy.unknowns import unknowns
     from perfmodel.base.outputs import OutputFolder
     from perfmodel.chip import load_chip
@@ -115,6 +116,15 @@ def calibrate(
         raise InputError("--leave-out writes no chip file; give --out a folder")
     paths, fitted = tables or shipped_tables(), not (fresh or leave_out)
     start = load_chip(chip, fitted=fitted) if chip else None
+    name = "refits.json" if leave_out else "chip.yaml"
+    target = out if out and to_file else options.report_folder(out, "calibrate") / name
+    if tables and all(map(is_profile, tables)):
+        if flags := [
+            flag for flag, on in (("--siblings", siblings), ("--fresh", fresh), ("--leave-out", leave_out)) if on
+        ]:
+            raise InputError(f"{flags[0]} is for measurement tables, not for a profile")
+        _calibrate_profiles(tables, start, only, rounds, jobs, target, as_json)
+        return
     rows, skipped = _read(paths, start, fitted)
     if start is None:
         named = dict.fromkeys(row.setup.chip.name for row in rows)
@@ -122,8 +132,6 @@ def calibrate(
             raise InputError(f"the rows come from {', '.join(named)}; choose the chip to fit with --chip")
         start = rows[0].setup.chip
     rows = _rows_for(start, rows, siblings)
-    name = "refits.json" if leave_out else "chip.yaml"
-    target = out if out and to_file else options.report_folder(out, "calibrate") / name
     folder = OutputFolder(target.parent)
     folder.claim([target.name])
     if leave_out:
@@ -142,7 +150,7 @@ def calibrate(
     with options.working("Fitting"):
         calibration = fit_chip(rows, start, only=only, rounds=rounds, jobs=jobs, progress=print)
         figures = chip_file.summary(calibration, [path.name for path in paths])
-        folder.write({target.name: chip_file.chip_file(calibration, figures).encode()})
+        folder.write({target.name: chip_file.chip_file(calibration.chip, figures).encode()})
     if as_json:
         options.print_json({"chip_file": str(target), **figures, "skipped": skipped})
         return
@@ -153,6 +161,40 @@ def calibrate(
         f"\nMean error over {figures['rows']} rows: {figures['mean_error']:.1%}. A linear estimate gives "
         f"{figures['held_out_error']:.1%} with each family left out; --leave-out measures that.\nChip file: {target}"
     )
+
+
+def _calibrate_profiles(
+    paths: list[Path],
+    chip: "Chip | None",
+    only: list["Unknown"],
+    rounds: int,
+    jobs: int | None,
+    target: Path,
+    as_json: bool,
+) -> None:
+    from perfmodel.accuracy.profiles import calibrate_profiles
+    from perfmodel.base.outputs import OutputFolder
+    from perfmodel.report import terminal
+
+    folder = OutputFolder(target.parent)
+    folder.claim([target.name])
+    with options.working("Fitting"):
+        text, figures = calibrate_profiles(paths, chip, only, rounds, jobs, print)
+        folder.write({target.name: text.encode()})
+    if as_json:
+        options.print_json({"chip_file": str(target), **figures})
+        return
+    rows = [[each["path"], each["value"]] for each in figures["fitted"]]
+    rows += [
+        [family, ", ".join(f"{name} {value}" for name, value in own.items()) or "none"]
+        for family, own in figures["operators"].items()
+    ]
+    terminal.show(terminal.table(("fitted", "value"), rows, (0, 1)))
+    held_out = figures["held_out_error"]
+    left_out = "" if held_out is None else f", or {held_out:.1%} with each left out of the overheads' fit"
+    errors = f"{figures['error_before']:.1%} before, {figures['mean_error']:.1%} now{left_out}"
+    print(f"\nMean error over {figures['rows']} operators: {errors}.")
+    print(f"Chip file: {target}")
 
 
 def _read(paths: list[Path], chip: "Chip | None", fitted: bool = True) -> tuple[list["Measurement"], list[Any]]:

@@ -34,13 +34,17 @@ class Device:
         if not names:
             return
         wanted = {program.tensors[name].allocation for name in names}
-        for template, origin in {step[0]: step[1] for stream in program.streams for step in stream.steps[::-1]}.items():
+        for template, origin in dict(step for stream in program.streams for step in stream.steps).items():
             for work in template.instructions:
-                if isinstance(work, Work) and work.region and work.demand.bursts:
-                    if work.region.tensor.allocation in wanted:
-                        wanted.remove(work.region.tensor.allocation)
-                        self.memory.hold(work, origin)
-                        self._held.append((work, origin))
+                if (
+                    isinstance(work, Work)
+                    and work.demand.bursts
+                    and work.region
+                    and work.region.tensor.allocation in wanted
+                ):
+                    wanted.remove(work.region.tensor.allocation)
+                    self.memory.hold(work, origin)
+                    self._held.append((work, origin))
 
     @collector_paused()
     def launch(

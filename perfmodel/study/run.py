@@ -69,7 +69,7 @@ def outcomes(scenario: Scenario, pending: list[Recorded], tracing: Tracing | Non
 
 
 def device_for(case: Case, launches: list[Launch]) -> Device:
-    """Its L2 is empty but for `l2_holds`, or as the same launches leave it. Any that go before the first have then run on it."""
+    """Its L2 is empty but for `l2_holds`, or as the same launches leave it. Any earlier ones have run on it."""
     device, earlier = Device(case.chip), launches[0].earlier
     assert launches[0].program
     device.hold(launches[0].program, case.l2_holds)

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from perfmodel.chip import Chip, load_chip
 from perfmodel.chip.files import changes, with_value
 from perfmodel.chip.model import LibraryOperator
-from perfmodel.workloads.operators import Operand
+from perfmodel.workloads.operators import Operand, Operator
 
 # A family that has not been measured on a chip borrows the overheads of its nearest relative.
 RELATIVES = {
@@ -18,8 +18,8 @@ RELATIVES = {
     "grouped_matmul": "matmul",
     "grouped_scaled": "grouped_matmul",
     "grouped_swiglu": "grouped_scaled",
-    **dict.fromkeys(("attention_causal", "attention_ring", "attention_decode"), "attention"),
-    "attention_wide": "attention_causal",
+    **dict.fromkeys(("attention_causal", "attention_decode"), "attention"),
+    **dict.fromkeys(("attention_wide", "attention_ring"), "attention_causal"),
     "rms_norm_half_to_fp4": "rms_norm_quant",
     "quantize_half_to_fp4": "quantize_mx",
     "mla": "attention_decode",
@@ -30,11 +30,12 @@ RELATIVES = {
     "swiglu_quant": "swiglu",
     "quantize_mx": "quantize",
     "rope_with_tables": "rope",
-    "rope": "broadcast",
-    "broadcast": "pointwise",
-    "stream": "pointwise",
+    "swiglu_dequant": "swiglu_quant",
+    "quantize_static": "quantize",
+    **dict.fromkeys(("rope", "broadcast"), "pointwise"),
     **dict.fromkeys(("gather", "gating", "routing", "sort"), "stream"),
 }
+LIBRARY_VALUES = "hbm.efficiency", "launch.init", "launch.completion"
 _built_in = cache(load_chip)
 
 
@@ -55,6 +56,12 @@ class Call:
 
     def changed(self, **params: Any) -> "Call":
         return replace(self, params={**self.params, **params})
+
+    def moved(self, operator: Operator) -> int:
+        """About how many bytes pass through L2."""
+        if self.kernel == "stream":
+            return int(sum(self.params.get(name, 0) for name in "xwy"))
+        return sum(each.nbytes for each in (*operator.given, *operator.written))
 
 
 class Placed(NamedTuple):

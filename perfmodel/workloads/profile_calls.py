@@ -72,6 +72,7 @@ class Calls:
     of_rows: list[Variant] = field(init=False)
     calls: dict[Variant, Call | str] = field(init=False)
     """Or why there is none."""
+    l2_rule: str = field(init=False)
 
     def __post_init__(self) -> None:
         self._guesses = _rows_in_use(self.operators)
@@ -79,13 +80,19 @@ class Calls:
         touches = [_touches(*pair) for pair in zip(self.operators, cold, strict=True)]
         numbers, capacity = self.profile.numbers, self.chip.l2.capacity
         if not self.profile.from_a_run or any(each and is_ours(each) for each in self.operators):
+            self.l2_rule = "The rows are taken for single calls, each on a cold L2. State all.l2=warm if it was not."
             self.of_rows = [(number, ()) for number in numbers]
         elif self.profile.folded:
-            # The order is lost, so any launch that writes a tensor is taken to come just before those that read it.
+            self.l2_rule = (
+                "The rows fold several launches, so an input is taken to be in L2 if any row writes one like it."
+            )
             written = {tensor for each in touches if each.nbytes <= capacity for tensor in each.writes}
             places = [tuple(place for place, tensor in each.reads if tensor in written) for each in touches]
             self.of_rows = [(number, places[number]) for number in numbers]
         else:
+            self.l2_rule = (
+                "An input is taken to be in L2 if a launch shortly before it wrote a tensor of its size and type."
+            )
             self.of_rows = list(zip(numbers, follow((touches[number] for number in numbers), capacity), strict=True))
         self.calls = {each: self._call(each) if each[1] else cold[each[0]] for each in dict.fromkeys(self.of_rows)}
 
@@ -108,9 +115,7 @@ def _touches(operator: Operator | None, call: Call | str) -> Touches:
     reads = [
         (place, (each.elements, each.dtype.name)) for place, each in enumerate(operator.inputs) if each and each.shape
     ]
-    nbytes = sum(each.nbytes for each in (*operator.given, *operator.written))
-    if isinstance(call, Call) and call.kernel == "stream":
-        nbytes = sum(call.params.get(name, 0) for name in "xwy")
+    nbytes = call.moved(operator) if isinstance(call, Call) else 0
     return Touches(reads, [(each.elements, each.dtype.name) for each in operator.written], nbytes)
 
 

@@ -43,9 +43,9 @@ _WAITS_FOR_RANKS = re.compile(
     r"hcom_.*|hccl.*|aivkernel|.*aicpukernel|moedistribute.*|.*(all(reduce|gather|toall)|reducescatter).*", re.I
 )
 # The toolkit's numbers, which some files have in place of the names.
-_NUMBERED = dict(enumerate("float float16 int8 int32 uint8 - int16 uint16 uint32 int64 uint64 double bool".split()))
-_NUMBERED |= {27: "bf16", 28: "undefined", 29: "int4", 34: "hifloat8", 35: "e5m2", 36: "e4m3fn", 37: "e8m0"}
-_NUMBERED |= {40: "e2m1", 41: "e1m2"}
+_FIRST_TYPES = "float float16 int8 int32 uint8 - int16 uint16 uint32 int64 uint64 double bool"
+_NUMBERED = dict(enumerate(_FIRST_TYPES.split())) | {27: "bf16", 28: "undefined", 29: "int4", 34: "hifloat8"}
+_NUMBERED |= {35: "e5m2", 36: "e4m3fn", 37: "e8m0", 40: "e2m1", 41: "e1m2"}
 _SAME_SIZE = {"bool": "uint8", "complex32": "int32", "complex64": "int64", "uint1": "uint8"}
 _NO_SHAPES = "the profiler recorded no shapes for it"
 _LEVEL = "Profile again at level 1: profiler_level=ProfilerLevel.Level1 with torch_npu, or --task-time=l1 with msprof"

@@ -43,7 +43,7 @@ _Cut = tuple[dict[str, Any], float, float | None]
 
 def _strips(p: dict[str, Any]) -> int:
     down = sum(ceil_div(rows, _SIDE) for rows in p.get("group_sizes") or [p["m"]]) * p.get("batch", 1)
-    return down * ceil_div(p["n"], _SIDE) * ceil_div(dtype(p["dtype"]).bytes(p["k"]), 256)
+    return int(down) * ceil_div(p["n"], _SIDE) * ceil_div(dtype(p["dtype"]).bytes(p["k"]), 256)
 
 
 def _keep(size: int, share: float, least: int, unit: int = 1) -> int:

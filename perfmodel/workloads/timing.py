@@ -31,10 +31,15 @@ class Timing(NamedTuple):
     macs: int = 0
     cube_type: str | None = None
     hbm_bytes: int = 0
+    gm_bytes: int = 0
     simulated: float = 1
     """The share of its work that was simulated. The rest is taken to go on alike."""
     tuned: str = ""
     reason: str | None = None
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"its time is estimated from 1/{1 / self.simulated:,.0f} of its work"] if self.simulated < 1 else []
 
 
 class Timer:
@@ -89,7 +94,7 @@ def _timing(answer: Answer, part: Part) -> Timing:
     launch = (run.loads["launch"] + start / run.cycles) * run.task_us  # which is paid once
     task_us = run.task_us if part.work == 1 else launch + (run.task_us - launch) * part.time
     macs = {name: count for phase in run.phases for name, count in phase.macs.items()}
-    hbm = run.traffic["hbm_read"] + run.traffic["hbm_write"]
+    hbm, gm = sum(phase.hbm_bytes for phase in run.phases), sum(phase.gm_bytes for phase in run.phases)
     cube_type = max(macs, key=macs.__getitem__, default=None)
-    scaled = round(run.macs * part.work), cube_type, round(hbm * part.work)
+    scaled = round(run.macs * part.work), cube_type, round(hbm * part.work), round(gm * part.work)
     return Timing(task_us, run.bottleneck, *scaled, 1 / part.work, answer.tuned)

@@ -27,19 +27,27 @@ def make_inputs(p: SvdQuantParams, warn: Warn, data: pl.Data) -> pl.Arrays:
         weight = data.rng("weight").standard_normal((p.k, p.n), np.float32) / np.float32(np.sqrt(p.k))
     x = narrowed(activations, p.dtype, "the activations", warn if data.activations else None)
     weight = narrowed(weight, pl.float32, "the weight", warn if data.weight else None)
+    arrays = decomposed(p, x, weight, data.rng("svd"), warn)
+    if (bias := given_bias(data, p.n, p.bias)) is not None:
+        arrays["bias"] = narrowed(bias, pl.float32, "the bias")
+    return arrays
+
+
+def decomposed(
+    p: SvdQuantParams, x: pl.Array, weight: pl.Array, rng: np.random.Generator, warn: Warn | None = None
+) -> dict[str, pl.Array]:
+    """The weight, smoothed for these activations, as a low-rank product and an MXFP4 rest."""
     arrays = {"x": x, "weight": weight}
     if p.smooth:
         arrays["smoothing"] = smoothing(p.dtype.decode(x), weight, warn)
         arrays["smooth_scale"] = narrowed(1 / arrays["smoothing"], p.dtype, "the smoothing factors")
         weight = weight * arrays["smoothing"][:, None]
 
-    u, v = truncated_svd(weight, p.rank, data.rng("svd"))
+    u, v = truncated_svd(weight, p.rank, rng)
     arrays["svd1"], arrays["svd2"] = narrowed(u, p.dtype, "the low-rank factor"), p.dtype.encode(v)
     low_rank = p.dtype.decode(arrays["svd1"]) @ p.dtype.decode(arrays["svd2"])
     codes, scales = pl.mx.quantise(np.subtract(weight, low_rank, out=low_rank).T, pl.mxfp4)
     arrays["w"], arrays["w_scale"] = codes.T, scales.T
-    if (bias := given_bias(data, p.n, p.bias)) is not None:
-        arrays["bias"] = narrowed(bias, pl.float32, "the bias")
     return arrays
 
 

@@ -22,7 +22,7 @@ def matmul(operator: Operator, chip: Chip) -> Call:
     batch, ours = prod(b.shape[:-2]), operator.type == "matmul"
     require(c.rows % batch == 0, "its batches do not agree")
     stated = operator.attributes.transpose_a
-    if stated is None and len(a.shape) > 1 and not _about(a.width, params["k"], a) or stated:
+    if not _about(a.width, params["k"], a) if stated is None else stated:
         params["a_layout"] = "column"
     params = {"m": c.rows // batch, **({"batch": batch} if batch > 1 else {}), **params}
     if ours:

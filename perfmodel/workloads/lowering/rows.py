@@ -16,6 +16,7 @@ POINTWISE = {
     **{"adds": "add", "muls": "mul", "realdiv": "div", "maximum": "max", "minimum": "min", "swish": "silu"},
     **{"silu": "silu", "addcmul": "gate", "pointwise": "add"},
 }
+_WITH_OTHER = ("add", "sub", "mul", "div", "max", "min", "gate")
 _SHORT_ROW = 16  # the library takes rows up to this length side by side, so that they fill its registers
 _LANES = 64
 
@@ -46,7 +47,7 @@ def _codes(operator: Operator) -> dict[str, str]:
 
 def _half_to_fp4(params: dict[str, Any]) -> bool:
     """No Cast does that, and the library takes many instructions to avoid rounding twice."""
-    return params["dtype"] == "float16" and params.get("dst", "").startswith("mxfp4")
+    return str(params["dtype"]) == "float16" and str(params.get("dst")).startswith("mxfp4")
 
 
 def _normalised(x: Operand, others: list[Operand]) -> int:
@@ -88,7 +89,8 @@ def swiglu(operator: Operator, chip: Chip) -> Call:
     cols = x.width if x.width != y.width else 2 * y.width
     require(cols % 2 == 0, "its rows have no two halves")
     params, notes = _matrix(x, cols)
-    return Call("swiglu", params | codes, "swiglu_quant" if codes else "swiglu", held(x=x), notes=notes)
+    family = "swiglu_dequant" if x.dtype.is_integer else "swiglu_quant" if codes else "swiglu"
+    return Call("swiglu", params | codes, family, held(x=x), notes=notes)
 
 
 def gelu(operator: Operator, chip: Chip) -> Call:
@@ -96,7 +98,11 @@ def gelu(operator: Operator, chip: Chip) -> Call:
     (x,) = tensors(operator.given, 1)
     params, notes = _matrix(x, x.elements)
     return Call(
-        "gelu", params | {"approximate": "none" if operator.type == "gelu" else "tanh"}, "gelu", held(x=x), notes=notes
+        "gelu",
+        params | {"approximate": "none" if operator.type == "gelu" else "tanh"},
+        "activation",
+        held(x=x),
+        notes=notes,
     )
 
 
@@ -121,7 +127,8 @@ def quantize(operator: Operator, chip: Chip) -> Call:
     if pl.dtype(codes["dst"]).bits == 4:
         params["cols"] = pl.round_up(params["cols"], 2)
     params |= codes
-    family = "quantize_half_to_fp4" if _half_to_fp4(params) else "quantize_mx" if "mx" in codes["dst"] else "quantize"
+    family = "quantize_static" if plain_name(operator.type) == "ascendquant" else "quantize"
+    family = "quantize_half_to_fp4" if _half_to_fp4(params) else "quantize_mx" if "mx" in codes["dst"] else family
     return Call("quantize", params, family, held(x=x), notes=notes)
 
 
@@ -140,11 +147,13 @@ def pointwise(operator: Operator, chip: Chip) -> Call:
     require(x.elements == y.elements and x.dtype is y.dtype, "it has no input like its output")
     residual = others.pop(0) if op == "gate" and others and others[0].elements == x.elements else None
     require(op != "gate" or residual, "it has only one whole input")
-    other = others[0] if others and op in ("add", "sub", "mul", "div", "max", "min", "gate") else None
+    other = others[0] if others and op in _WITH_OTHER else None
     kind, cols = _broadcast(y, other) if other else ("scalar", y.elements)
     params, notes = _matrix(x, cols)
-    params |= {"op": op} | ({"other": kind} if op in ("add", "sub", "mul", "div", "max", "min", "gate") else {})
-    family = "broadcast" if kind in ("row", "column") else "pointwise"
+    params |= {"op": op} | ({"other": kind} if op in _WITH_OTHER else {})
+    family = (
+        "broadcast" if kind in ("row", "column") else "activation" if op in ("sigmoid", "silu", "exp") else "pointwise"
+    )
     return Call("pointwise", params, family, held(x=x, other=other, residual=residual), notes=notes)
 
 

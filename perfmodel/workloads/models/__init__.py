@@ -1,0 +1,1 @@
+"""The operators of one step of a model, from its config.json."""
