@@ -35,9 +35,9 @@ VECTOR_OPS = (
 OPERATOR_FAMILIES = (
     "matmul matmul_int8 matmul_scaled matmul_weight_only grouped_matmul grouped_scaled grouped_swiglu "
     "attention attention_causal attention_wide attention_ring attention_decode mla mla_paged "
-    "rms_norm rms_norm_quant rms_norm_half_to_fp4 layer_norm softmax softmax_across swiglu swiglu_quant swiglu_dequant "
-    "activation rope rope_with_tables quantize quantize_static quantize_mx quantize_half_to_fp4 pointwise broadcast "
-    "stream gather gating routing sort"
+    "rms_norm rms_norm_short rms_norm_quant rms_norm_half_to_fp4 layer_norm softmax softmax_across "
+    "swiglu swiglu_quant swiglu_dequant activation rope rope_with_tables "
+    "quantize quantize_static quantize_mx quantize_half_to_fp4 pointwise broadcast stream gather gating routing sort"
 )
 
 

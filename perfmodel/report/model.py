@@ -18,11 +18,8 @@ SWEEP_FILES, ERROR_FILES = ("results.csv", "sweep.png"), ("errors.csv", "errors.
 def title(result: ModelResult) -> str:
     kind = {"none": result.dtype, "svd_quant": f"svd_quant of rank {result.rank}"}.get(result.quant, result.quant)
     tokens = f"{result.tokens:,} token{'s' * (result.tokens > 1)}"
-    sizes = (
-        f"{result.phase} of {tokens} after {result.context:,}"
-        if result.phase
-        else f"{tokens} and {result.context:,} of text"
-    )
+    cached = f" after {result.context:,}" * bool(result.context)
+    sizes = f"{result.phase} of {tokens}{cached}" if result.phase else f"{tokens} and {result.context:,} of text"
     chips = f"{result.tp} x {result.chip}" if result.tp > 1 else result.chip
     return f"{result.name} on {chips}: {sizes}, batch {result.batch:,}, {kind}"
 
@@ -43,7 +40,7 @@ def sections(result: ModelResult, pictures: dict[str, bytes]) -> list[Section]:
         Section(
             "Error against time", [*picture("errors.png", "Quantisation error and time"), *_trades(result.quantisation)]
         ),
-        Section("What is assumed", [*result.assumptions, *estimates, result.accuracy]),
+        Section("What is assumed", [*result.assumptions, *estimates, *_unmeasured(result), result.accuracy]),
         Section("How the kernels differ from the operators", [note for note in notes if note not in estimates], True),
         Section("Every operator, and its scenario", [_every_operator(result)], True),
         *(
@@ -127,6 +124,12 @@ def _shares(result: ModelResult) -> Iterator[str]:
         shares = {key: us / result.total_us for key, us in sums.items()}
         yield f"By {name}: {', '.join(f'{key} {share:.0%}' for key, share in shares.items() if share >= 0.005)}."
     yield f"Operators that have no kernel, and are timed as streams of their bytes, take {result.streamed_share:.1%}."
+
+
+def _unmeasured(result: ModelResult) -> Iterator[str]:
+    if ops := [op for op in result.ops if not op.measured]:
+        share, types = sum(op.total_us for op in ops) / result.total_us, ", ".join(dict.fromkeys(op.type for op in ops))
+        yield f"{share:.0%} of the time is in operators whose like has not been measured on this chip: {types}."
 
 
 def _every_operator(result: ModelResult) -> Table:

@@ -86,17 +86,19 @@ def roofline(result: ModelResult) -> bytes:
         for peak in set(roofs.values()):
             cube.plot([peak / slope, 2 * far], [peak, peak], color=GREY, lw=1.2)
             text = f"{', '.join(name for name in roofs if roofs[name] == peak)} {peak:,.0f}"
-            cube.annotate(text, (2 * far, peak), (0, 3), textcoords="offset points", ha="right", color=GREY)
+            cube.annotate(text, (2 * far, peak), (0, 9), textcoords="offset points", ha="right", color=GREY)
         for name in ("hbm", "l2"):
             vector.axhline(result.roofs[name], color=GREY, lw=1.2)
             text, spot = f"{name.upper()} {result.roofs[name]:.3g} TB/s", (0.02, result.roofs[name])
             vector.annotate(
                 text, spot, (0, 3), xycoords=("axes fraction", "data"), textcoords="offset points", color=GREY
             )
-        cube.set(title="With the cube", xlabel="FLOP per byte of HBM traffic", ylabel="TFLOPS")
+        cube.set(title="With the cube", xlabel="FLOP per byte of HBM traffic", ylabel="TFLOPS", yscale="log")
         vector.set(title="On the vector cores alone", xlabel="bytes moved", ylabel="TB/s")
         for axes, spots in ((cube, products), (vector, others)):
             _spots(axes, spots, result.total_us)
+        cube.set_ylim(top=2 * top)
+        vector.set_ylim(0, 1.1 * result.roofs["l2"])
         vector.xaxis.set_major_formatter(EngFormatter("B"))
         for kind in result.by_kind:
             cube.scatter([], [], 40, _KINDS[kind], label=kind)
@@ -105,7 +107,7 @@ def roofline(result: ModelResult) -> bytes:
 
 
 def _spots(axes: Axes, spots: list[tuple[float, float, ModelOp]], total_us: float) -> None:
-    axes.set(xscale="log", yscale="log")
+    axes.set(xscale="log")
     for x, y, op in spots:
         axes.scatter(x, y, 10 + 900 * op.total_us / total_us, _KINDS[op.kind], alpha=0.65, lw=0, zorder=3)
     longest = sorted(

@@ -26,7 +26,7 @@ def sections(result: ProfileResult, picture: bytes | None = None) -> list[Sectio
     operators, summary = result.operators, result.summary
     shown: list[Block] = [Image(picture, "Measured and predicted times")] if picture else []
     guesses = grouped(
-        (_who(each), f"{name} is taken as {text}") for each in operators for name, text in each.guesses.items()
+        (_who(each), f"guessed {name}: {text}") for each in operators for name, text in each.guesses.items()
     )
     how = ["State any with --set TYPE.NAME=VALUE, or with an operator's number for its type."] * bool(guesses)
     left_out = grouped((_who(each), each.reason) for each in operators if each.reason)

@@ -18,12 +18,13 @@ RELATIVES = {
     "grouped_matmul": "matmul",
     "grouped_scaled": "grouped_matmul",
     "grouped_swiglu": "grouped_scaled",
-    **dict.fromkeys(("attention_causal", "attention_decode"), "attention"),
-    **dict.fromkeys(("attention_wide", "attention_ring"), "attention_causal"),
+    **dict.fromkeys(("attention_causal", "attention_ring", "attention_decode"), "attention"),
+    "attention_wide": "attention_causal",
     "rms_norm_half_to_fp4": "rms_norm_quant",
     "quantize_half_to_fp4": "quantize_mx",
     "mla": "attention_decode",
     "mla_paged": "mla",
+    "rms_norm_short": "activation",  # what a long row pays by itself, short ones share
     "layer_norm": "rms_norm",
     "rms_norm_quant": "rms_norm",
     "softmax_across": "softmax",
@@ -51,6 +52,8 @@ class Call:
     """What was taken for each attribute that was left open."""
     notes: tuple[str, ...] = ()
     """How the kernel differs from the operator."""
+    measured: bool = True
+    """Its family's overheads have been fitted on the chip that it is placed on."""
     ours: bool = False
     """It is a row of a run's own op_summary.csv, and so nothing of the library applies."""
 
@@ -97,7 +100,7 @@ class Library:
         if family != call.family:
             taken = f"those of {family}" if family else "none"
             note = f"the library's overheads for {call.family} are not known on this chip, so it has {taken}"
-            call = replace(call, notes=(*call.notes, note))
+            call = replace(call, notes=(*call.notes, note), measured=False)
         return self.given(call, known[family]) if family else self.ours(call)
 
     def given(self, call: Call, values: LibraryOperator) -> Placed:

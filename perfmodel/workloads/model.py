@@ -196,7 +196,12 @@ class Plan:
                 key: getattr(timing, key)
                 for key in ("task_us", "bottleneck", "macs", "cube_type", "hbm_bytes", "gm_bytes", "simulated")
             }
-            more = {"shapes": str(node.operator), "layer": node.layer, "notes": [*call.notes, *timing.notes]}
+            more: dict[str, Any] = {
+                "shapes": str(node.operator),
+                "layer": node.layer,
+                "notes": [*call.notes, *timing.notes],
+            }
+            more["measured"] = call.measured and call.family is not None
             ops.append(ModelOp(**labels, **figures, **more, count=op.count, scenario=op.placed.scenario()))
         sizes, total, communication = self.sizes, sum(op.total_us for op in ops), self._communication()
         step_us = total + (communication.total_us if communication else 0)

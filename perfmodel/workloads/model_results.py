@@ -28,6 +28,8 @@ class ModelOp(_Record):
     hbm_bytes: int
     gm_bytes: int
     simulated: float
+    measured: bool
+    """The library's operator has been measured on this architecture, at some sizes."""
     layer: str | None
     """The linear layer whose time it is part of."""
     notes: list[str]

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 from perfmodel.base.errors import InputError
 from perfmodel.chip import Chip
 from perfmodel.workloads.calls import Call, Library, Placed
+from perfmodel.workloads.lowering import streams
 from perfmodel.workloads.profile_calls import Calls, Variant, guess_chip, stated
 from perfmodel.workloads.profile_file import ProfileFile, read_profile
 from perfmodel.workloads.settings import ChipSource, changed_chip, expected_error, root
@@ -18,6 +19,11 @@ from perfmodel.workloads.timing import Progress, Timer, Timing
 
 SCHEMA_VERSION = 1
 COMPARED = 32  # so many of the operators that take longest are also timed as our own kernels
+
+_PROJECTED = {
+    True: "A projection is the measured time, scaled as the prediction scales from one chip to the other.",
+    False: "A kernel's projection is its prediction on the other chip. A stream's is its measured time, scaled.",
+}
 
 Basis = Literal["kernel", "stream", "carried over", "none"]
 
@@ -36,7 +42,7 @@ class ProfiledOperator:
     basis: Basis
     predicted_us: float | None = None
     tuned_us: float | None = None
-    """Of our own kernel, without the library's overheads."""
+    """Of our own kernel, without the library's overheads. For a stream it is only a bound."""
     tuned: str = ""
     """`auto`, or the tiling that `tune` found."""
     projected_us: float | None = None
@@ -128,10 +134,12 @@ def read_calls(path: Path, chip: ChipSource | None, overrides: Mapping[str, Any]
 
 
 def _simulate(sides: list[Calls], timer: Timer) -> list[_Side]:
-    placed = []
+    """Where the target's overheads for a stream are unknown, it keeps those of the chip that was measured."""
+    placed, usual = [], sides[0].chip.library.operators
     for side in sides:
-        library = Library(side.chip)
-        placed.append({variant: library(call) for variant, call in side.calls.items() if isinstance(call, Call)})
+        library, own = Library(side.chip), side.chip.library.operators
+        known = {family: usual[family] for family in streams.FAMILIES if family in usual} | own
+        placed.append({variant: library(call, known) for variant, call in side.calls.items() if isinstance(call, Call)})
     timings = iter(timer([each for own in placed for each in own.values()]))
     return [
         _Side(side, own, {v: next(timings) if v in own else Timing(reason=str(call)) for v, call in side.calls.items()})
@@ -222,8 +230,8 @@ def _compare(operators: list[ProfiledOperator], here: _Side, timer: Timer, tune:
             if not timing.reason:
                 each.tuned_us, each.tuned = timing.task_us, timing.tuned or "auto"
 
+    time(sorted((each for each in operators if each.kernel), key=lambda each: -each.total_us)[:COMPARED], False)
     with_kernels = [each for each in operators if each.basis == "kernel"]
-    time(sorted(with_kernels, key=lambda each: -each.total_us)[:COMPARED], False)
     time(sorted(with_kernels, key=lambda each: (-each.to_win_us, -each.total_us))[:tune], True)
 
 
@@ -258,7 +266,10 @@ def _summary(
     }
     if target:
         own = [each for each in operators if each.basis != "carried over"]
-        summary["to"] = target.name
+        summary["to"], summary["guesses"] = (
+            target.name,
+            [*guesses, _PROJECTED[chip.architecture == target.architecture]],
+        )
         summary["projected_us"] = sum(each.launches * (each.projected_us or 0) for each in own)
         summary["unprojected_us"] = sum(each.total_us for each in own if each.projected_us is None)
     return summary

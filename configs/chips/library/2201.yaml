@@ -7,7 +7,7 @@ library.operators.activation: {start: 224 cycles, element: 0.0159 cycles, basis:
 library.operators.attention: {start: 1750 cycles, tile: 2770 cycles, basis: fitted, source: "1 row of library_910b2.csv"}
 library.operators.attention_causal: {start: 1780 cycles, tile: 9690 cycles, basis: fitted, source: "1 row of library_910b2.csv"}
 library.operators.attention_decode: {start: 2620 cycles, tile: 1550 cycles, step: 2940 cycles, basis: fitted, source: "8 rows of library_910b2.csv"}
-library.operators.attention_ring: {start: 1760 cycles, tile: 7960 cycles, basis: fitted, source: "1 row of DeepSeek-V3_910b4_1.csv"}
+library.operators.attention_ring: {start: 1770 cycles, element: 0.0686 cycles, basis: fitted, source: "1 row of DeepSeek-V3_910b4_1.csv"}
 library.operators.attention_wide: {start: 1780 cycles, tile: 5130 cycles, step: 3.18 cycles, basis: fitted, source: "2 rows of library_910b2.csv"}
 library.operators.broadcast: {start: 5200 cycles, row: 95.2 cycles, basis: fitted, source: "8 rows of library_910b2.csv, DeepSeek-V3-W8A8_910b4_1.csv"}
 library.operators.gather: {start: 11600 cycles, row: 67.8 cycles, basis: fitted, source: "4 rows of DeepSeek-V3_910b4_1.csv"}

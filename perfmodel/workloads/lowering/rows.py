@@ -18,7 +18,7 @@ POINTWISE = {
 }
 _WITH_OTHER = ("add", "sub", "mul", "div", "max", "min", "gate")
 _SHORT_ROW = 16  # the library takes rows up to this length side by side, so that they fill its registers
-_LANES = 64
+_LANES, _HEAD = 64, 256
 
 
 def _matrix(x: Operand, cols: int | None = None) -> tuple[dict[str, Any], tuple[str, ...]]:
@@ -63,7 +63,8 @@ def rms_norm(operator: Operator, chip: Chip) -> Call:
     (params, notes), codes = _matrix(x, _normalised(x, operator.given[1:])), _codes(operator)
     params |= codes | ({"add": True} if add else {})
     holds = held(x=x, residual=others[0] if add else None)
-    family = "rms_norm_half_to_fp4" if _half_to_fp4(params) else "rms_norm_quant" if codes else "rms_norm"
+    family = "rms_norm_short" if params["cols"] <= _HEAD else "rms_norm"
+    family = "rms_norm_half_to_fp4" if _half_to_fp4(params) else "rms_norm_quant" if codes else family
     return Call("rms_norm", params, family, holds, notes=notes)
 
 

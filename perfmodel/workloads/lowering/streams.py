@@ -6,6 +6,7 @@ from perfmodel.chip import Chip
 from perfmodel.workloads.calls import Call
 from perfmodel.workloads.operators import Operand, Operator
 
+FAMILIES = "stream", "gather", "gating", "routing", "sort"
 _PICKS = r"gather\w*|index|indexselect|embedding|(strided)?sliced?|asstrided"
 _UPDATES = r"\w*scatter\w*|indexput\w*|\w*cache\w*|viewcopy|inplaceindex\w*"
 _FILLS = r"fill|(ones|zeros)like"

@@ -54,7 +54,7 @@ class Config:
             where, values = str(path), _read(path)
         inner = values.get("text_config")
         if nested := isinstance(inner, Mapping):
-            outer = {
+            outer: dict[str, Any] = {
                 key: values[key]
                 for key in ("model_type", "torch_dtype", "dtype", "tie_word_embeddings")
                 if key in values
