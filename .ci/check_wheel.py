@@ -40,6 +40,7 @@ def check_commands(scripts: Path, empty: Path) -> None:
     assert (empty / "reports/svd_quant/report.html").is_file()
     assert perfmodel("sweep", "weight_layout", "--jobs", 2, "--set", "params.k=1024")["simulated"] == 4
     assert perfmodel("run", ROOT / "examples/ascendc/matmul_relu.asc")["program"]["exit_status"] == 0
+    assert perfmodel("model", "Qwen3-0.6B", "--phase", "decode")["parameters"] == 596_049_920
     assert perfmodel("validate", "--chip", "ascend910b4")["rows"]
 
 

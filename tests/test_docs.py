@@ -5,7 +5,7 @@
 - `python` blocks are executed, and `yaml` blocks that are scenarios or chips are loaded.
 - In `sh` blocks, a perfmodel command must exit with 0, or as its comment says: `# exits with 2`. Commands that install,
   test or benchmark are not run, but the targets and scripts that they name must exist.
-- Unless PERFMODEL_FULL_SIZE is set, problems, sweeps and searches are cut down and plots are not rendered.
+- Unless PERFMODEL_FULL_SIZE is set, problems, models, sweeps and searches are cut down and plots are not rendered.
   Measurement tables are always cut to a few rows.
 """
 
@@ -31,9 +31,14 @@ from perfmodel.cli import main
 from perfmodel.kernels.cube_space import CubeSpace
 from perfmodel.search import sweep, tune
 from perfmodel.study.scenario import Scenario
+from perfmodel.workloads import timing
+from perfmodel.workloads.models import diffusion, language, step
+from perfmodel.workloads.models.config import Config
 from tests.support import ROOT
 
 LARGEST = {"m": 64, "n": 256, "k": 512, "s": 256, "rows": 256, "count": 2**17, "q_len": 32, "heads": 8, "batch": 1}
+MODEL = {"num_hidden_layers": 1, "num_layers": 0, "num_single_layers": 1, "num_attention_heads": 8, "head_dim": 16}
+MODEL |= {"attention_head_dim": 16, "hidden_size": 128, "intermediate_size": 128, "vocab_size": 128}
 VALUES_AN_AXIS = 2
 TILINGS = 2
 ROWS_A_CHIP = 2
@@ -72,10 +77,20 @@ def small_problems(monkeypatch):
         axes = {name: axis[:VALUES_AN_AXIS] for name, axis in whole.sweep.items() if isinstance(axis, list)}
         return whole.model_copy(update={"params": whole.params | sizes, "sweep": whole.sweep | axes})
 
+    def small_model(config, changes, whole=Config.architecture):
+        own = whole(config, changes)
+        return own.model_copy(update={key: size for key, size in MODEL.items() if hasattr(own, key)})
+
+    def short(**sizes):
+        return step.Sizes(**sizes | {"tokens": min(sizes["tokens"], 16), "context": min(sizes["context"], 16)})
+
+    monkeypatch.setattr(Config, "architecture", small_model)
+    for module in (diffusion, language):
+        monkeypatch.setattr(module, "Sizes", short)
     monkeypatch.setattr(Scenario, "settings", cut)
     monkeypatch.setattr(CubeSpace, "__iter__", lambda *arguments: islice(cube_grid(*arguments), TILINGS))
     monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
-    for module in (sweep, tune):
+    for module in (sweep, tune, timing):
         monkeypatch.setattr(module, "workers", lambda *_: nullcontext(SimpleNamespace(map=tune.in_process)))
 
 

@@ -133,8 +133,11 @@ def read_table(
 
 
 @contextmanager
-def long_table(path: Path, markers: Collection[str], limit: int) -> Iterator["LongTable"]:
-    """As `read_table`, for a file of up to `limit` bytes, whose rows are taken one at a time."""
+def long_table(path: Path, markers: Sequence[str], limit: int) -> Iterator["LongTable"]:
+    """As `read_table`, for a file of up to `limit` bytes, whose rows are taken one at a time.
+
+    The first two `markers` are the usual spellings.
+    """
     try:
         with path.open("rb") as raw:
             if os.fstat(raw.fileno()).st_size > limit:
@@ -145,7 +148,7 @@ def long_table(path: Path, markers: Collection[str], limit: int) -> Iterator["Lo
             delimiter = _delimiter("".join(line[:_SNIFFED].rstrip() + "\n" for line in head), markers)
             reader = csv.reader(chain(head, lines, [_END]), delimiter=delimiter, skipinitialspace=True)
             if not (header := _header(reader, markers, lambda _: None)):
-                raise InputError(f"{path}: no header line has a column {' or '.join(markers)}")
+                raise InputError(f"{path}: no header line has a column {' or '.join(markers[:2])}")
             yield LongTable(path, header, delimiter, _closed(path, _filled(reader)))
     except csv.Error as error:
         raise InputError(f"{path}:{reader.line_num}: not valid CSV: {error}") from None
@@ -161,12 +164,13 @@ class LongTable(NamedTuple):
     """Each with its line."""
 
     def numbers(self, column: str, texts: Sequence[str], lines: Sequence[int]) -> list[float | None]:
-        """The values of one column."""
+        """The values of a column that is written with three decimals, so that 1,550 alone is taken for 1.55."""
         with suppress(ValueError):
             if self.delimiter != ";":
                 return [float(text) if text.lower() not in _MISSING else None for text in texts]
         places = dict(zip(texts[::-1], lines[::-1], strict=True))
-        decimal = _decimal_mark(self.path, list(places), self.delimiter)
+        marks = {mark for mark in ".," if any(mark in text for text in places)}
+        decimal = _decimal_mark(self.path, list(places), self.delimiter) or (marks.pop() if len(marks) == 1 else None)
         known = {
             t: Line(f"{self.path}:{at}", {column: t}, decimal).number(column) for t, at in reversed(places.items())
         }

@@ -27,7 +27,7 @@ def lower(operator: Operator, chip: Chip) -> Call:
     stated, guesses, notes = operator.attributes, dict[str, str](), list[str]()
     q, k, v, rope, rest = _operands(operator)
     require(q.dtype in FLOATS, f"its queries are {q.dtype}")
-    table = next((each for each in rest if each.dtype is pl.int32 and len(each.shape) == 2), None)
+    table = next((each for each in rest if each.dtype is pl.int32 and len(each.shape) == 2 and each.elements), None)
     heads = stated.heads or _heads_of_statistics(operator)
     layout = stated.layout or _layout(q, k, heads, bool(table), operator.type == "attention")
     require(len(layout) == len(q.shape), f"Q does not have the layout {layout}")
