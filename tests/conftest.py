@@ -1,4 +1,8 @@
+import sys
+
 import pytest
+
+from perfmodel.cli import main
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -7,3 +11,17 @@ def _own_build_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PERFMODEL_CACHE", str(tmp_path_factory.mktemp("builds")))
         yield
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs perfmodel in an empty folder, and gives its exit status, its output and its errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["perfmodel", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        return exit.value.code, *capsys.readouterr()
+
+    return run

@@ -130,8 +130,9 @@ OPTIONS = {
     ),
     **{
         name: grid({"rows": 7, "cols": 202, "cores": 2}, chip=CHIPS, tile=[None, [2, 64]], buffers=[1, 2])
-        for name in ("rms_norm", "layer_norm", "softmax", "swiglu", "gelu", "rope", "quantize")
+        for name in ("rms_norm", "layer_norm", "softmax", "swiglu", "gelu", "rope", "quantize", "pointwise")
     },
+    "stream": grid({"x": 9000, "rows": 7, "overheads": {"row": 9}}, chip=CHIPS, w=[0, 40], y=[0, 20_001], cores=[2]),
     "cast": [{}, *grid({"count": 10_002, "tile": 256}, buffers=[1, 3], cores=[3, 70], dst=["int32", "int4"])],
     "dequant": [{}, *grid({"m": 37, "n": 72}, buffers=[1, 2], granularity=["per_tensor", "per_channel", "per_token"])],
     "transpose": [{}, *grid({"b": 2, "n": 3, "s": 80}, d=[16, 24], dtype=["float16", "float32"], buffers=[1, 2])],

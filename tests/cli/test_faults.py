@@ -11,25 +11,15 @@ import pytest
 
 from perfmodel.base.resources import shipped
 from perfmodel.base.yaml_file import read_yaml
-from perfmodel.cli import main
 from perfmodel.report import run_files
 from tests.support import ROOT
 
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT), "OPENBLAS_NUM_THREADS": "1"}
 
 
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(autouse=True)
+def _a_scenario(tmp_path):
     (tmp_path / "s.yaml").write_text("kernel: cast")
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["perfmodel", *arguments])
-        with pytest.raises(SystemExit) as exit:
-            main()
-        return exit.value.code, *capsys.readouterr()
-
-    return run
 
 
 def python(code, **options):

@@ -17,6 +17,9 @@ A2 = {"chip": "ascend910b2"}
 CASES = {
     **{name: (name, ROWS) for name in ("layer_norm", "softmax", "swiglu", "gelu", "rope", "quantize")},
     "rms_norm": ("rms_norm", ROWS | {"add": True, "dtype": "bfloat16"}),
+    "rms_norm to int8": ("rms_norm", ROWS | {"dst": "int8"}),
+    "swiglu to MX": ("swiglu", ROWS | {"cols": 256, "dst": "mxfp4"}),
+    "pointwise": ("pointwise", ROWS | {"op": "gate", "other": "row"}),
     "quantize to MX": ("quantize", ROWS | {"dst": "mxfp8"}),
     "attention": ("attention", ATTENTION | {"dtype": "bfloat16", "causal": True}),
     "attention, paged and split": ("attention", ATTENTION | A2 | {"page_size": 16, "kv_splits": 2, "q_len": 2}),
