@@ -25,7 +25,7 @@ from perfmodel.workloads.profile_calls import Calls, Variant
 from perfmodel.workloads.timing import Timer
 
 PRIOR = 0.06  # a value that moves by a factor e from its start costs as much as this error in one row
-_SIZES = {"seq_lens", "kv_len", "group_sizes"}
+SIZES = {"seq_lens", "kv_len", "group_sizes"}
 _FAR = {"tile": 10**7, "step": 10**6, "row": 10**6, "element": 1000}  # where nothing else matters
 _POINTS = (0.2, 0.5, 0.9, 1.5)  # the overhead's own time, over that of the bare kernel
 _FIRST_GUESSES = (0.1, 2)  # of the scales. A row that waits for memory tells nothing of a small overhead
@@ -55,7 +55,7 @@ def samples_of(calls: Calls) -> list[Sample]:
     return [
         Sample(call, library, median(own), (file.path, variant[0]), file.path.name, variant[0] + 1, launches[variant])
         for variant, own in times.items()
-        if isinstance(call := calls.calls[variant], Call) and not call.guesses.keys() & _SIZES
+        if isinstance(call := calls.calls[variant], Call) and not call.guesses.keys() & SIZES
     ]
 
 

@@ -1,13 +1,13 @@
 """Fits a chip to profiles: first a few of its own values, and then the overheads of its library."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from perfmodel.accuracy import chip_file
 from perfmodel.accuracy.calibrate import Fitted, calibrate
-from perfmodel.accuracy.overheads import OverheadFit, Sample, samples_of
+from perfmodel.accuracy.overheads import SIZES, OverheadFit, Sample, samples_of
 from perfmodel.accuracy.tables import Measurement, Setup
 from perfmodel.accuracy.unknowns import Unknown, unknowns
 from perfmodel.base.errors import InputError
@@ -15,7 +15,7 @@ from perfmodel.base.notices import notify
 from perfmodel.chip import Chip, load_chip
 from perfmodel.chip.files import with_value
 from perfmodel.chip.model import Provenance
-from perfmodel.workloads.calls import Library
+from perfmodel.workloads.calls import Call, Library
 from perfmodel.workloads.profile_calls import Calls, guess_chip, stated
 from perfmodel.workloads.profile_file import read_profile
 from perfmodel.workloads.shorten import effort
@@ -30,6 +30,7 @@ _QUICK = 2  # seconds of simulating
 def calibrate_profiles(
     paths: Sequence[Path],
     chip: Chip | None,
+    statements: Mapping[str, Any],
     only: Sequence[Unknown],
     rounds: int,
     jobs: int | None,
@@ -43,7 +44,12 @@ def calibrate_profiles(
         name, why = guess_chip(files[0])
         chip = load_chip(name)
         notify(why)
-    samples = [each for file in files for each in samples_of(Calls(file, chip, stated(file, {})))]
+    lowered = [Calls(file, chip, stated(file, statements)) for file in files]
+    calls = [call for each in lowered for call in each.calls.values() if isinstance(call, Call)]
+    if guessed := sum(bool(call.guesses.keys() & SIZES) for call in calls):
+        notify(f"{guessed:,} operators are not used, since their sizes would be guesses; state those with --set")
+    # Types that have no kernel and no family of their own have nothing in common to fit.
+    samples = [each for own in lowered for each in samples_of(own) if each.call.family != "stream"]
     samples.sort(key=lambda each: -each.launches * each.measured_us)
     if len(samples) > MOST_SAMPLES:
         notify(f"the fit takes the {MOST_SAMPLES} of {len(samples):,} operators that have the most time")
@@ -51,7 +57,7 @@ def calibrate_profiles(
     timings = timer([each.library(each.call) for each in samples])
     before = {id(each): timing.task_us for each, timing in zip(samples, timings, strict=True) if not timing.reason}
     if not (samples := [each for each in samples if id(each) in before]):
-        raise InputError("no row has both a measured time and sizes that are known, so there is nothing to fit")
+        raise InputError("no row has a measured time, a known type and known sizes, so there is nothing to fit")
     figures: dict[str, Any] = {"tables": [path.name for path in paths], "rows": len(samples)}
     figures["error_before"] = _error(samples, [before[id(each)] for each in samples])
 
@@ -82,10 +88,12 @@ def calibrate_profiles(
         samples, [each.task_us for each in timer([library(each.call, known) for each in samples])]
     )
     figures["held_out_error"] = _error(fit.samples, fit.left_out()) if fit.samples else None
+    if (figures["held_out_error"] or 0) > figures["error_before"]:
+        notify("on operators that it has not seen, this fit is worse than the chip that it started from")
     figures["fitted"] = chip_file.fitted_values(chip, values)
     figures["operators"] = {family: known[family].model_dump(exclude_defaults=True) for family in fit.families}
     return chip_file.chip_file(
-        chip, figures, chip_file.library_entries(fit, load_chip(chip.base).library.operators)
+        chip, figures | {"rows": len(some)}, chip_file.library_entries(fit, load_chip(chip.base).library.operators)
     ), figures
 
 

@@ -16,6 +16,7 @@ from filelock import FileLock
 from perfmodel.base.errors import InputError
 
 PRIVATE = ".perfmodel"  # in each output folder: the lock, and the digests of the files that we wrote
+_ABSENT = "absent"
 
 
 @contextmanager
@@ -54,7 +55,7 @@ class OutputFolder:
         with self._locked(), self._scratch() as scratch:
             ledger = self._own(new)
             earlier = {*files, *fnmatch.filter(ledger, replacing)} - new.keys()
-            stale = [name for name in earlier if self._digest(name) in ledger.get(name, ())]
+            stale = [name for name in earlier if self._digest(name) in set(ledger.get(name, ())) - {_ABSENT}]
             for name, content in new.items():
                 Path(scratch, name).write_bytes(content)
                 # Both digests count as ours, in case we are stopped between the renames.
@@ -102,7 +103,7 @@ class OutputFolder:
     def _digest(self, name: str) -> str:
         path = self.path / name
         if not os.path.lexists(path):
-            return "absent"
+            return _ABSENT
         if not path.is_file():
             return "not a file"
         with path.open("rb") as file:

@@ -191,7 +191,7 @@ def _load_built_in(name: str, fitted: bool) -> _Values:
     layers = [
         _shipped(f"architectures/{architecture}.yaml"),
         _shipped(f"fitted/{architecture}.yaml") if fitted else {},
-        _shipped(f"library/{architecture}.yaml"),
+        _shipped(f"library/{architecture}.yaml") if fitted else {},
         own,
     ]
     values = {path: entry for layer in layers for path, entry in layer.items() if path != ("version",)}

@@ -77,6 +77,10 @@ def calibrate(
     fit: Annotated[
         list[str] | None, typer.Option(metavar="PATH", help="Fits only this value, such as hbm.latency. Repeatable.")
     ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="PATH=VALUE", help="For a profile: states TYPE.ATTRIBUTE. Repeatable."),
+    ] = None,
     siblings: Annotated[
         bool, typer.Option("--siblings", help="Also uses the rows of the architecture's other SKUs.")
     ] = False,
@@ -123,8 +127,10 @@ def calibrate(
             flag for flag, on in (("--siblings", siblings), ("--fresh", fresh), ("--leave-out", leave_out)) if on
         ]:
             raise InputError(f"{flags[0]} is for measurement tables, not for a profile")
-        _calibrate_profiles(tables, start, only, rounds, jobs, target, as_json)
+        _calibrate_profiles(tables, start, assignments or [], only, rounds, jobs, target, as_json)
         return
+    if assignments:
+        raise InputError("--set states what a profile does not record; a measurement table has its own columns")
     rows, skipped = _read(paths, start, fitted)
     if start is None:
         named = dict.fromkeys(row.setup.chip.name for row in rows)
@@ -166,6 +172,7 @@ def calibrate(
 def _calibrate_profiles(
     paths: list[Path],
     chip: "Chip | None",
+    assignments: list[str],
     only: list["Unknown"],
     rounds: int,
     jobs: int | None,
@@ -175,11 +182,12 @@ def _calibrate_profiles(
     from perfmodel.accuracy.profiles import calibrate_profiles
     from perfmodel.base.outputs import OutputFolder
     from perfmodel.report import terminal
+    from perfmodel.study.scenario import parse_overrides
 
     folder = OutputFolder(target.parent)
     folder.claim([target.name])
     with options.working("Fitting"):
-        text, figures = calibrate_profiles(paths, chip, only, rounds, jobs, print)
+        text, figures = calibrate_profiles(paths, chip, parse_overrides(assignments), only, rounds, jobs, print)
         folder.write({target.name: text.encode()})
     if as_json:
         options.print_json({"chip_file": str(target), **figures})

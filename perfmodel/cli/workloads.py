@@ -59,6 +59,7 @@ def model(
     """Times one step of a whole model, from its config.json."""
     with options.progress_bar("Simulating", _KEPT) as progress:
         from perfmodel.base.outputs import OutputFolder
+        from perfmodel.chip import DEFAULT_CHIP
         from perfmodel.report import model as report
         from perfmodel.report.operators import SCENARIOS, show
         from perfmodel.study.scenario import parse_overrides
@@ -66,16 +67,23 @@ def model(
         from perfmodel.workloads.models.config import Config
 
         loaded, axes = Config.load(config), _axes(sweep or [])
-        if size and (tokens or not loaded.is_diffusion):
+        if size and (tokens or not loaded.token_pixels):
             raise InputError("--size is for a diffusion model, in place of --tokens")
-        step = {"phase": phase, "batch": batch, "tokens": _tokens(size) if size else tokens, "context": context}
-        given: dict[str, Any] = step | {"quant": quant, "rank": rank, "tp": tp, "chip": chip}
-        changes = {name: value for name, value in given.items() if value is not None}
+        if chip and "chip" in map(str.lower, axes):
+            raise InputError("chip is both given and swept; leave one out")
         folder = OutputFolder(options.report_folder(out, loaded.name))
         folder.claim([*report.FILES, *report.SWEEP_FILES * bool(axes), *report.ERROR_FILES * bool(checkpoint)])
         result = study(
             config,
-            overrides=changes | parse_overrides(assignments or []),
+            chip or DEFAULT_CHIP,
+            phase=phase,
+            batch=batch,
+            tokens=_tokens(size, loaded.token_pixels) if size and loaded.token_pixels else tokens,
+            context=context,
+            quant=quant,
+            rank=rank,
+            tp=tp,
+            overrides=parse_overrides(assignments or []),
             sweep=axes,
             checkpoint=checkpoint,
             activations=activations,
@@ -151,13 +159,13 @@ def _axes(given: list[str]) -> dict[str, list[Any]]:
     return axes
 
 
-def _tokens(size: str) -> int:
-    """One for each 16 x 16 pixels, of the first frame and of every fourth after it."""
+def _tokens(size: str, pixels: int) -> int:
+    """One for each square of pixels, of the first frame and of every fourth after it."""
     if not (
         found := re.fullmatch(r"(\d{1,6})[x*\u00d7](\d{1,6})(?:[x*\u00d7](\d{1,6}))?", size.lower().replace(" ", ""))
     ):
         raise InputError(f"--size {size}: expected WIDTHxHEIGHT or WIDTHxHEIGHTxFRAMES, such as 1280x720x81")
     width, height, frames = (int(each or 1) for each in found.groups())
-    if min(width, height) < 16 or not frames:
-        raise InputError(f"--size {size}: a token takes 16 x 16 pixels of at least one frame")
-    return (width // 16) * (height // 16) * ((frames - 1) // 4 + 1)
+    if min(width, height) < pixels or not frames:
+        raise InputError(f"--size {size}: a token takes {pixels} x {pixels} pixels of at least one frame")
+    return (width // pixels) * (height // pixels) * ((frames - 1) // 4 + 1)

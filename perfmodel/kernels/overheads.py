@@ -43,5 +43,5 @@ class WithOverheads(pl.Params):
     """Cycles that another implementation spends beyond ours: start, tile, step, row and element; and tile_limit."""
 
     @property
-    def extra(self) -> Overheads:
+    def given_overheads(self) -> Overheads:
         return self.overheads or Overheads()

@@ -52,7 +52,7 @@ def stream(launch: pl.Launch, p: StreamParams) -> None:
 
     @launch.on_vector_cores
     def program(core: pl.Core) -> None:
-        on_scalar(core, p.extra.start)
+        on_scalar(core, p.given_overheads.start)
         queues = [
             core.queue(pl.VECOUT if tensor.written else pl.VECIN, width, pl.uint8, 2, name=tensor.name)
             for tensor, width in zip(tensors, widths, strict=True)
@@ -82,7 +82,7 @@ def stream(launch: pl.Launch, p: StreamParams) -> None:
                 if tiles:
                     most = max(tiles, key=lambda tile: tile.size)
                     _pass(core, tiles, parts[-1][1].tensor.written, core.registers(most))
-                    p.extra.on_vectors(core, tiles[-1], most.size, item[0], 1)
+                    p.given_overheads.on_vectors(core, tiles[-1], most.size, item[0], 1)
 
     @launch.check
     def check(inputs: pl.Arrays, outputs: pl.Arrays) -> dict[str, Any]:

@@ -184,10 +184,10 @@ def _trades(trades: list[Trade]) -> list[Block]:
             name += f", its worst {kept} layers in 16 bits" * bool(kept)
             rows.append([name, f"{mix.mean_error:.2%}", f"{mix.worst_error:.2%}", duration(mix.step_us)])
     rows.append(["16 bits", "0%", "0%", duration(trades[0].plain_step_us)])
-    texts = []
+    texts = [f"These steps are for {', '.join(f'{name} {value}' for name, value in trades[0].step.items())}."]
     for trade in trades:
         worst, middle = trade.layers[0], median(each.error for each in trade.layers)
-        partial = f" They hold {trade.coverage:.0%} of the weights that it quantises." * (trade.coverage < 0.995)
+        partial = f" They hold {trade.coverage:.0%} of the weights that the config gives." * (trade.coverage != 1)
         spread = f"the median of {len(trade.layers)} layers errs by {middle:.2%}, and {worst.name} most"
         texts.append(f"{model_plots.scheme(trade)}: {spread}.{partial}")
     layers = trades[0].layers

@@ -57,6 +57,10 @@ class Call:
     ours: bool = False
     """It is a row of a run's own op_summary.csv, and so nothing of the library applies."""
 
+    @property
+    def is_product(self) -> bool:
+        return self.kernel in ("matmul", "grouped_matmul", "svd_quant")
+
     def changed(self, **params: Any) -> "Call":
         return replace(self, params={**self.params, **params})
 
@@ -85,11 +89,11 @@ class Library:
 
     def __init__(self, chip: Chip) -> None:
         self.chip = chip
-        self._ours = _with_library_value(chip, "hbm.efficiency"), chip
-        """For other operators, and for products."""
-        self._theirs = [
-            _with_library_value(_with_library_value(each, "launch.init"), "launch.completion") for each in self._ours
-        ]
+        self._ours = {"product": chip, "other": _with_library_value(chip, "hbm.efficiency")}
+        self._theirs = {
+            kind: _with_library_value(_with_library_value(own, "launch.init"), "launch.completion")
+            for kind, own in self._ours.items()
+        }
 
     def __call__(self, call: Call, known: Mapping[str, LibraryOperator] | None = None) -> Placed:
         """`known` takes the place of the chip's own overheads."""
@@ -106,11 +110,11 @@ class Library:
     def given(self, call: Call, values: LibraryOperator) -> Placed:
         overheads = {name: value for name, value in values if value and name != "stages"}
         params = {name: own for name, own in (("stages", values.stages), ("overheads", overheads)) if own}
-        return Placed(call.changed(**params), self._theirs["k" in call.params])
+        return Placed(call.changed(**params), self._theirs["product" if call.is_product else "other"])
 
     def ours(self, call: Call) -> Placed:
         """Our own kernel, in the library's place."""
-        return Placed(call, self._ours[call.ours or "k" in call.params])
+        return Placed(call, self.chip if call.ours or call.is_product else self._ours["other"])
 
 
 def nearest_family(family: str | None, known: Container[str]) -> str | None:

@@ -13,6 +13,7 @@ from safetensors import SafetensorError, safe_open
 
 import perfmodel.lang as pl
 from perfmodel.base.errors import InputError
+from perfmodel.base.notices import notify
 from perfmodel.base.yaml_file import read_text
 from perfmodel.kernels.svd_quant.inputs import outlier_activations
 from perfmodel.search.workers import Processes
@@ -64,6 +65,9 @@ class Checkpoint:
         if activations and not any(task.activations for task in self.tasks):
             wanted = self.tasks[0].weight.name.removesuffix(".weight")
             raise InputError(f"{activations} has no tensor that is named after a linear layer, such as {wanted}")
+        if strangers := sorted(given.keys() - {name.removesuffix(".weight") for name in self.layers}):
+            named = ", ".join(strangers[:3]) + ", ..." * (len(strangers) > 3)
+            notify(f"{activations}: no layer that is quantised has the name {named:.300}")
 
     def trades(
         self, results: Sequence[tuple[ModelResult, ModelResult]], jobs: int | None, progress: Progress | None
@@ -93,12 +97,13 @@ class Checkpoint:
                 if at in schemes
             ]
             layers.sort(key=lambda each: -each.error)
-            coverage = min(1, sum(each.k * each.n for each in layers) / graph.layer_weights.total())
+            coverage = sum(each.k * each.n for each in layers) / graph.layer_weights.total()
             rank, mixes = own.rank if own.quant == "svd_quant" else None, _mixes(layers, graph, own, plain)
             trades.append(
                 Trade(
                     quant=own.quant,
                     rank=rank,
+                    step=own.model_dump(include={"chip", "batch", "tokens", "context", "tp"}),
                     coverage=coverage,
                     plain_step_us=plain.step_us,
                     layers=layers,

@@ -69,8 +69,8 @@ def model(
     legal = [plan for plan in plans if isinstance(plan, Plan)]
     if not legal:
         raise InputError(str(plans[0]))
-    schemes = _first_of_each_scheme(legal)
-    if "rank" in changes | points[0] and all(plan.sizes.quant != "svd_quant" for plan in schemes):
+    schemes = _schemes(legal)
+    if "rank" in changes | points[0] and all(plan.sizes.quant != "svd_quant" for plan in legal):
         raise InputError("rank has no effect without --quant svd_quant")
     if activations and not checkpoint:
         raise InputError("activations have no effect without a checkpoint")
@@ -103,12 +103,14 @@ def _required(result: ModelResult | str) -> ModelResult:
     return result
 
 
-def _first_of_each_scheme(plans: list["Plan"]) -> list["Plan"]:
-    first: dict[object, Plan] = {}
+def _schemes(plans: list["Plan"]) -> list["Plan"]:
+    """One for each scheme. They differ in nothing else, so that their times can be compared."""
+    alike: dict[str, dict[object, Plan]] = defaultdict(dict)
     for plan in plans:
         if (quant := plan.sizes.quant) != "none":
-            first.setdefault((quant, quant == "svd_quant" and plan.sizes.rank), plan)
-    return list(first.values())
+            rest = {path: value for path, value in plan.changes.items() if root(path) not in ("quant", "rank")}
+            alike[repr(rest)].setdefault((quant, quant == "svd_quant" and plan.sizes.rank), plan)
+    return list(max(alike.values(), key=len, default={}).values())
 
 
 def _points(sweep: Mapping[str, Sequence[Any]], changes: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -256,8 +258,8 @@ class Plan:
 
     def _assumptions(self) -> list[str]:
         found = [self.architecture.fusions, *self.architecture.cautions(self.sizes)]
-        if self.config.nested:
-            found.append("Only the language model under text_config is counted and timed.")
+        if self.config.multimodal:
+            found.append("Only its language model is counted and timed.")
         if "quantization_config" in self.config.values and self.sizes.quant == "none":
             found.append("The config describes a quantised checkpoint, but the types are those of --quant.")
         if self.sizes.quant != "none":

@@ -84,8 +84,10 @@ class Trade(_Record):
 
     quant: str
     rank: int | None
+    step: dict[str, Any]
+    """The chip and the sizes that the times are for."""
     coverage: float
-    """The share of the scheme's weights that the checkpoint has."""
+    """The checkpoint's weights over those that the scheme quantises in the config's model."""
     plain_step_us: float
     """Of the same step in 16 bits."""
     layers: list[LayerError]

@@ -10,7 +10,7 @@ import perfmodel.lang as pl
 from perfmodel.base.schema import Schema, Size, Whole
 from perfmodel.kernels.tiling import CountList, SizeList
 
-Layout = Literal["BSND", "BNSD", "BSH", "SBH", "TND"]
+Layout = Literal["BSND", "BNSD", "BSH", "SBH", "TND", "NTD"]
 
 
 class Operand(NamedTuple):

@@ -35,7 +35,7 @@ def effort(call: Call) -> float:
     p = dict(call.params)
     if call.kernel == "attention":
         return 2 * _blocks(p) / BLOCKS
-    return 2 * (_strips(p) / STRIPS if "k" in p else _bytes(p) / BYTES)
+    return 2 * (_strips(p) / STRIPS if call.is_product else _bytes(p) / BYTES)
 
 
 _Cut = tuple[dict[str, Any], float, float | None]

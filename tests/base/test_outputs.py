@@ -79,3 +79,11 @@ def test_writers_that_share_a_folder_leave_one_whole_set(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda files: OutputFolder(tmp_path).write(files), sets))
     assert contents(tmp_path) in sets
+
+
+def test_a_stale_file_is_removed_only_once(tmp_path):
+    folder = OutputFolder(tmp_path)
+    folder.write({"a.yaml": b"1", "b.png": b"2"})
+    for _ in range(2):
+        folder.write({"b.png": None, "c.yaml": b"3"}, replacing="*.yaml")
+    assert sorted(path.name for path in tmp_path.glob("[a-z]*")) == ["c.yaml"]

@@ -17,9 +17,10 @@ from tests.support import ROOT
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT), "OPENBLAS_NUM_THREADS": "1"}
 
 
-@pytest.fixture(autouse=True)
-def _a_scenario(tmp_path):
+@pytest.fixture
+def command(command, tmp_path):
     (tmp_path / "s.yaml").write_text("kernel: cast")
+    return command
 
 
 def python(code, **options):

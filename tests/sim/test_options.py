@@ -54,6 +54,7 @@ MATMUL = {
     "schedule.inner_order": ("row", {"schedule.block": [128, 128]}),
     "schedule.halves": True,
     "cores": 2,
+    "overheads": {"start": 100},
     "loop": "refill",
     "separate_signals": False,
     "preload_next_tile": (True, {"drain_each_tile": True}),

@@ -136,6 +136,8 @@ def test_a_multimodal_file_gives_its_language_model():
         (LLAMA, {"tp": 3}, "3 devices cannot share 32 heads"),
         (LLAMA, {"quant": "fp8", "chip": "910b2"}, "quant fp8: the cube of ascend910b2 cannot multiply float8_e4m3fn"),
         (LLAMA, {"config.hiden_size": 3}, "Did you mean 'hidden_size'"),
+        ("DeepSeek-V3", {"config.num_experts": 4}, "Valid: .*n_routed_experts"),
+        (LLAMA, {"config.model_type": "gpt2"}, "no size of llama that can be changed"),
         ("FLUX.1-dev", {"phase": "decode"}, "a diffusion model has no decode"),
         ("flux", {}, "is no file, folder or built-in model"),
     ],

@@ -61,6 +61,24 @@ PRODUCTS = {
         "b:8,32",
         {"dtype": "mxfp4", "k": 128, "scales": None},
     ),
+    "fractals, with k just above n": (
+        "MatMulV2",
+        "b:512,4128 b:256,258,16,16:nz",
+        "b:512,4096",
+        {"k": 4128, "n": 4096},
+    ),
+    "one scale and a bias": (
+        "QuantBatchMatmulV3",
+        "c:32,64 c:64,32 f:1 i:32",
+        "h:32,32",
+        {"scales": None, "bias": True},
+    ),
+    "no offset but a bias": (
+        "WeightQuantBatchMatmulV2",
+        "h:2,64 c:64,32 h:32 -*3 h:32",
+        "h:2,32",
+        {"offset": None, "bias": True},
+    ),
     "W8A16": (
         "WeightQuantBatchMatmulV2",
         "b:2,64 c:64,32 b:32 b:32 f:32",
@@ -103,6 +121,27 @@ ATTENTION = {
         *("FlashAttentionScore", "b:640,2,1024 b:640,2,1024 b:640,2,1024 - - - ?:640,640", "f:2,16,640,8 f:2,16,640,8"),
         (2, 16, 16, 640, 640, 64, 64, True),
     ),
+    "BSH with few heads": (FIA, "b:1,2048,512 b:1,2048,128 b:1,2048,128", "b:1", (1, 4, 1, 2048, 2048, 128, 128, None)),
+    "a batch that is larger than the length": (
+        *("FlashAttentionScore", "b:256,49,384 b:256,49,384 b:256,49,384 -*3 ?:256,1,49,49", "f:256,12,49,8"),
+        (256, 12, 12, 49, 49, 32, 32, None),
+    ),
+    "packed, with a mask for dropout": (
+        *("FlashAttentionScore", "b:2048,8,128 b:2048,8,128 b:2048,8,128 - c:1048576 -*3 l:4 l:4", "f:2048,8,8"),
+        (4, 8, 8, 512, 512, 128, 128, None),
+    ),
+    "paged BSH, and a table with spare rows": (
+        FIA,
+        "b:4,1,512 b:99,128,128 b:99,128,128 i:64,2",
+        "b:1",
+        (4, 4, 1, 1, 256, 128, 128, None),
+    ),
+    "paged prefill": (
+        FIA,
+        "b:1,4,512,128 b:99,1,128,128 b:99,1,128,128 i:1,8",
+        "b:1",
+        (1, 4, 1, 512, 1024, 128, 128, None),
+    ),
     "packed": (
         FIA,
         "b:900,8,128 b:900,2,128 b:900,2,128 - ?:2048,2048 l:3 l:3",
@@ -142,6 +181,18 @@ def test_the_context_of_a_paged_cache_can_be_stated(lowered):
     assert has(lowered(paged, **{"1.kv_len": 77}), "attention", kv_len=77)
 
 
+def test_sequences_of_unequal_lengths_keep_their_scores(lowered):
+    packed = row(*ATTENTION["packed"][:3])
+    p = lowered(packed, **{"all.seq_lens": [700, 100]}).params
+    scores = p["batch"] * p["q_len"] * (p["kv_len"] - p["q_len"] / 2)
+    assert p["batch"] * p["q_len"] == 800 and scores == pytest.approx((700**2 + 100**2) / 2, rel=0.005)
+    assert "seq_lens add up to 901" in lowered(packed, **{"all.seq_lens": [900, 1]})
+
+
+def test_a_product_that_no_kernel_takes_is_not_timed_by_its_bytes(lowered):
+    assert "not modelled: the sizes of A, B and the output" in lowered(row("MatMulV3", "b:8,64 b:5,7", "b:8,32"))
+
+
 def test_only_the_rows_in_use_of_the_experts_buffer_count(lowered):
     tensors = "GroupedMatmul", "b:4096,64 b:2,64,32 l:2", "b:4096,32"
     assert has(lowered(row(*tensors)), "grouped_matmul", group_sizes=[2048, 2048])
@@ -177,7 +228,8 @@ VECTOR = [
         {"w": 520, "y": 512},
     ),
     ("Conv2D", "f:2,1,8,8,8 f:9,1,16,8", "f:2,2,6,6,8", "stream", {"w": 4096 + 4608, "y": 4608}),
-    ("MatMulV3", "b:8,64 b:5,7", "b:8,32", "stream", {"y": 512}),
+    ("RopeWithSinCosCache", "l:2 b:2,64 b:99999,64", "b:2,64", "stream", {"y": 256}),
+    ("GatherPaKvCache", "b:900,128,8 b:900,128,4 i:1,2", "b:10,8 b:10,4", "stream", {"w": 328, "y": 240, "rows": 2}),
 ]
 
 

@@ -69,6 +69,12 @@ def test_the_command_sweeps_and_lists_what_cannot_run(command, tmp_path):
     }
 
 
+def test_changes_to_the_chip_are_laid_over_the_one_that_is_named(command, tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps(TINY))
+    _, out, _ = command("model", ".", "--tokens", 1, "--chip", "910b2", "--set", "chip={cube_cores: 2}", "--json")
+    assert json.loads(out)["ops"][0]["scenario"]["chip"].items() >= {"base": "ascend910b2", "cube_cores": 2}.items()
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -139,6 +145,12 @@ def test_shards_give_the_same_and_the_trade_runs_from_the_scheme_to_16_bits(comm
     assert errors == {each.name: each.error for each in whole.quantisation[0].layers}
     first, *_, last = whole.quantisation[0].mixes
     assert (first.step_us, last.mean_error) == (whole.step_us, 0) and last.step_us == pytest.approx(step().step_us)
+
+
+def test_schemes_are_compared_on_one_chip(tmp_path, weights):
+    sweep = {"chip": ["910b2", "950pr"], "quant": ["w8a16", "fp8"]}
+    trades = step(sweep=sweep, checkpoint=saved(tmp_path / "w.safetensors", weights)).quantisation
+    assert [(each.quant, each.step["chip"]) for each in trades] == [("w8a16", "ascend950pr"), ("fp8", "ascend950pr")]
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ class CubeStages:
 
     def __init__(self, core: pl.Core, t: Tensors, blocks: Blocks, ends: list[tuple[FromCube, FromCube]]) -> None:
         self.core, self.t, self.depth, self.strip = core, t, blocks.depth, blocks.strip
-        self.extra = blocks.problem.p.extra
+        self.overheads = blocks.problem.p.given_overheads
         type_, height, self.columns = t.q.dtype, blocks.block_q, pl.Span(0, t.o.shape[1]).tiles(SIDE)
         self.q = core.queue(pl.A1, (height, t.q.shape[1]), type_, blocks.q_slots, name="Q")
         self.kv = core.queue(pl.B1, blocks.strip * blocks.row, type_, blocks.kv_slots, name="K and V")
@@ -45,7 +45,7 @@ class CubeStages:
                 self._weigh(trail, step.core)
 
     def _score(self, block: Block, place: pl.Span) -> None:
-        on_scalar(self.core, self.extra.step + block.first * self.extra.tile)
+        on_scalar(self.core, self.overheads.step + block.first * self.overheads.tile)
         if block.first:
             assert block.rows
             slot = self.q.alloc()

@@ -37,7 +37,7 @@ def attention(launch: pl.Launch, p: AttentionParams) -> None:
     @launch.on_cores
     def program(cube: pl.Core, vectors: Sequence[pl.Core]) -> None:
         for core in (cube, *vectors):
-            on_scalar(core, p.extra.start)
+            on_scalar(core, p.given_overheads.start)
         aivs = [VectorStages(vector, which, t, blocks) for which, vector in enumerate(vectors)]
         aic = CubeStages(cube, t, blocks, [(aiv.scores, aiv.updates) for aiv in aivs])
         aic.open()

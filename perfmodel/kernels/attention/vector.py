@@ -73,7 +73,7 @@ class VectorStages:
                         self._fused("exp", [p, s, now.top], self._powers, s)
                     else:
                         self._fused("exp", [p, s, now.top, now.decay], self._powers, s, before.top)
-                self.blocks.problem.p.extra.on_vectors(self.core, s, s.size, s.rows)
+                self.blocks.problem.p.given_overheads.on_vectors(self.core, s, s.size, s.rows)
                 earlier = () if block.first else (before.total, now.decay)
                 self._fused("sum", [now.total], _total, s, *earlier)
 

@@ -81,7 +81,7 @@ class Finisher:
                 self.core.fused(c, finished, *sums, *scales, *residual, name=p.epilogue.replace("none", "sum"))
                 settle(self.core)
                 if p.has_epilogue:
-                    p.extra.on_vectors(self.core, c, c.size, c.rows)
+                    p.given_overheads.on_vectors(self.core, c, c.size, c.rows)
 
 
 class Epilogue:

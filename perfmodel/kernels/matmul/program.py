@@ -116,7 +116,7 @@ class _Program:
         p, t, pieces, link = self.p, self.t, self.work[cube.index], self.product.b.link
         assert p.l1_tile
         for core in (cube, *vectors):
-            on_scalar(core, p.extra.start)
+            on_scalar(core, p.given_overheads.start)
         block_mmad = BlockMmad(
             cube, p.l1_tile[:2], [self.product], t.c, t.bias.tensor if t.bias else None, _policy(p, cube.chip)
         )
@@ -197,7 +197,7 @@ def _multiply(
 
     @core.each(jobs, key="tile")
     def one_tile(job: _Job) -> None:
-        on_scalar(core, p.extra.tile)
+        on_scalar(core, p.given_overheads.tile)
         panels = None
         if job.places:
             pairs = (zip(own, places, strict=False) for own, places in zip(stacks, job.places, strict=True))
@@ -228,7 +228,7 @@ def _policy(p: ProductParams, chip: pl.Chip) -> Policy:
         shared_signals=not p.separate_signals,
         preload=p.preload_next_tile,
         l1_halves=p.l1_halves,
-        step_cycles=p.extra.step + (p.library != "none") * (chip.scalar.library_step + tiling_reads),
+        step_cycles=p.given_overheads.step + (p.library != "none") * (chip.scalar.library_step + tiling_reads),
     )
 
 

@@ -55,7 +55,7 @@ class Converter:
 
     def __init__(self, core: pl.Core, which: int, p: ProductParams, t: Tensors, link: Link) -> None:
         self.core, self.which, self.link, self.path = core, which, link, path_of(p, core.chip)
-        self.k_axis, self.block, self.extra = int(p.b_layout == "column"), block_of(self.path.p), p.extra
+        self.k_axis, self.block, self.overheads = int(p.b_layout == "column"), block_of(self.path.p), p.given_overheads
         self.codes, *self.factors = (_as_stored(each) for each in (t.b, t.b_scale, t.b_offset) if each)
         rows, columns = link.shape
         tallest = min(chunk_rows(CHUNK // (2 if p.has_epilogue else 1), columns), rows_an_aiv(core.chip, rows))
@@ -105,7 +105,7 @@ class Converter:
                 step = Step(core, weights, codes, tiles, self.scratch, self.block, tuple(skips), codes.columns)
                 antiquantise(self.path, step)
                 settle(core)
-                self.extra.on_vectors(core, weights, weights.size)
+                self.overheads.on_vectors(core, weights, weights.size)
         self.factor_queue.free(slot)
 
 

@@ -45,9 +45,9 @@ def record(launch: pl.Launch, p: RowParams, steps: Sequence[Step]) -> None:
         (p.rows_together, wide),
         width=pl.round_up(shape[1], wide),
         whole_rows=any(isinstance(step, Statistic) for step in steps),
-        most=p.extra.tile_limit,
+        most=p.given_overheads.tile_limit,
     )
-    plan.on_cores(lambda core, queues: _Core(core, queues, plan, steps, p.extra).run())
+    plan.on_cores(lambda core, queues: _Core(core, queues, plan, steps, p.given_overheads).run())
 
 
 def _loaded(steps: Sequence[Step]) -> list[Operand]:
@@ -93,7 +93,7 @@ class _Core:
     queues: Queues
     plan: TilePlan
     steps: Sequence[Step]
-    extra: Overheads
+    overheads: Overheads
 
     def __post_init__(self) -> None:
         steps, self.width = self.steps, self.plan.shape[1]
@@ -106,7 +106,7 @@ class _Core:
         self.resident = [operand for operand in _loaded(steps) if self.whole and operand.reach.rows is None]
 
     def run(self) -> None:
-        on_scalar(self.core, self.extra.start)
+        on_scalar(self.core, self.overheads.start)
         if items := list(self._items()):
             for operand in self.resident:
                 self._load(operand, items[0])
@@ -143,7 +143,7 @@ class _Core:
             if step is self.first_store:
                 rows, columns = item.shape
                 tile = _part(step.targets[0], slots[step.targets[0].operand], item)
-                self.extra.on_vectors(self.core, tile, rows * columns, rows * item.last, 1)
+                self.overheads.on_vectors(self.core, tile, rows * columns, rows * item.last, 1)
             for operand in _loaded([step]):
                 if operand in loaded and operand not in _loaded(steps[number + 1 :]):
                     self.queues[operand.name].free(slots[operand])

@@ -17,11 +17,11 @@ Lowering = Callable[[Operator, Chip], Call]
 # By the type in lower case, without underscores or its version.
 _LOWERINGS: dict[str, Lowering] = {
     r"(transpose)?(batch)?matmul|(weight)?quant(batch)?matmul|gemm|addmm": products.matmul,
-    r"groupedmatmul(swigluquant)?": products.grouped,
+    r"groupedmatmul\w*": products.grouped,
     r"svdquant(matmul)?": products.svd_quant,
     r"attention|fusedinferattentionscore|flashattentionscore(grad)?|(prompt|incre)flashattention": attention.lower,
     r"(ringmlaprefill|pagedattention|unpadflashattention|selfattention)\w*": attention.lower,
-    r"(inplace)?(gemma|add)?rmsnorm(cast|(dynamic)?(mx)?quant)?": rows.rms_norm,
+    r"(inplace)?(gemma|add)?rmsnorm(cast|bias|(dynamic)?(mx)?quant)?": rows.rms_norm,
     r"(ada)?layernorm": rows.layer_norm,
     r"(log)?softmax": rows.softmax,
     r"(dequant)?(swi|ge)glu(quant)?": rows.swiglu,
@@ -31,6 +31,7 @@ _LOWERINGS: dict[str, Lowering] = {
     r"cast": rows.cast,
     "|".join(rows.POINTWISE): rows.pointwise,
 }
+_ON_THE_CUBE = products.matmul, products.grouped, products.svd_quant, attention.lower
 
 
 def lower(operator: Operator, chip: Chip) -> Call:
@@ -42,13 +43,17 @@ def lower(operator: Operator, chip: Chip) -> Call:
     try:
         call = lowering(operator, chip)
     except Unfamiliar as reason:
+        if lowering in _ON_THE_CUBE:  # whose bytes say little of its time
+            raise InputError(f"this form of it is not modelled: {reason}") from None
         call = streams.stream(operator, chip)
         call = replace(call, notes=(*call.notes, f"no kernel takes it, since {reason}"))
     if call.kernel == "stream" and not any(call.params[name] for name in "xwy"):
         raise InputError("it has no shapes")
     if operator.attributes.l2:
         call = replace(call, l2_holds=(), l2_start=operator.attributes.l2)
-    return replace(call, ours=is_ours(operator))
+    if is_ours(operator):
+        return replace(call, ours=True, guesses={"parameters": "the kernel's defaults, where its shapes do not tell"})
+    return rows.side_by_side(call)
 
 
 def is_ours(operator: Operator) -> bool:

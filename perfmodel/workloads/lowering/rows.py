@@ -1,5 +1,6 @@
 """The vector operators that have a kernel."""
 
+from dataclasses import replace
 from itertools import takewhile
 from math import prod
 from typing import Any
@@ -17,8 +18,7 @@ POINTWISE = {
     **{"silu": "silu", "addcmul": "gate", "pointwise": "add"},
 }
 _WITH_OTHER = ("add", "sub", "mul", "div", "max", "min", "gate")
-_SHORT_ROW = 16  # the library takes rows up to this length side by side, so that they fill its registers
-_LANES, _HEAD = 64, 256
+_SHORT_ROW, _LANES, _HEAD = 16, 64, 256
 
 
 def _matrix(x: Operand, cols: int | None = None) -> tuple[dict[str, Any], tuple[str, ...]]:
@@ -31,11 +31,17 @@ def _matrix(x: Operand, cols: int | None = None) -> tuple[dict[str, Any], tuple[
         type_ = pl.float16 if type_.bits == 16 else pl.float32
         cols *= x.dtype.bits // type_.bits
         notes.append(f"its {x.dtype} is timed as the same bytes of {type_}")
-    if cols <= _SHORT_ROW and rows > _LANES:
-        together = _LANES // cols
-        rows, cols = pl.ceil_div(rows, together), cols * together
-        notes.append(f"its short rows are timed {together} to a row")
     return {"rows": rows, "cols": cols, "dtype": str(type_)}, tuple(notes)
+
+
+def side_by_side(call: Call) -> Call:
+    """The library takes very short rows together, so that they fill its registers."""
+    rows, cols = call.params.get("rows", 0), call.params.get("cols", _LANES)
+    if cols > _SHORT_ROW or rows <= _LANES or call.kernel == "rope":
+        return call
+    together = _LANES // cols
+    call = call.changed(rows=pl.ceil_div(rows, together), cols=cols * together)
+    return replace(call, notes=(*call.notes, f"its short rows are timed {together} to a row"))
 
 
 def _codes(operator: Operator) -> dict[str, str]:

@@ -13,7 +13,7 @@ _MX = {
 
 
 class Unfamiliar(Exception):
-    """The tensors are not those that the type usually has, so the operator is timed as a stream."""
+    """The tensors are not those that the type usually has, so no kernel stands for the operator."""
 
 
 def require(holds: object, reason: str) -> None:

@@ -7,8 +7,8 @@ from perfmodel.workloads.calls import Call
 from perfmodel.workloads.operators import Operand, Operator
 
 FAMILIES = "stream", "gather", "gating", "routing", "sort"
-_PICKS = r"gather\w*|index|indexselect|embedding|(strided)?sliced?|asstrided"
-_UPDATES = r"\w*scatter\w*|indexput\w*|\w*cache\w*|viewcopy|inplaceindex\w*"
+_PICKS = r"gather\w*|index|index(select|bytensor)|embedding|(strided)?sliced?|asstrided|\w*cacheload\w*|rope\w*cache"
+_UPDATES = r"\w*scatter\w*|indexput\w*|\w*cache\w*|viewcopy|inplaceindex\w*|mlaprolog"
 _FILLS = r"fill|(ones|zeros)like"
 
 
@@ -23,9 +23,16 @@ def stream(operator: Operator, chip: Chip) -> Call:
     if re.fullmatch(_FILLS, name):
         reads = []
     elif re.fullmatch(_PICKS, name) and reads and writes:
-        reads = [reads[0]._replace(shape=writes[0].shape), *reads[1:]]
+        picked = max(writes, key=lambda each: each.elements)
+        pools = [
+            each
+            for each in reads
+            if each is reads[0] or (each.dtype is picked.dtype and each.elements > picked.elements)
+        ]
+        indices = [each.elements for each in reads[1:] if each.dtype.is_integer]
+        reads = [each._replace(shape=picked.shape) if each in pools else each for each in reads]
         if "slice" not in name and "strided" not in name:
-            family, rows = "gather", max((each.elements for each in reads[1:]), default=1)
+            family, rows = "gather", max([1, *indices])
     elif re.fullmatch(_UPDATES, name):
         reads, writes = _updates(reads, writes)
     elif name.startswith("moegatingtopk") and reads:
@@ -60,12 +67,15 @@ def routed_buffer(operator: Operator) -> Operand | None:
 
 
 def _updates(reads: list[Operand], writes: list[Operand]) -> tuple[list[Operand], list[Operand]]:
-    """An output that is also an input is changed in place, by as much as the other inputs of its type bring."""
-    reads, others, types = list(reads), [], set()
+    """An output that is also an input is changed in place, by as much as one other input of its type brings."""
+    reads, others, pools = list(reads), [], []
     for output in writes:
         if (same := next((each for each in reads if each[:2] == output[:2]), None)) is None:
             others.append(output)
         else:
             reads.remove(same)
-            types.add(same.dtype)
-    return reads, [*others, *(each for each in reads if each.dtype in types)]
+            pools.append(same.dtype)
+    updates = sorted(
+        (each for each in reads if each.dtype in pools), key=lambda each: (len(each.shape) < 2, each.elements)
+    )
+    return reads, [*others, *updates[: len(pools)]]

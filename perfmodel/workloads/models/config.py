@@ -14,7 +14,7 @@ from perfmodel.base.schema import validate
 from perfmodel.base.text import well_formed
 from perfmodel.base.yaml_file import read_text
 from perfmodel.workloads.models.diffusion import Flux, QwenImage, Sd3, Wan
-from perfmodel.workloads.models.language import Dense, Experts, Latent
+from perfmodel.workloads.models.language import EXPERT_COUNTS, Dense, Experts, Latent
 from perfmodel.workloads.models.step import Architecture
 
 MAX_BYTES = 2**24
@@ -22,7 +22,7 @@ MAX_BYTES = 2**24
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
 
 ARCHITECTURES: dict[str, type[Architecture]] = {
-    **dict.fromkeys(("llama", "mistral", "qwen2", "qwen2_5_vl_text", "qwen3", "qwen3_vl_text"), Dense),
+    **dict.fromkeys(("llama", "mistral", "qwen2", "qwen2_5_vl", "qwen2_5_vl_text", "qwen3", "qwen3_vl_text"), Dense),
     **dict.fromkeys(("mixtral", "qwen3_moe", "qwen3_vl_moe_text"), Experts),
     **dict.fromkeys(("deepseek_v2", "deepseek_v3", "kimi_k2"), Latent),
     "FluxTransformer2DModel": Flux,
@@ -38,7 +38,7 @@ class Config:
     where: str
     values: Mapping[str, Any]
     """Of the language model, if the file has several parts."""
-    nested: bool
+    multimodal: bool
 
     @classmethod
     def load(cls, source: ConfigSource) -> "Config":
@@ -60,15 +60,18 @@ class Config:
                 if key in values
             }
             values = {**outer, **inner}
-        return cls(well_formed(name) or "model", where, values, nested)
+        return cls(well_formed(name) or "model", where, values, nested or "vision_config" in values)
 
     @property
     def type(self) -> str:
         return str(self.values.get("_class_name") or self.values.get("model_type") or "")
 
     @property
-    def is_diffusion(self) -> bool:
-        return "_class_name" in self.values
+    def token_pixels(self) -> int | None:
+        """The side of the square that a token of an image stands for. Wan2.2's 5B has a VAE that shrinks it more."""
+        if "_class_name" not in self.values:
+            return None
+        return 32 if self.type.startswith("Wan") and self.values.get("in_channels") == 48 else 16
 
     @property
     def dtype(self) -> pl.DType:
@@ -83,11 +86,10 @@ class Config:
                 f"{self.where}: the architecture {self.type!r:.80} is not modelled. {choices(self.type, ARCHITECTURES)}"
             )
         kind = ARCHITECTURES[self.type]
-        known = [name for name in (*kind.model_fields, *self.values) if name in kind.model_fields or "experts" in name]
+        known = [name for name in kind.model_fields if name not in ("model_type", "experts")]
+        known += [name for name in EXPERT_COUNTS if name in self.values]
         if key := next((key for key in changes if key not in known), None):
-            raise InputError(
-                f"config.{key}: no operator of {self.type} depends on it. {choices(key, dict.fromkeys(known))}"
-            )
+            raise InputError(f"config.{key}: this is no size of {self.type} that can be changed. {choices(key, known)}")
         try:
             return validate(
                 kind, {key: value for key, value in {**self.values, **changes}.items() if value is not None}

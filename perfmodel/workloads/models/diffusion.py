@@ -212,6 +212,12 @@ class Wan(Diffusion):
     cross_attn_norm: bool = True
     added_kv_proj_dim: Annotated[None, BeforeValidator(_text_only)] = None
 
+    def cautions(self, sizes: Sizes) -> list[str]:
+        return [
+            *super().cautions(sizes),
+            "Wan2.2 A14B has two such models, of which a step runs one. Only one is counted.",
+        ]
+
     def build(self, g: Graph, sizes: Sizes) -> None:
         batch, h, patch, block = sizes.batch, self.h, prod(self.patch_size), r"blocks\.\d+\."
         own = g.shared(self.num_attention_heads, "heads") * self.attention_head_dim

@@ -7,13 +7,14 @@ from pydantic import AliasChoices, Field, model_validator
 import perfmodel.lang as pl
 from perfmodel.base.errors import InputError
 from perfmodel.base.schema import Count, Size
-from perfmodel.workloads.lowering.products import evenly
+from perfmodel.workloads.lowering.attention import PAGE
+from perfmodel.workloads.lowering.products import routed
 from perfmodel.workloads.models.graph import Graph, Inputs, Value
 from perfmodel.workloads.models.step import Architecture, Layers, Sizes, Step, Width
 from perfmodel.workloads.operators import Operand
 
 PREFILL_TOKENS = DECODE_CONTEXT = 2048
-PAGE = 128
+EXPERT_COUNTS = "num_experts", "num_local_experts", "n_routed_experts"
 _IN_A_LAYER = r"^(?!.*vis(ion|ual)).*layers\.\d+\."
 
 
@@ -114,9 +115,7 @@ class Dense(Architecture):
 
 
 class Experts(Dense):
-    experts: Annotated[
-        Size, Field(le=4096, validation_alias=AliasChoices("num_experts", "num_local_experts", "n_routed_experts"))
-    ]
+    experts: Annotated[Size, Field(le=4096, validation_alias=AliasChoices(*EXPERT_COUNTS))]
     num_experts_per_tok: Size
     moe_intermediate_size: Width | None = None
     mlp_only_layers: tuple[Count, ...] = ()
@@ -133,32 +132,27 @@ class Experts(Dense):
         return self
 
     def cautions(self, sizes: Sizes) -> list[str]:
-        active = self._active(sizes.batch * sizes.tokens)
+        active = sum(map(bool, routed(sizes.batch * sizes.tokens, self.num_experts_per_tok, self.experts)))
         found = [f"Routing is taken to be uniform, so {active} of the {self.experts} experts have tokens."]
         if sizes.quant == "svd_quant":
             found.append("SVDQuant has no grouped form, so the routed experts stay in 16 bits.")
         return super().cautions(sizes) + found
-
-    def _active(self, tokens: int) -> int:
-        reached = self.num_experts_per_tok
-        return max(reached, round(self.experts * (1 - (1 - reached / self.experts) ** tokens)))
 
     def _feed_forward(self, g: Graph, x: Value, layer: int) -> Value:
         sparse = (layer + 1) % self.decoder_sparse_step == 0 and layer % self.moe_layer_freq == 0
         if not sparse or layer < self.first_k_dense_replace or layer in self.mlp_only_layers:
             return super()._feed_forward(g, x, layer)
         tokens, reached, width = x.rows, self.num_experts_per_tok, self.moe_intermediate_size or self.intermediate_size
-        rows, active, f = tokens * reached, self._active(tokens), pl.ceil_div(width, g.devices)
-        sizes = (*evenly(rows, active), *[0] * (self.experts - active))
+        rows, sizes, f = tokens * reached, routed(tokens, reached, self.experts), pl.ceil_div(width, g.devices)
         scores: Inputs = [
             g.linear("router", x, self.experts),
             *([g.weight(self.experts)] if self.topk_method == "noaux_tc" else []),
         ]
         choices = Operand((tokens, reached), pl.int32)
         shares, chosen = g.run("top-k", "MoeGatingTopK", scores, [choices.shape, choices])
-        routed, places = g.run("permute", "MoeInitRoutingV3", [x, chosen], [(rows, x.width), choices], rows=rows)
+        permuted, places = g.run("permute", "MoeInitRoutingV3", [x, chosen], [(rows, x.width), choices], rows=rows)
         module = _IN_A_LAYER + r"\w+\.experts\.\d+\."
-        both = g.experts("experts gate and up", routed, 2 * f, sizes, reached, module + "(gate_proj|up_proj|w1|w3)")
+        both = g.experts("experts gate and up", permuted, 2 * f, sizes, reached, module + "(gate_proj|up_proj|w1|w3)")
         (y,) = g.run("experts swiglu", "SwiGlu", [both], [(rows, f)])
         y = g.experts("experts down", y, x.width, sizes, reached, module + "(down_proj|w2)")
         (y,) = g.run("unpermute", "MoeTokenUnpermute", [y, places, shares], [(tokens, x.width)], rows=rows)
