@@ -95,10 +95,10 @@ def roofline(result: ModelResult) -> bytes:
             )
         cube.set(title="With the cube", xlabel="FLOP per byte of HBM traffic", ylabel="TFLOPS", yscale="log")
         vector.set(title="On the vector cores alone", xlabel="bytes moved", ylabel="TB/s")
+        cube.set_ylim(min(left * slope, *(y for _, y, _ in products)) / 1.5, 2 * top)
+        vector.set_ylim(0, 1.1 * result.roofs["l2"])
         for axes, spots in ((cube, products), (vector, others)):
             _spots(axes, spots, result.total_us)
-        cube.set_ylim(top=2 * top)
-        vector.set_ylim(0, 1.1 * result.roofs["l2"])
         vector.xaxis.set_major_formatter(EngFormatter("B"))
         for kind in result.by_kind:
             cube.scatter([], [], 40, _KINDS[kind], label=kind)
@@ -114,10 +114,10 @@ def _spots(axes: Axes, spots: list[tuple[float, float, ModelOp]], total_us: floa
         (spot for spot in spots if spot[2].total_us > _NAMED_SHARE * total_us), key=lambda spot: -spot[2].total_us
     )
     for place, (x, y, op) in enumerate(sorted(longest[:5], key=lambda spot: spot[0])[::-1]):
-        line = {"arrowstyle": "-", "color": "#aaaaaa", "lw": 0.5, "relpos": (0.5, 1)}
-        axes.annotate(
-            op.name, (x, y), (0, -22 - 13 * place), textcoords="offset points", ha="center", size=8, arrowprops=line
-        )
+        low = axes.transLimits.transform(axes.transScale.transform((x, y)))[1] < 0.4
+        line = {"arrowstyle": "-", "color": "#aaaaaa", "lw": 0.5, "relpos": (0.5, 0 if low else 1)}
+        offset = (0, (22 + 13 * place) * (1 if low else -1))
+        axes.annotate(op.name, (x, y), offset, textcoords="offset points", ha="center", size=8, arrowprops=line)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
         axis.set_minor_formatter(NullFormatter())
