@@ -130,6 +130,9 @@ def _unmeasured(result: ModelResult) -> Iterator[str]:
     if ops := [op for op in result.ops if not op.measured]:
         share, types = sum(op.total_us for op in ops) / result.total_us, ", ".join(dict.fromkeys(op.type for op in ops))
         yield f"{share:.0%} of the time is in operators whose like has not been measured on this chip: {types}."
+    swept = {op.type for point in result.sweep if point.result for op in point.result.ops if not op.measured}
+    if others := sorted(swept - {op.type for op in ops}):
+        yield f"Other points of the sweep have operators whose like has not been measured: {', '.join(others)}."
 
 
 def _every_operator(result: ModelResult) -> Table:

@@ -1,5 +1,6 @@
 """The plots of `model`."""
 
+import math
 from collections import defaultdict
 from itertools import cycle
 from typing import get_args
@@ -97,8 +98,8 @@ def roofline(result: ModelResult) -> bytes:
         vector.set(title="On the vector cores alone", xlabel="bytes moved", ylabel="TB/s")
         cube.set_ylim(min(left * slope, *(y for _, y, _ in products)) / 1.5, 2 * top)
         vector.set_ylim(0, 1.1 * result.roofs["l2"])
-        for axes, spots in ((cube, products), (vector, others)):
-            _spots(axes, spots, result.total_us)
+        _spots(cube, products, result.total_us, 0.36)
+        _spots(vector, others, result.total_us, 0.8)
         vector.xaxis.set_major_formatter(EngFormatter("B"))
         for kind in result.by_kind:
             cube.scatter([], [], 40, _KINDS[kind], label=kind)
@@ -106,18 +107,19 @@ def roofline(result: ModelResult) -> bytes:
         return png(drawn)
 
 
-def _spots(axes: Axes, spots: list[tuple[float, float, ModelOp]], total_us: float) -> None:
+def _spots(axes: Axes, spots: list[tuple[float, float, ModelOp]], total_us: float, top: float) -> None:
+    """The longest are named in the middle, from `top` down, on the side that leads away from each."""
     axes.set(xscale="log")
     for x, y, op in spots:
         axes.scatter(x, y, 10 + 900 * op.total_us / total_us, _KINDS[op.kind], alpha=0.65, lw=0, zorder=3)
     longest = sorted(
         (spot for spot in spots if spot[2].total_us > _NAMED_SHARE * total_us), key=lambda spot: -spot[2].total_us
     )
-    for place, (x, y, op) in enumerate(sorted(longest[:5], key=lambda spot: spot[0])[::-1]):
-        low = axes.transLimits.transform(axes.transScale.transform((x, y)))[1] < 0.4
-        line = {"arrowstyle": "-", "color": "#aaaaaa", "lw": 0.5, "relpos": (0.5, 0 if low else 1)}
-        offset = (0, (22 + 13 * place) * (1 if low else -1))
-        axes.annotate(op.name, (x, y), offset, textcoords="offset points", ha="center", size=8, arrowprops=line)
+    middle = math.sqrt(math.prod(axes.get_xlim()))
+    for place, (x, y, op) in enumerate(sorted(longest[:5], key=lambda spot: -spot[1])):
+        line = {"arrowstyle": "-", "color": "#aaaaaa", "lw": 0.5, "relpos": (int(x > middle), 0.5)}
+        spot, align = (0.55, top - 0.05 * place), "right" if x > middle else "left"
+        axes.annotate(op.name, (x, y), spot, textcoords="axes fraction", ha=align, size=8, arrowprops=line)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
         axis.set_minor_formatter(NullFormatter())

@@ -62,6 +62,7 @@ def test_the_command_sweeps_and_lists_what_cannot_run(command, tmp_path):
     with (tmp_path / "r" / "results.csv").open() as file:
         points = list(csv.DictReader(file))
     assert status == 0 and "cannot multiply float8_e4m3fn" in out
+    assert "QuantBatchMatmulV3" in out.partition("Other points of the sweep")[2]  # no table has an fp8 product
     assert [each["status"] for each in points] == ["illegal", "ok", "ok", "ok"]
     assert float(points[3]["total_us"]) == step().total_us
     assert {"report.html", "roofline.png", "operators.csv", "sweep.png"} < {
