@@ -182,7 +182,7 @@ def _calibrate_profiles(
     from perfmodel.accuracy.profiles import calibrate_profiles
     from perfmodel.base.outputs import OutputFolder
     from perfmodel.report import terminal
-    from perfmodel.study.scenario import parse_overrides
+    from perfmodel.study.changes import parse_overrides
 
     folder = OutputFolder(target.parent)
     folder.claim([target.name])

@@ -51,7 +51,8 @@ def load(
     arguments: list[str] | None,
 ) -> "Scenario":
     """Paths on the command line are relative to the current folder, not to the scenario."""
-    from perfmodel.study.scenario import Scenario, parse_overrides
+    from perfmodel.study.changes import parse_overrides
+    from perfmodel.study.scenario import Scenario
 
     overrides = parse_overrides(assignments or [])
     if chip:

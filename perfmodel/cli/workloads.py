@@ -62,7 +62,7 @@ def model(
         from perfmodel.chip import DEFAULT_CHIP
         from perfmodel.report import model as report
         from perfmodel.report.operators import SCENARIOS, show
-        from perfmodel.study.scenario import parse_overrides
+        from perfmodel.study.changes import parse_overrides
         from perfmodel.workloads.model import model as study
         from perfmodel.workloads.models.config import Config
 
@@ -122,7 +122,7 @@ def profile(
         from perfmodel.base.outputs import OutputFolder
         from perfmodel.report import profile as report
         from perfmodel.report.operators import SCENARIOS, show
-        from perfmodel.study.scenario import parse_overrides
+        from perfmodel.study.changes import parse_overrides
         from perfmodel.workloads.profile import profile as study
 
         overrides = parse_overrides(assignments or [])

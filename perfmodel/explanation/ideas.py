@@ -11,8 +11,8 @@ from perfmodel.explanation.waste import Balance
 from perfmodel.kernels.tiling import FRACTAL
 from perfmodel.program.program import Program
 from perfmodel.program.work import VectorFunction
+from perfmodel.study.changes import Changes
 from perfmodel.study.results import Run
-from perfmodel.study.scenario import Changes
 
 IMBALANCE = "load imbalance"
 

@@ -13,9 +13,10 @@ from perfmodel.check import sanitize
 from perfmodel.explanation.ideas import Idea
 from perfmodel.program.program import Program
 from perfmodel.program.work import Mmad
+from perfmodel.study.changes import Changes
 from perfmodel.study.output_tiles import main_output, stored_region
 from perfmodel.study.run import Outcome, device_for
-from perfmodel.study.scenario import Changes, Scenario
+from perfmodel.study.scenario import Scenario
 
 BUDGET = 30_000_000  # instructions and flags over all the what-ifs
 ALWAYS_TRIED = 3  # of each kind, whatever they cost

@@ -7,7 +7,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 from perfmodel.base.errors import InputError, KeyPath, choices
-from perfmodel.study.scenario import Changes
+from perfmodel.study.changes import Changes
 
 MAX_POINTS = 50_000
 ROOTS = ("kernel", "source", "chip", "params", "l2_start", "l2_holds", "data")

@@ -14,7 +14,8 @@ from perfmodel.lang import Kernel
 from perfmodel.lang.space import Candidate, Space
 from perfmodel.search.axes import cross, read_axes
 from perfmodel.search.jobs import Answer, Job
-from perfmodel.study.scenario import Case, PathError, Scenario
+from perfmodel.study.changes import PathError
+from perfmodel.study.scenario import Case, Scenario
 
 
 class Offer(NamedTuple):

@@ -20,9 +20,10 @@ from perfmodel.search.sources import KernelSource, data_files, digest, file_dige
 from perfmodel.search.store import Store
 from perfmodel.search.tune import Progress, retune
 from perfmodel.search.workers import workers
+from perfmodel.study.changes import Changes
 from perfmodel.study.launches import DataMode, require_data_mode
 from perfmodel.study.results import Run
-from perfmodel.study.scenario import Changes, Scenario, ScenarioSource
+from perfmodel.study.scenario import Scenario, ScenarioSource
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -18,8 +18,9 @@ from perfmodel.lang import Launch
 from perfmodel.lang.launch import Setting
 from perfmodel.numerics.mx import element_type
 from perfmodel.program.tensors import Allocation, Tensor
+from perfmodel.study.changes import Changes
 from perfmodel.study.results import ProgramOutput
-from perfmodel.study.scenario import Case, Changes, Scenario, launch_names
+from perfmodel.study.scenario import Case, Scenario, launch_names
 
 DataMode = Literal["first", "all", "none"]
 

@@ -17,11 +17,12 @@ from perfmodel.lang import Launch
 from perfmodel.lang.data import InMemory
 from perfmodel.sim.device import Device
 from perfmodel.sim.records import Simulation, Tracing
+from perfmodel.study.changes import Changes
 from perfmodel.study.expected_error import expected_error
 from perfmodel.study.figures import figures
 from perfmodel.study.launches import DataMode, Recorded, record_all
 from perfmodel.study.results import Result, Run
-from perfmodel.study.scenario import Case, Changes, Scenario, ScenarioSource
+from perfmodel.study.scenario import Case, Scenario, ScenarioSource
 
 
 @dataclass(frozen=True)
