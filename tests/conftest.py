@@ -14,7 +14,7 @@ def _own_build_cache(tmp_path_factory):
 
 
 @pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
+def command(tmp_path, monkeypatch, capfd):
     """Runs perfmodel in an empty folder, and gives its exit status, its output and its errors."""
     monkeypatch.chdir(tmp_path)
 
@@ -22,6 +22,6 @@ def command(tmp_path, monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", ["perfmodel", *map(str, arguments)])
         with pytest.raises(SystemExit) as exit:
             main()
-        return exit.value.code, *capsys.readouterr()
+        return exit.value.code, *capfd.readouterr()
 
     return run

@@ -13,7 +13,6 @@ import pytest
 
 import perfmodel
 from perfmodel.base.errors import InputError
-from perfmodel.cli import main
 from perfmodel.kernels import cube_space
 from perfmodel.report import sweep as report
 from perfmodel.report import sweep_plots
@@ -23,17 +22,6 @@ from perfmodel.study.scenario import Scenario
 from tests.support import ROOT
 
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT), "OPENBLAS_NUM_THREADS": "1"}
-
-
-@pytest.fixture
-def command(monkeypatch, capfd):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["perfmodel", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exit:
-            main()
-        return exit.value.code, *capfd.readouterr()
-
-    return run
 
 
 @pytest.fixture
