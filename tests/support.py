@@ -43,6 +43,7 @@ IDEAL_CHIP = {
     "paths": _PATHS,
     "cube": {"overhead": "0 cycles", "latency": "0 cycles"},
     "vector": {"launch": "0 cycles", "window": 100_000},
+    "ub_banks": {"conflicts": False},
     "scalar": {"instruction": "0 cycles", "flag": "0 cycles", "queue_depth": 32},
     "sync": {"flag_latency": "0 cycles", "cross_core_latency": "0 cycles", "all_cores_latency": "0 cycles"},
     "launch": {"dispatch": "0 ns", "per_core": "0 ns", "init": "0 ns", "completion": "0 ns"},

@@ -67,6 +67,25 @@ class L1Banks(Schema):
     """What one bank reads or writes. A write by MTE2 goes before a read by MTE1."""
 
 
+class UbBanks(Schema):
+    """Rows go round the groups. Within a group, the bank changes every `stride` bytes of address."""
+
+    groups: Annotated[Size, Field(le=64)]
+    per_group: Annotated[Size, Field(le=16)]
+    row: Annotated[Bytes, Field(ge=32, le=256)]
+    """What a bank reads or writes in a cycle."""
+    stride: CoreBytes
+    reads: Size
+    writes: Size
+    """These two are the rows that a group serves in a cycle."""
+    write_lag: Annotated[Count, Field(le=256)] = 0
+    """The repeats by which a pass's writes trail its reads."""
+    sub_bank: Annotated[Bytes, Field(le=256)] | None = None
+    """The part of a row in which gathers and scatters conflict, where that is known."""
+    conflicts: bool = True
+    """Whether they cost time."""
+
+
 class Hbm(Schema):
     capacity: Bytes
     bandwidth: BytesPerSecond
@@ -150,7 +169,9 @@ class Cube(Schema):
 
 class VectorOp(Schema):
     interval: Cycles
-    """For one register on one port."""
+    """For one register on one port. For a pass, it is with all the `sources` in one group of UB's banks."""
+    sources: Size = 1
+    """That a pass reads in each of its cycles. From different groups it is so many times faster."""
     ports: Size = 1
     latency: Cycles = 0
     """From its start to the start of an operation that uses its result."""
@@ -274,6 +295,7 @@ class Chip(Schema):
     l2: L2
     memories: Memories
     l1_banks: L1Banks
+    ub_banks: UbBanks
     paths: Paths
     cube: Cube
     vector: Vector

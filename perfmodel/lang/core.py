@@ -3,6 +3,7 @@
 from perfmodel.base.arith import ceil_div, round_up
 from perfmodel.base.errors import InputError, KernelFault, choices
 from perfmodel.chip import Chip, chip_names, load_chip
+from perfmodel.lang.banking import of_copy
 from perfmodel.lang.expression import constant
 from perfmodel.lang.scalar import ScalarOps
 from perfmodel.lang.vector import not_a_tile
@@ -121,6 +122,7 @@ class Core(VectorOps, ScalarOps):
             leads=leads,
             repeats=repeats,
             atomic=atomic,
+            banking=of_copy(self.chip, dst, src),
         )
 
     def mmad(

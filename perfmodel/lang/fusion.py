@@ -90,14 +90,14 @@ class Fusion:
         bits = max([8, *(value.dtype.bits for value in values if value.dtype), *(dst.dtype.bits for dst in dsts)])
         lanes = lanes_per_iteration(self.chip, bits)
         same = all(value.shape == shape or value.constant for value in reached)
-        if not fold and same and all(map(_dense, (*srcs, *dsts))):
+        if not fold and same and all(map(dense, (*srcs, *dsts))):
             iterations = ceil_div(rows * columns, lanes)
         else:
             iterations = rows * ceil_div(columns, lanes)
             for tile in (*srcs, *dsts):
                 if (
                     min(tile.rows, tile.columns) > 1
-                    and not _scattered(tile)
+                    and not scattered(tile)
                     and tile.dtype.bytes(tile.pitch) % BLOCK_BYTES
                 ):
                     raise KernelFault(f"misaligned: the rows of {tile.name} must start on multiples of 32 B")
@@ -125,7 +125,7 @@ def lanes_per_iteration(chip: Chip, bits: int) -> int:
 
 def access_ops(chip: Chip, tiles: Sequence[Tile]) -> tuple[str, ...]:
     """Elements that lie apart are gathered or scattered. So are a register's blocks; a pass over UB strides freely."""
-    apart = _scattered if chip.vector.style == "memory" else _blocks_apart
+    apart = scattered if chip.vector.style == "memory" else _blocks_apart
     return tuple(gather_op(tile.dtype) for tile in tiles if apart(tile))
 
 
@@ -133,17 +133,17 @@ def gather_op(type_: DType) -> str:
     return "ub_gather" if type_.bits > 16 else "ub_gather_16"
 
 
-def _dense(tile: Tile) -> bool:
+def dense(tile: Tile) -> bool:
     return not tile.pattern and (tile.rows == 1 or tile.pitch == tile.columns)
 
 
-def _scattered(tile: Tile) -> bool:
+def scattered(tile: Tile) -> bool:
     return bool(tile.pattern and tile.pattern.scattered)
 
 
 def _blocks_apart(tile: Tile) -> bool:
     columns = tile.pattern.columns if tile.pattern else ()
-    return _scattered(tile) or any(each.block_stride not in (0, c0(tile.dtype)) for each in columns)
+    return scattered(tile) or any(each.block_stride not in (0, c0(tile.dtype)) for each in columns)
 
 
 def _reached(roots: Iterable[Value], stops: Callable[[Value], bool] = lambda _: False) -> list[Value]:

@@ -6,6 +6,7 @@ from typing import Any
 from perfmodel.base.arith import ceil_div
 from perfmodel.base.errors import KernelFault, choices
 from perfmodel.chip.rules import VECTOR_CALLS
+from perfmodel.lang.banking import of_function
 from perfmodel.lang.base_core import BaseCore
 from perfmodel.lang.queues import Queue
 from perfmodel.numerics.dtypes import DType, dtype
@@ -61,7 +62,8 @@ class VectorPipe(BaseCore):
             raise KernelFault(f"{self.chip.name} has no vector operation {op!r}. {choices(op, known)}")
         loops = tuple(Loop(*loop[:3], tuple(loop.ops), tuple(loop.chain or ()) or None) for loop in loops)
         fields = name, tuple(dsts), tuple(srcs), compute, loops, None if calls is None else tuple(dict.fromkeys(calls))
-        self._emit(kind, self._own(Pipe.V), *fields, repeats=repeats, masked=masked)
+        banking = of_function(self.chip, dsts, srcs, loops, by_element=calls is not None and kind is VectorFunction)
+        self._emit(kind, self._own(Pipe.V), *fields, repeats=repeats, masked=masked, banking=banking)
 
     def registers(self, tile: Tile) -> int:
         """The registers that a tile's elements fill."""

@@ -11,6 +11,7 @@ from perfmodel.base.errors import KernelFault
 from perfmodel.numerics import mx
 from perfmodel.numerics.dtypes import Array, DType
 from perfmodel.numerics.layouts import FRACTAL_ROWS, c0
+from perfmodel.program.banks import Banking, Waits
 from perfmodel.program.formulas import Formula
 from perfmodel.program.instructions import Flag, Instruction
 from perfmodel.program.spans import Origin
@@ -52,6 +53,8 @@ class Demand(NamedTuple):
     """The useful ones."""
     padded_macs: int = 0
     loops: tuple[Loop, ...] = ()
+    waits: tuple[Waits, ...] = ()
+    """In UB's banks: one for each loop, or for a copy. There are none where the addresses are not known."""
     scalar_accesses: int = 0
     ports: int = 1
     """How many of the path's it uses at once."""
@@ -66,6 +69,8 @@ class Work(Instruction):
     """The hardware instructions that it stands for."""
     atomic: str | None = field(default=None, kw_only=True)
     """`add`, `max` or `min`: how its store combines with what GM holds."""
+    banking: tuple[Banking, ...] = field(default=(), kw_only=True)
+    """What each of its loops, or its copy, meets in UB's banks."""
 
     @property
     def name(self) -> str:
@@ -146,6 +151,7 @@ class Copy(Work):
             scale_bytes=self.scales[0].nbytes if self.scales else 0,
             transposes_bytes=self.transpose and self.dst.dtype.bits <= 8,
             bank_contention=self.src.buffer.contention if self.src.memory is Memory.L1 else 0,
+            waits=tuple(each.waits for each in self.banking),
         )
 
     def apply(self, storage: Storage, origin: Origin) -> None:
@@ -270,7 +276,7 @@ class VectorFunction(Work):
 
     @property
     def demand(self) -> Demand:
-        return Demand(loops=self.loops)
+        return Demand(loops=self.loops, waits=tuple(each.waits for each in self.banking))
 
     def apply(self, storage: Storage, origin: Origin) -> None:
         if not (self.masked and any(dst.pattern and dst.footprint().revisits for dst in self.dsts)):

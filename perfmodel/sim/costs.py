@@ -1,5 +1,6 @@
 """What each instruction costs on an idle chip. Time is counted in whole ticks."""
 
+from collections.abc import Iterator
 from functools import cache
 from math import ceil, gcd
 from typing import NamedTuple
@@ -7,7 +8,8 @@ from typing import NamedTuple
 from perfmodel.base.arith import ceil_div, round_up
 from perfmodel.chip import Chip
 from perfmodel.chip.model import DataPath, GmPath, L0Path
-from perfmodel.numerics.layouts import BLOCK_BYTES
+from perfmodel.numerics.layouts import BLOCK_BYTES, REPEAT_BYTES
+from perfmodel.program.banks import Waits
 from perfmodel.program.instructions import BlockStart, CrossFlag, Instruction, ScalarWork
 from perfmodel.program.program import Stream
 from perfmodel.program.units import Pipe
@@ -94,7 +96,7 @@ class Costs:
             assert rate is not None
             cycles, latency = demand.padded_macs / rate + repeats * cube.overhead, cube.latency
         if demand.loops:
-            cycles = self._vector_cycles(demand.loops, repeats)
+            cycles = self._vector_cycles(demand, repeats)
         return Cost(ticks(cycles), ticks(latency))
 
     def _requests(self, count: int, length: int, pitch: int) -> Requests:
@@ -113,28 +115,60 @@ class Costs:
             cycles = max(size / path.rate, count * path.request_time) + unaligned * path.unaligned_time
         elif demand.transposes_bytes and isinstance(path, L0Path):
             cycles = demand.nbytes / min(path.rate, path.transposing_rate or path.rate)
+        cycles += sum(waits.cycles for waits in self._waits(demand)) * demand.nbytes / REPEAT_BYTES
         if paths.l1_to_mx:
             cycles += demand.scale_bytes / paths.l1_to_mx.rate
         # MTE2 has priority in a bank. A pipe that runs ahead cannot see when, so it pays the expected stall.
         return cycles * (1 + demand.bank_contention * paths.gm_to_l1.rate / self.chip.l1_banks.width)
 
-    def _vector_cycles(self, loops: tuple[Loop, ...], launches: int) -> float:
-        vector = self.chip.vector
-        if vector.style == "register":
-            return launches * vector.launch + sum(map(self._loop_cycles, loops))
-        passes = [(loop.iterations, op) for loop in loops for op in loop.ops or ("store",)]
-        return max(launches, len(passes)) * vector.launch + sum(
-            repeats * vector.ops[op].interval for repeats, op in passes
+    def conflict(self, work: Work) -> int:
+        """The part of its hold that is due to conflicts in UB's banks."""
+        if not work.banking:
+            return 0
+        avoided = work.demand._replace(waits=tuple(waits.avoided for waits, _ in work.banking))
+        return self.of(work).hold - self.of_demand(avoided, work.repeats).hold
+
+    def iterations(self, work: Work) -> Iterator[tuple[float, float, float]]:
+        """For each of its `banking`: the iterations, and the cycles of one, with the conflicts and without."""
+        demand = work.demand
+        for loop, waits in zip(demand.loops, self._waits(demand), strict=False):
+            yield loop.iterations, self._iteration_cycles(loop, waits), self._iteration_cycles(loop, waits.avoided)
+        if demand.waits and not demand.loops:
+            without = REPEAT_BYTES / self.chip.paths.ub_to_ub.rate
+            count = demand.nbytes / REPEAT_BYTES
+            yield count, without + self.conflict(work) / TICKS_PER_CYCLE / count, without
+
+    def _waits(self, demand: Demand) -> list[Waits]:
+        return [waits if self.chip.ub_banks.conflicts else waits.avoided for waits in demand.waits]
+
+    def _vector_cycles(self, demand: Demand, launches: int) -> float:
+        vector, loops = self.chip.vector, demand.loops
+        if vector.style == "memory":
+            launches = max(launches, sum(len(loop.ops) or 1 for loop in loops))
+        waits = self._waits(demand) or [Waits()] * len(loops)
+        return launches * vector.launch + sum(
+            loop.iterations * self._iteration_cycles(loop, own) for loop, own in zip(loops, waits, strict=True)
         )
 
-    def _loop_cycles(self, loop: Loop) -> float:
+    def _iteration_cycles(self, loop: Loop, waits: Waits) -> float:
+        return (self._pass_cycles if self.chip.vector.style == "memory" else self._loop_cycles)(loop, waits)
+
+    def _pass_cycles(self, loop: Loop, waits: Waits) -> float:
+        """Sources whose addresses are not known are taken to share a group, as buffers of round sizes do."""
+        ops = [self.chip.vector.ops[name] for name in loop.ops or ("store",)]
+        if waits.sources is None:
+            return sum(op.interval for op in ops) + waits.cycles
+        (op,) = ops
+        return max(op.interval * min(1, waits.sources / op.sources), waits.cycles and 1 + waits.cycles)
+
+    def _loop_cycles(self, loop: Loop, waits: Waits) -> float:
         """An iteration takes the longer of its pressure on the ports and its share of the dependent chain."""
         vector = self.chip.vector
         ops, load, store = vector.ops, vector.ops["load"], vector.ops["store"]
         used = [ops[name] for name in loop.ops]
         pressure = max(
             len(used) / vector.ports,
-            sum(op.interval for op in used if op.ports == 1),
+            max(sum(op.interval for op in used if op.ports == 1), bool(waits.cycles)) + waits.cycles,
             sum(op.interval / op.ports for op in used if op.interval > 1),  # a slow unit leaves its port free
             ceil_div(loop.loads + loop.stores, vector.ub_accesses),
             loop.loads * load.interval / load.ports,
@@ -142,4 +176,4 @@ class Costs:
         )
         chain = load.latency + sum(ops[name].latency for name in loop.chain or loop.ops) + store.latency
         in_flight = 1 + vector.window / max(1, len(loop.ops) + loop.loads + loop.stores)
-        return loop.iterations * max(pressure, chain / in_flight)
+        return max(pressure, chain / in_flight)

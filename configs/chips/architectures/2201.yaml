@@ -25,6 +25,16 @@ memories:
   bias_table: 1 KiB
   fixpipe_buffer: 2 KiB
 l1_banks: {count: 2, width: 256 B/cycle, basis: published, source: "asc-devkit, L1 memory structure"}
+ub_banks:
+  basis: published
+  source: "asc-devkit, avoiding bank conflicts on 2201"
+  groups: 16
+  per_group: 3
+  row: 32 B
+  stride: {value: 64 KiB, basis: derived, source: "the addresses in asc-devkit's examples: bits 17:16 are the bank"}
+  reads: 1
+  writes: 1
+  write_lag: {value: 1, basis: published, source: "asc-devkit, bank conflict best practice"}
 
 paths:
   gm_to_l1:
@@ -69,22 +79,22 @@ vector:
   window: {value: 0, basis: published, source: *vector}
   ops:
     basis: derived
-    source: "cycles a repeat: asc-devkit's vector performance tables, and msKPP where it is slower"
+    source: "cycles a repeat: asc-devkit's vector performance tables, times the sources, as msKPP has them"
     load: {interval: 1 cycles}
     store: {interval: 1 cycles}
-    add: {interval: 2 cycles}
+    add: {interval: 2 cycles, sources: 2}
     adds: {interval: 1 cycles}
-    mul: {interval: 2 cycles}
+    mul: {interval: 2 cycles, sources: 2}
     muls: {interval: 1 cycles}
-    mul_add: {interval: 6 cycles}
+    mul_add: {interval: 6 cycles, sources: 3}
     abs: {interval: 1 cycles}
-    logic: {interval: 2 cycles}
-    compare: {interval: 2 cycles}
-    integer: {interval: 2 cycles}
+    logic: {interval: 2 cycles, sources: 2}
+    compare: {interval: 2 cycles, sources: 2}
+    integer: {interval: 2 cycles, sources: 2}
     exp: {interval: 2 cycles}
     exp_16: {interval: 4 cycles}
-    div: {interval: 4 cycles}
-    div_16: {interval: 8 cycles}
+    div: {interval: 4 cycles, sources: 2}
+    div_16: {interval: 8 cycles, sources: 2}
     reduce_max: {interval: 7 cycles}
     reduce_sum: {interval: 7 cycles}
     cast: {interval: 1 cycles}

@@ -25,6 +25,16 @@ memories:
   bias_table: 4 KiB
   fixpipe_buffer: 4 KiB
 l1_banks: {count: 2, width: 256 B/cycle, basis: published, source: "asc-devkit, L1 memory structure"}
+ub_banks:
+  basis: published
+  source: "asc-devkit, avoiding bank conflicts on 3510"
+  groups: 8
+  per_group: 2
+  row: 32 B
+  stride: 256 B
+  reads: 2
+  writes: 1
+  sub_bank: 8 B
 
 paths:
   gm_to_l1:

@@ -11,6 +11,7 @@ from perfmodel.ascendc.calls.copies.atomics import atomic_of
 from perfmodel.ascendc.core import Operand, SourceCore
 from perfmodel.ascendc.wire import Global, Local, NotModelled, Struct
 from perfmodel.base.errors import InputError, KernelFault
+from perfmodel.lang.banking import of_copy
 from perfmodel.numerics.dtypes import Array, uint8
 from perfmodel.numerics.layouts import BLOCK_BYTES
 from perfmodel.program.footprints import Footprint
@@ -127,7 +128,12 @@ def transfer(
     bypass = (isinstance(src, Global) and src.uncached & _READS_PAST_L2) or (
         isinstance(dst, Global) and dst.uncached & _WRITES_PAST_L2 and not atomic  # L2 does an atomic's arithmetic
     )
-    named = {"bypass_l2": bool(bypass), "repeats": repeats, "atomic": atomic}
+    named = {
+        "bypass_l2": bool(bypass),
+        "repeats": repeats,
+        "atomic": atomic,
+        "banking": of_copy(core.chip, written, read),
+    }
     if padding and any(map(any, padding.margins)):
         core.emit(PaddedCopy, pipe, path, written, read, padding=padding, **named)
     else:

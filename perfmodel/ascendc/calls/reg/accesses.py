@@ -133,13 +133,13 @@ def move_mask(form: Form, distribution: str) -> Access:
 
 
 def load_or_store(
-    form: Form, ops: tuple[str, ...], place: Callable[..., Array], needs: demand.Needs = demand.whole
+    form: Form, ops: tuple[str, ...], place: Callable[..., Array], needs: demand.Needs = demand.whole, piece: int = 0
 ) -> Access:
     """A load or a store of its first register."""
     parts = form.slots[0].parts
     if form.results:
-        return Access(form, ops, needs, place, loads=parts)
-    return Access(form, ops, needs, place, stored=1, stores=parts)
+        return Access(form, ops, needs, place, loads=parts, piece=piece)
+    return Access(form, ops, needs, place, stored=1, stores=parts, piece=piece)
 
 
 @operation("LoadAlign/blocks", "StoreAlign/blocks")
@@ -156,7 +156,7 @@ def move_blocks(form: Form) -> Access:
         places = np.where(chosen, _aligned(form, address, BLOCK_BYTES) + block * stride * BLOCK_BYTES + inside, NOWHERE)
         return places if form.results or stride else _distinct(form, places)
 
-    return load_or_store(form, (gather_op(register.dtype),), place)
+    return load_or_store(form, (gather_op(register.dtype),), place, piece=BLOCK_BYTES)
 
 
 def _distinct(form: Form, places: Array) -> Array:
@@ -184,7 +184,7 @@ def move_by_index(form: Form) -> Access:
         return places if form.results else _distinct(form, places)
 
     needs = demand.by_lane(index.parts, grain) if index.grain == grain else demand.only(*_first_lanes(index, lanes))
-    return load_or_store(form, (gather_op(register.dtype),) * register.parts, place, needs)
+    return load_or_store(form, (gather_op(register.dtype),) * register.parts, place, needs, min(size, register.grain))
 
 
 def _first_lanes(slot: Slot, count: int) -> tuple[int, ...]:
@@ -204,7 +204,7 @@ def gather_blocks(form: Form) -> Access:
         return np.where(chosen, starts + inside, NOWHERE)
 
     needs = demand.only(*_first_lanes(index, WIDTH // BLOCK_BYTES))
-    return load_or_store(form, (gather_op(form.results[0].dtype),), place, needs)
+    return load_or_store(form, (gather_op(form.results[0].dtype),), place, needs, BLOCK_BYTES)
 
 
 @operation("LocalMemBar")

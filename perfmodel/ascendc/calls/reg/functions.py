@@ -9,8 +9,9 @@ import numpy as np
 
 from perfmodel.ascendc.calls.reg.accesses import Cursor
 from perfmodel.ascendc.calls.reg.addresses import Addresses
+from perfmodel.ascendc.calls.reg.banking import banking_of
 from perfmodel.ascendc.calls.reg.loops import loops_of
-from perfmodel.ascendc.calls.reg.operations import ARCHITECTURES, DECLARED
+from perfmodel.ascendc.calls.reg.operations import ARCHITECTURES, DECLARED, Operation
 from perfmodel.ascendc.calls.reg.replay import Replay, Schedule
 from perfmodel.ascendc.calls.reg.tiles import Bytes
 from perfmodel.ascendc.calls.reg.trace import Trace
@@ -42,7 +43,8 @@ class IdleFunction(VectorFunction):
 class _Plan:
     """All that follows from a trace and its addresses."""
 
-    def __init__(self, core: SourceCore, trace: Trace, ub: Array, scalars: Array, control: Control) -> None:
+    def __init__(self, core: SourceCore, analysed: "_Analysed", ub: Array, scalars: Array, control: Control) -> None:
+        trace = analysed.trace
         for everything in (trace.prints, True):
             cursor = Cursor(ub.copy(), core.state(SqueezeOffset).nbytes)
             with np.errstate(all="ignore"):
@@ -50,6 +52,7 @@ class _Plan:
             if not addresses.was_stale:
                 break
         self.schedule = Schedule(addresses, core.recording.sizes[Memory.UB])
+        self.banking = banking_of(core.chip.ub_banks, addresses, analysed.loops, analysed.homes)
         self.srcs, self.dsts = Bytes(self.schedule.reads), Bytes(self.schedule.writes)
         self.offset, self.printed = cursor.offset, "".join(cursor.printed)
         self._reusable, self._consulted = not everything, np.flatnonzero(addresses.consulted)
@@ -63,6 +66,7 @@ class _Plan:
 class _Analysed:
     trace: Trace
     loops: tuple[Loop, ...]
+    homes: dict[Operation, int]
     plans: dict[Hashable, _Plan] = field(default_factory=dict)
 
     def plan(self, core: SourceCore, scalars: Array, control: Control) -> _Plan:
@@ -71,7 +75,7 @@ class _Analysed:
         if not (key in self.plans and self.plans[key].holds_for(ub)):
             if len(self.plans) == _PLANS_KEPT:
                 self.plans.clear()
-            self.plans[key] = _Plan(core, self.trace, ub, scalars, control)
+            self.plans[key] = _Plan(core, self, ub, scalars, control)
         return self.plans[key]
 
 
@@ -100,7 +104,7 @@ def analyse(core: SourceCore, serial: int, forgotten: int, words: tuple[int, ...
     traces.pop(forgotten, None)
     if not host.refused:  # else some of its operations may be unknown, and the run only looks for more to refuse
         trace = Trace(words, DECLARED.get(host, {}))
-        traces[serial] = _Analysed(trace, loops_of(trace, core.chip))
+        traces[serial] = _Analysed(trace, *loops_of(trace, core.chip))
 
 
 @call("__simd_vf__/end")
@@ -123,4 +127,5 @@ def issue(core: SourceCore, name: str, serial: int, words: tuple[int, ...]) -> N
     core.call = name
     (srcs, loaded), (dsts, stored) = plan.srcs.tiles(core), plan.dsts.tiles(core)
     compute = Replay(plan.schedule, loaded, stored, scalars, control)
-    core.emit(VectorFunction if dsts else IdleFunction, Pipe.V, name, dsts, srcs, compute, analysed.loops)
+    kind = VectorFunction if dsts else IdleFunction
+    core.emit(kind, Pipe.V, name, dsts, srcs, compute, analysed.loops, banking=plan.banking)

@@ -12,16 +12,24 @@ _UNROLLED = 8  # fewer steps than this overlap with their neighbours, even if th
 _PERIODS_TRIED = 8  # a line may come up several times in one iteration
 
 
-def loops_of(trace: Trace, chip: Chip) -> tuple[Loop, ...]:
-    """Each innermost loop, and each straight run of steps between two, with all the times that it runs."""
+def loops_of(trace: Trace, chip: Chip) -> tuple[tuple[Loop, ...], dict[Operation, int]]:
+    """Each innermost loop, and each straight run of steps between two, with all the times that it runs.
+
+    Also, for each operation, the place of the loop that runs it most.
+    """
     steps = [step for step in trace.steps if _takes_time(step.operation)]
     numbers = {operation: chr(number) for number, operation in enumerate(trace.operations)}
     text = "".join(numbers[step.operation] for step in steps)
     accesses = {letter for operation, letter in numbers.items() if isinstance(operation, Access)}
     iterations: Counter[Loop] = Counter()
+    uses: Counter[tuple[Operation, Loop]] = Counter()
     for start, stop, times in _runs(text, accesses, 0, len(text), 1):
-        iterations[_body(steps[start:stop], chip)] += times
-    return tuple(body._replace(iterations=count) for body, count in iterations.items()) or (Loop(0, 0, 0, ()),)
+        iterations[body := _body(steps[start:stop], chip)] += times
+        for step in steps[start:stop]:
+            uses[step.operation, body] += times
+    loops = tuple(body._replace(iterations=count) for body, count in iterations.items()) or (Loop(0, 0, 0, ()),)
+    places = {body: place for place, body in enumerate(iterations)}
+    return loops, {operation: places[body] for (operation, body), _ in reversed(uses.most_common())}
 
 
 def _takes_time(operation: Operation) -> bool:

@@ -163,6 +163,8 @@ class Access(Operation):
     stores: int = 0
     """These two are its turns at UB's ports."""
     prints: bool = False
+    piece: int = 0
+    """The bytes of a register that lie together in UB, if they can lie apart from the rest."""
 
     @cached_property
     def stored_registers(self) -> int:

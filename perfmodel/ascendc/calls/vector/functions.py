@@ -12,11 +12,13 @@ from perfmodel.ascendc.core import SourceCore
 from perfmodel.ascendc.wire import NotModelled
 from perfmodel.base.arith import ceil_div
 from perfmodel.base.errors import KernelFault
+from perfmodel.lang.banking import of_function
 from perfmodel.lang.expression import Value
 from perfmodel.lang.fusion import Fusion, access_ops, lanes_per_iteration
 from perfmodel.numerics.dtypes import DType, uint8
+from perfmodel.program.banks import Banking
 from perfmodel.program.footprints import Footprint
-from perfmodel.program.formulas import Formula
+from perfmodel.program.formulas import Formula, Permutation
 from perfmodel.program.instructions import Flag, SetFlag, WaitFlag
 from perfmodel.program.patterns import Pattern, line
 from perfmodel.program.spans import Origin
@@ -38,6 +40,8 @@ class Function(NamedTuple):
     """Those of the chip's `vector_types` that it is held to. With None its operands may also overlap freely."""
     leaves: Callable[..., Words] | None = None
     """From its sources, what it leaves in a register for the scalar unit."""
+    banking: tuple[Banking, ...] | None = None
+    """Where its tiles do not show the order of its accesses."""
 
 
 class Trace(NamedTuple):
@@ -83,19 +87,24 @@ def issue(core: SourceCore, functions: Sequence[Function], by_rows: bool = False
 
     `by_rows` says that each can be computed a repeat at a time, as it must be where its repeats overwrite each other.
     """
-    for place, (dsts, srcs, compute, loops, calls, leaves) in enumerate(functions):
+    for place, (dsts, srcs, compute, loops, calls, leaves, banking) in enumerate(functions):
         revisits = any(dst.pattern and _revisits(dst.pattern) for dst in dsts)
         if revisits and any(dst.pattern and _revisits(Pattern(line(1), dst.pattern.columns)) for dst in dsts):
             raise KernelFault(f"{core.call} writes several blocks of one repeat to the same place, in no known order")
         if revisits and not by_rows:
             raise NotModelled(f"{core.call} with repeats that overwrite each other")
         if place:
-            loops = ()
-        elif len(functions) > 1:
+            loops, banking = (), ()
+        elif banking is None:
+            by_element = calls is not None and not isinstance(compute, Permutation)
+            banking = of_function(core.chip, dsts, srcs, loops, by_element)
+        if loops and len(functions) > 1:
             iterations = sum(function.loops[0].iterations for function in functions)
             loops = loops[0]._replace(iterations=iterations), *loops[1:]
         fields = core.call, dsts, srcs, compute, loops, calls
-        core.emit(_Instruction, Pipe.V, *fields, repeats=int(not place), masked=revisits, leaves=leaves)
+        core.emit(
+            _Instruction, Pipe.V, *fields, repeats=int(not place), masked=revisits, leaves=leaves, banking=banking
+        )
 
 
 def wait_for_vector_pipe(core: SourceCore) -> None:

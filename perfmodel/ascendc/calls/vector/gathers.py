@@ -26,14 +26,14 @@ from perfmodel.base.arith import ceil_div
 from perfmodel.base.errors import KernelFault
 from perfmodel.lang.fusion import gather_op
 from perfmodel.numerics.dtypes import Array, uint8
-from perfmodel.numerics.layouts import BLOCK_BYTES, REPEAT_BYTES, c0
+from perfmodel.numerics.layouts import BLOCK_BYTES, c0
+from perfmodel.program.banks import BLOCKS, Banking, alone, in_rows_of
 from perfmodel.program.formulas import Permutation
 from perfmodel.program.patterns import Pattern, Stretch, line
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import CoreKind
 from perfmodel.program.work import Loop
 
-BLOCKS = REPEAT_BYTES // BLOCK_BYTES
 # GatherMask's own patterns: it takes one element in so many, at this place among them.
 _PATTERNS = {1: (2, 0), 2: (2, 1), 3: (4, 0), 4: (4, 1), 5: (4, 2), 6: (4, 3), 7: (1, 0)}
 
@@ -44,14 +44,26 @@ def elements_at(core: SourceCore, local: Local, places: Array) -> tuple[Tile, Ar
     return core.spread(local, pattern), inverse
 
 
+def blocks_met(core: SourceCore, tile: Tile, local: Local, starts: Array, writes: bool) -> Banking:
+    """Of the blocks that start at these elements, eight at a time."""
+    places = local.address + starts.reshape(-1, BLOCKS) * local.dtype.bytes(1)
+    return alone(core.chip.ub_banks, tile.name, places, writes)
+
+
+def _elements_met(core: SourceCore, table: Tile, local: Local, indices: Array, moved: Tile) -> tuple[Banking]:
+    lanes = min(moved.columns, lanes_of(local.dtype))
+    places = in_rows_of(local.address + indices * local.dtype.bytes(1), lanes)
+    return (alone(core.chip.ub_banks, table.name, places, writes=False, elements=True),)
+
+
 @call("Gather", on=CoreKind.AIV)
 def gather(core: SourceCore, extent: Extent, dst: Local, src: Local, offsets: Local, base: int) -> None:
     def function(part: Part) -> Function:
         written, read = part.tile(core, dst), _offset_tile(core, part, offsets)
-        table, places = elements_at(core, in_ub(core, src), _places(core, read, base, src, src.dtype.bytes(1)))
-        return Function(
-            (written,), (table, read), Permutation((places,)), _loops(core, written), (("gather", dst.dtype),)
-        )
+        indices = _places(core, read, base, src, src.dtype.bytes(1))
+        table, places = elements_at(core, in_ub(core, src), indices)
+        fields = Permutation((places,)), _loops(core, written), (("gather", dst.dtype),)
+        return Function((written,), (table, read), *fields, banking=_elements_met(core, table, src, indices, written))
 
     issue(core, [function(part) for part in parts_of(core, extent, [dst.dtype])])
 
@@ -60,11 +72,12 @@ def gather(core: SourceCore, extent: Extent, dst: Local, src: Local, offsets: Lo
 def scatter(core: SourceCore, extent: Extent, dst: Local, src: Local, offsets: Local, base: int) -> None:
     def function(part: Part) -> Function:
         moved, read = part.tile(core, src), _offset_tile(core, part, offsets)
-        table, places = elements_at(core, in_ub(core, dst), _places(core, read, base, dst, dst.dtype.bytes(1)))
+        indices = _places(core, read, base, dst, dst.dtype.bytes(1))
+        table, places = elements_at(core, in_ub(core, dst), indices)
         if table.size < moved.size:
             raise KernelFault("two offsets of Scatter are equal, and the chip does not say which value stays")
-        compute = Permutation((places.argsort(),))
-        return Function((table,), (moved, read), compute, _loops(core, moved), (("scatter", dst.dtype),))
+        fields = Permutation((places.argsort(),)), _loops(core, moved), (("scatter", dst.dtype),)
+        return Function((table,), (moved, read), *fields, banking=_elements_met(core, table, dst, indices, moved))
 
     issue(core, [function(part) for part in parts_of(core, extent, [src.dtype])])
 
@@ -78,7 +91,8 @@ def gather_blocks(
         starts = _places(core, read, 0, src, BLOCK_BYTES)
         table, places = elements_at(core, in_ub(core, src), starts[:, None] + np.arange(c0(src.dtype)))
         loop = sweep(core, written, ["logic"], [written], [written, read])
-        issue(core, [Function((written,), (table, read), Permutation((places,)), (loop,))])
+        banking = (blocks_met(core, table, src, starts, writes=False),)
+        issue(core, [Function((written,), (table, read), Permutation((places,)), (loop,), banking=banking)])
 
 
 @call("GatherMask", on=CoreKind.AIV, estimated=True)

@@ -6,13 +6,14 @@ import numpy as np
 
 from perfmodel.ascendc.calls.registry import call
 from perfmodel.ascendc.calls.vector.functions import Function, issue, sweep
-from perfmodel.ascendc.calls.vector.gathers import BLOCKS, elements_at
+from perfmodel.ascendc.calls.vector.gathers import blocks_met, elements_at
 from perfmodel.ascendc.calls.vector.sweeps import Extent, Run, in_ub, lanes_of, parts_of, require_room, whole_repeats
 from perfmodel.ascendc.core import SourceCore
 from perfmodel.ascendc.wire import Local, NotModelled, Pointer, Struct
 from perfmodel.base.errors import KernelFault
 from perfmodel.numerics.dtypes import Array, DType, uint8
 from perfmodel.numerics.layouts import BLOCK_BYTES, FRACTAL_ROWS, c0
+from perfmodel.program.banks import BLOCKS, in_turn
 from perfmodel.program.formulas import Permutation
 from perfmodel.program.tiles import Tile
 from perfmodel.program.units import CoreKind
@@ -111,7 +112,9 @@ def transpose_blocks(core: SourceCore, type_: DType, dsts: Addresses, srcs: Addr
     in_place = dst.address == src.address and same_blocks and written.size == targets.size
     loop = Loop(2 * times, 1, 1, ("transpose",))
     calls = None if in_place else ()
-    issue(core, [Function((written,), (read, *tables), Permutation((places,)), (loop,), calls)])
+    sides = (written, dst, targets), (read, src, origins)
+    banking = in_turn([blocks_met(core, tile, local, own[..., 0], tile is written) for tile, local, own in sides])
+    issue(core, [Function((written,), (read, *tables), Permutation((places,)), (loop,), calls, banking=(banking,))])
 
 
 def _blocks(core: SourceCore, addresses: Sequence[Local | int], type_: DType) -> list[Local]:
