@@ -22,12 +22,13 @@ L2 = "L2 contention"
 LATENCY = "latency"
 BUFFER = "wait for a free buffer"
 BARRIER = "barrier"
+BANKS = "UB bank conflicts"
 SCALAR = "scalar issue"
 LAUNCH = "launch"
 COPIES = {path: f"{source} to {target} copies ({pipe})" for (source, target), (path, _, pipe) in ROUTES.items()}
 
 # What a wait does not take the blame for. More overlap frees no bandwidth, and small copies are latency's fault.
-_KEPT = {BARRIER: (HBM, L2, LAUNCH), BUFFER: (HBM, L2, LAUNCH, LATENCY)}
+_KEPT = {BARRIER: (HBM, L2, BANKS, LAUNCH), BUFFER: (HBM, L2, BANKS, LAUNCH, LATENCY)}
 _FAR = 8  # instructions on one pipe. It keeps the walk linear
 
 
@@ -100,7 +101,7 @@ class _Walk:
 
     def __init__(self, simulation: Simulation) -> None:
         self.simulation, self.now = simulation, simulation.duration
-        self.history = cache(self._history)
+        self.history, self.conflict = cache(self._history), cache(simulation.costs.conflict)
         self.segments: list[Segment] = []
         self.losses: list[Segment] = []
         self.entries: dict[tuple[_History, Pipe], _Node] = {}
@@ -139,6 +140,7 @@ class _Walk:
         queued = event.free - event.begin - event.hold - event.stall
         self._charge(max(event.begin, event.free - 2 * queued), HBM if event.hbm_free >= event.free else L2, work)
         self._charge(event.begin + event.hold, LATENCY, work)
+        self._charge(event.begin + event.hold - self.conflict(work), BANKS, work)
         self._charge(event.begin, _work_cause(work), work)
         return self._began, node
 

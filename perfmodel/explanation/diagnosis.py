@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from perfmodel.base.errors import InputError
 from perfmodel.explanation import waste
+from perfmodel.explanation.conflicts import BankConflict, bank_conflicts, sentence
 from perfmodel.explanation.critical_path import BARRIER, BUFFER, HBM, L2, LATENCY, LAUNCH, Segment, critical_path
 from perfmodel.explanation.ideas import IMBALANCE, chip_ideas, kernel_ideas
 from perfmodel.explanation.what_if import Untried, WhatIf, what_ifs
@@ -70,6 +71,7 @@ class Explanation(BaseModel):
     critical_path: list[CausePart]
     by_phase: list[PhasePart]
     by_line: list[LinePart]
+    bank_conflicts: list[BankConflict]
     what_if: list[WhatIf]
     not_tried: list[Untried]
     roofs: dict[str, float]
@@ -88,14 +90,16 @@ def explain(scenario: Scenario, outcome: Outcome) -> Explanation:
     shares = {part.cause: part.share for part in parts["critical_path"]}
     # Idle cores would not help with the time that goes to what all cores share.
     shares[IMBALANCE] = balance.idle_share * (1 - sum(shares.get(cause, 0) for cause in (HBM, L2, LAUNCH)))
-    ideas = [*kernel_ideas(run, balance), *chip_ideas(run, simulation.program)]
+    conflicts = bank_conflicts(simulation)
+    ideas = [*kernel_ideas(run, balance), *chip_ideas(run, simulation.program, bool(conflicts))]
     ranked, untried = what_ifs(scenario, outcome, ideas, shares)
     limit = _limit(shares, balance)
     return Explanation(
-        summary=[_diagnosis(run, limit, shares, balance), *_advice(ranked)],
+        summary=[_diagnosis(run, limit, shares, balance), *_advice(ranked), *map(sentence, conflicts[:1])],
         limit=limit,
         run=run,
         **parts,
+        bank_conflicts=conflicts,
         what_if=ranked,
         not_tried=untried,
         roofs=waste.roofs(run, outcome.case.chip),

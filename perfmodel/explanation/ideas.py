@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from perfmodel.base.arith import ceil_div, round_up
-from perfmodel.explanation.critical_path import BARRIER, BUFFER, COPIES, HBM, L2, LATENCY, SCALAR
+from perfmodel.explanation.critical_path import BANKS, BARRIER, BUFFER, COPIES, HBM, L2, LATENCY, SCALAR
 from perfmodel.explanation.waste import Balance
 from perfmodel.kernels.tiling import FRACTAL
 from perfmodel.program.program import Program
@@ -200,7 +200,7 @@ def _scaled(tile: Any, factor: float) -> Any:
     return [_scaled(tile[0], factor), *tile[1:]] if sizes else None
 
 
-def chip_ideas(run: Run, program: Program) -> Iterator[Idea]:
+def chip_ideas(run: Run, program: Program, conflicts: bool) -> Iterator[Idea]:
     def times(factor: float, *paths: str) -> dict[str, Any]:
         values = {path: _at(run.chip, path) for path in paths}
         return {
@@ -233,6 +233,7 @@ def chip_ideas(run: Run, program: Program) -> Iterator[Idea]:
         # A loop's least time is a cycle, and a kernel may fix its count of registers, so the better of these counts.
         ("Twice the vector rate", vector, ("vector",)),
         ("Twice the vector rate", times(2, "vector.register_size") if used and not run.source else {}, ("vector",)),
+        ("No UB bank conflicts", {"chip.ub_banks.conflicts": False} if conflicts else {}, (BANKS,)),
         ("Half the memory latency", latency, (LATENCY,)),
     ):
         if change:

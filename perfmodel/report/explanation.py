@@ -18,6 +18,7 @@ def sections(explanation: Explanation, bar: str = "\u2588") -> list[Section]:
     return [
         Section("", [*explanation.summary, *terminal.cautions([explanation.run])]),
         Section("Critical path", list(_path(explanation, bar))),
+        *([Section("UB bank conflicts", list(_conflicts(explanation)))] if explanation.bank_conflicts else []),
         Section("What if", list(_what_ifs(explanation))),
         Section("Beside the critical path", list(_beside(explanation))),
     ]
@@ -60,6 +61,24 @@ def _path(explanation: Explanation, bar: str) -> Iterator[Block]:
         rows.append((f"{len(rest):,} more, in explain.json", "", "", *_amount(others)))
     if rows:
         yield Table(("line", "instruction", "cause", "us", "share"), rows, (0, 1, 2))
+
+
+def _conflicts(explanation: Explanation) -> Iterator[Block]:
+    rows = [
+        (
+            each.source,
+            each.instruction,
+            f"{each.conflict}; {each.remedy}",
+            f"{each.cycles:.3g}",
+            f"{each.cycles_without:.3g}",
+            f"{each.us:,.2f}",
+        )
+        for each in explanation.bank_conflicts
+    ]
+    headers = "line", "instruction", "conflict and remedy", "cycles a repeat", "without", "busy us"
+    yield Table(headers, rows[:MAX_LINES], (0, 1, 2))
+    if rest := rows[MAX_LINES:]:
+        yield f"{len(rest):,} more are in explain.json."
 
 
 def _what_ifs(explanation: Explanation) -> Iterator[Block]:
