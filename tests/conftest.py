@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from perfmodel.cli import main
+from perfmodel.sim.device import FEW_INSTRUCTIONS, Device
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -25,3 +26,9 @@ def command(tmp_path, monkeypatch, capfd):
         return exit.value.code, *capfd.readouterr()
 
     return run
+
+
+@pytest.fixture(autouse=True, scope="session")
+def accelerator_for_every_size():
+    """Or which engine a test meets would depend on the tests before it."""
+    Device.timed = FEW_INSTRUCTIONS

@@ -18,7 +18,8 @@ needs_golden = pytest.mark.skipif(not GOLDEN.is_dir(), reason="the golden files 
 _FREE_PATH = {"rate": "128 B/cycle", "latency": "0 cycles", "interval": "0 cycles"}
 _FREE_GM_PATH = {
     **_FREE_PATH,
-    **dict.fromkeys(("request_time", "miss_time", "unaligned_time"), "0 cycles"),
+    **dict.fromkeys(("request_time", "miss_time", "unaligned_time", "row_time"), "0 cycles"),
+    **dict.fromkeys(("outstanding", "largest_request", "converting_request")),
     "same_address_cost": 1,
     "shared_rate": None,
 }
@@ -36,10 +37,11 @@ IDEAL_CHIP = {
         "efficiency": 1,
         "latency": "0 ns",
         "write_cost": 1,
+        "write_buffer": "0 B",
         "loaded_latency": 1,
         "request_time": "0 ns",
     },
-    "l2": {"bandwidth": "1024 TB/s", "sector": "128 B", "request": "128 B"},
+    "l2": {"bandwidth": "1024 TB/s", "sector": "128 B", "request": "128 B", "piece": "1 GiB", "aliasing_cost": 1},
     "paths": _PATHS,
     "cube": {"overhead": "0 cycles", "latency": "0 cycles"},
     "vector": {"launch": "0 cycles", "window": 100_000},

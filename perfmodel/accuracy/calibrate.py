@@ -2,22 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import count
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from perfmodel.accuracy.fit import descend
+from perfmodel.accuracy.fit import SETTLED, descend
 from perfmodel.accuracy.objective import Objective
 from perfmodel.accuracy.predict import Prediction, predictor, require_legal
 from perfmodel.accuracy.tables import Measurement
-from perfmodel.accuracy.unknowns import Unknown, unknowns
+from perfmodel.accuracy.unknowns import Unknown, usual
 from perfmodel.base.errors import InputError
 from perfmodel.chip import Chip, load_chip
 from perfmodel.chip.files import with_value
 from perfmodel.numerics.dtypes import Array
 
-ENOUGH_GAIN = 0.02
-TOLERABLE_DRIFT = 0.01  # of the scale models from their whole rows
+FIRST_REACH = 0.7  # of a step, on the values' log scales
+TIED_AFTER = 2, 5  # these rounds the scale models are tied to their whole rows again
 NO_EFFECT = 1e-3
 
 
@@ -44,8 +46,6 @@ class Found(NamedTuple):
     x: Array
     errors: Array
     jacobians: list[Array]
-    tied: bool
-    """Whether the errors are those of the whole rows at `x`."""
 
 
 def calibrate(
@@ -63,8 +63,8 @@ def calibrate(
     with predictor(jobs) as predict_all:
         objective = Objective(rows, chip, free, predict_all)
         x = np.array([unknown.scaled(_first_guess(unknown, chip)) for unknown in free])
-        x, errors, jacobians, tied = search(objective, x, objective.tie(x), objective.jacobian(x, 1), rounds, progress)
-        errors = errors if tied else objective.tie(x)
+        x, _, jacobians = search(objective, x, objective.tie(x), objective.jacobian(x, 1), rounds, progress)
+        errors = objective.tie(x)
 
     jacobian = np.mean(jacobians[-2:], axis=0)
     spreads = objective.problem.uncertainty(errors, jacobian)
@@ -73,7 +73,8 @@ def calibrate(
         if max(np.abs(each[:, j]).max() for each in jacobians) > NO_EFFECT:
             value = unknown.unscaled(x[j])
             spread = float(np.exp(x[j]) * spreads[j])
-            values.append(Fitted(unknown.path, unknown.of(chip), value, spread, value in (unknown.low, unknown.high)))
+            at_bound = value in (unknown.low, unknown.high)
+            values += [Fitted(path, unknown.of(chip), value, spread, at_bound) for path in unknown.paths]
     for fitted in values:
         chip = with_value(chip, fitted.path, fitted.after)
     return Calibration(chip, values, rows, objective.latest, _held_out(objective, x, errors, jacobian))
@@ -81,7 +82,7 @@ def calibrate(
 
 def free_values(chip: Chip, only: Sequence[Unknown] | None) -> list[Unknown]:
     # A value that starts outside its bounds is the user's choice, or does not apply to this architecture.
-    free = [unknown for unknown in only or unknowns() if unknown.low <= unknown.of(chip) <= unknown.high]
+    free = [unknown for unknown in only or usual(chip) if unknown.low <= unknown.of(chip) <= unknown.high]
     if held := [unknown for unknown in only or () if unknown not in free]:
         raise InputError(f"{held[0].path} cannot be fitted: {chip.name} has no such value, or one outside its bounds")
     return free
@@ -92,18 +93,18 @@ def search(
 ) -> Found:
     """Goes down from `x`, whose errors and Jacobian are given."""
     problem, jacobians = objective.problem, [jacobian]
-    while True:
-        cost = problem.cost(errors, x)
-        x, errors = descend(problem, objective.errors, x, errors, jacobians[-1])
-        progress(f"Round {len(jacobians)}: mean error {problem.mean_error(errors):.1%}")
-        if len(jacobians) == rounds or problem.cost(errors, x) > (1 - ENOUGH_GAIN) * cost:
+    for number in count(1):
+        # Two Jacobians step opposite ways, so near the end their mean is a central difference.
+        slopes, reach = np.mean(jacobians[-2 if number > 2 else -1 :], axis=0), FIRST_REACH / sqrt(number)
+        before, (x, errors) = x, descend(problem, objective.errors, x, errors, slopes, reach)
+        last = number == rounds or (number > 1 and np.abs(x - before).max() < SETTLED)
+        if number in TIED_AFTER and not last:
+            errors = objective.tie(x)
+        progress(f"Round {number}: mean error {problem.mean_error(errors):.1%}")
+        if last:
             break
-        jacobians.append(objective.jacobian(x, -1 if len(jacobians) % 2 else 1))
-    progress("Checking against the whole rows")
-    by_scale_models, errors = errors, objective.tie(x)
-    if drifted := np.abs(errors - by_scale_models)[problem.weights == 1].mean() > TOLERABLE_DRIFT:
-        x, errors = descend(problem, objective.errors, x, errors, np.mean(jacobians[-2:], axis=0), reach=0.3)
-    return Found(x, errors, jacobians, not drifted)
+        jacobians.append(objective.jacobian(x, -1 if number % 2 else 1))
+    return Found(x, errors, jacobians)
 
 
 def _first_guess(unknown: Unknown, chip: Chip) -> float:
@@ -119,5 +120,5 @@ def _held_out(objective: Objective, x: Array, errors: Array, jacobian: Array) ->
     for family in dict.fromkeys(families.tolist()):
         out = families == family
         shift = problem.solve(x, errors, jacobian, np.inf, np.where(out, 0, problem.weights)) - everything
-        held_out[family] = np.expm1((errors + jacobian @ shift)[out & (problem.weights == 1)]).tolist()
+        held_out[family] = np.expm1((errors + jacobian @ shift)[out & problem.tasks]).tolist()
     return held_out

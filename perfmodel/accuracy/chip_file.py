@@ -11,7 +11,7 @@ from perfmodel.accuracy.calibrate import Calibration, Fitted
 from perfmodel.accuracy.overheads import OverheadFit
 from perfmodel.accuracy.validate import score
 from perfmodel.chip import Chip, load_chip
-from perfmodel.chip.files import FORMAT_VERSION
+from perfmodel.chip.files import FORMAT_VERSION, IN_MISS_TIME
 from perfmodel.chip.model import LibraryOperator
 
 
@@ -50,8 +50,10 @@ def chip_file(chip: Chip, figures: dict[str, Any], operators: Mapping[str, str] 
     ]
     inherited = load_chip(chip.base).provenance, load_chip(chip.base, fitted=False).provenance
     for path, provenance in chip.provenance.items():
-        own = all(provenance != base.get(path) for base in inherited)
-        if own and path not in fitted and path.rpartition(".")[0] not in operators:
+        group, _, name = path.rpartition(".")
+        displaced = name in IN_MISS_TIME and f"{group}.miss_time" in fitted
+        own = displaced or all(provenance != base.get(path) for base in inherited)
+        if own and path not in fitted and group not in operators:
             lines.append(_entry(path, _value(settings, path), provenance.basis, provenance.source))
     for path, each in fitted.items():
         lines.append(_entry(path, each["value"], "fitted", f"{each['determined']}; {source}"))

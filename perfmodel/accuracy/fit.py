@@ -9,8 +9,11 @@ from scipy.optimize import least_squares
 from perfmodel.numerics.dtypes import Array
 
 NOISE = 0.03  # of a measured time. Larger errors count linearly, so that one odd row cannot steer the fit
-PRIOR = 0.03  # a value that moves by a factor e from its start costs as much as this error in one row
-STEPS_A_JACOBIAN = 4
+PRIOR = 0.04  # a value that moves by a factor e from its start costs as much as this error in one row
+MOST_STEPS = 4  # from one Jacobian
+SHORTER = 0.6, 0.3
+SETTLED = 0.01  # a change of a value that no measurement could tell
+ROUGHNESS, MUCH = 0.02, 0.1  # of the cost
 
 
 @dataclass
@@ -18,6 +21,10 @@ class Problem:
     """Errors are logarithms of predicted over measured. `x` are the unknowns, on their log scales."""
 
     weights: Array
+    tasks: Array
+    """Which errors are those of task times."""
+    groups: Array
+    """A number for each of those. Rows that share one are rivals, and their differences count again."""
     prior: Array
     low: Array
     high: Array
@@ -27,7 +34,7 @@ class Problem:
 
     def mean_error(self, errors: Array) -> float:
         """Of the task times."""
-        return float(np.abs(np.expm1(errors[self.weights == 1])).mean())
+        return float(np.abs(np.expm1(errors[self.tasks])).mean())
 
     def solve(self, x: Array, errors: Array, jacobian: Array, reach: float, weights: Array | None = None) -> Array:
         """The best point within `reach` of `x`, if the model were linear."""
@@ -39,13 +46,16 @@ class Problem:
     def uncertainty(self, errors: Array, jacobian: Array) -> Array:
         """One standard deviation of each unknown."""
         weighted = self.weights[:, None] * jacobian
-        spread = max(NOISE, 1.48 * float(np.median(np.abs(errors[self.weights == 1]))))
+        spread = max(NOISE, 1.48 * float(np.median(np.abs(errors[self.tasks]))))
         information = (weighted.T @ weighted + PRIOR**2 * np.eye(len(self.prior))) / spread**2
         deviations: Array = np.sqrt(np.diag(np.linalg.inv(information)))
         return deviations
 
     def _residuals(self, errors: Array, x: Array, weights: Array) -> Array:
-        return np.concatenate([softened(weights * errors), PRIOR * (x - self.prior)])
+        own, times = weights[self.tasks], errors[self.tasks]
+        usual = np.bincount(self.groups, own * times) / np.bincount(self.groups, own).clip(1e-9)
+        apart = own * (times - usual[self.groups])
+        return np.concatenate([softened(weights * errors), softened(apart), PRIOR * (x - self.prior)])
 
 
 def softened(errors: Array) -> Array:
@@ -55,18 +65,21 @@ def softened(errors: Array) -> Array:
 
 
 def descend(
-    problem: Problem, evaluate: Callable[[Array], Array], x: Array, errors: Array, jacobian: Array, reach: float = 0.8
+    problem: Problem, evaluate: Callable[[Array], Array], x: Array, errors: Array, jacobian: Array, reach: float
 ) -> tuple[Array, Array]:
-    """The point and its errors after a few steps from one Jacobian, which each step corrects (Broyden's update)."""
-    for _ in range(STEPS_A_JACOBIAN):
-        trial = problem.solve(x, errors, jacobian, reach)
-        step = trial - x
-        if np.abs(step).max() < 0.01:
+    """The point and its errors after the best of a few steps. While the longest gains much, it goes on.
+
+    A step that is hardly worse is taken too, or the fit would stay at any point where the roughness is in its favour.
+    """
+    for _ in range(MOST_STEPS):
+        trials = [problem.solve(x, errors, jacobian, reach)]
+        length = float(np.abs(trials[0] - x).max())
+        trials += [problem.solve(x, errors, jacobian, share * length) for share in SHORTER if length > SETTLED]
+        found = [evaluate(trial) for trial in trials]
+        costs, before = list(map(problem.cost, found, trials)), problem.cost(errors, x)
+        best = int(np.argmin(costs))
+        if costs[best] < (1 + ROUGHNESS) * before:
+            x, errors = trials[best], found[best]
+        if best or length < SETTLED or costs[best] > (1 - MUCH) * before:
             break
-        found = evaluate(trial)
-        jacobian = jacobian + np.outer(found - errors - jacobian @ step, step) / (step @ step)
-        if problem.cost(found, trial) < problem.cost(errors, x):
-            x, errors, reach = trial, found, reach * 0.7
-        else:
-            reach = np.abs(step).max() / 3
     return x, errors

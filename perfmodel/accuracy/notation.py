@@ -44,7 +44,7 @@ _SWITCHES = (
 _EXTRAS: dict[str, dict[str, Any]] = {
     **{f"loop={loop}": {"loop": loop} for loop in ("plain", "refill", "pingpong")},
     "mdl_template": _HIGH_LEVEL,
-    "norm_template": _HIGH_LEVEL,  # its strips are one step deep, which the columns say
+    "norm_template": _HIGH_LEVEL | {"separate_signals": False},  # its strips are one step deep, as the columns say
     "constant_tiling": {"library": "constant_tiling"},
     "runtime_tiling": {"library": "runtime_tiling"},
     "compiler_sync": {},  # the compiler's waits are not published

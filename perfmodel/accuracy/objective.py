@@ -1,9 +1,11 @@
 """The errors of measured rows as a function of a chip's unknown values."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
+from dataclasses import replace
 from itertools import compress
 from math import log
+from uuid import uuid4
 
 import numpy as np
 
@@ -14,21 +16,24 @@ from perfmodel.accuracy.tables import Measurement, Setup
 from perfmodel.accuracy.unknowns import Unknown
 from perfmodel.chip import Chip
 from perfmodel.chip.files import with_value
+from perfmodel.chip.model import Library
 from perfmodel.numerics.dtypes import Array
 
-STEP = 0.12  # of a finite difference, wide enough to see past the roughness of contention and eviction
+STEP = 0.2  # of a finite difference, wide enough to see past the roughness of contention and eviction
 
 # The pipe times keep the totals from being right for the wrong reasons.
-WEIGHTS = {"task_us": 1.0, "mac_us": 0.4, "mte1_us": 0.4, "vec_us": 0.3, "mte2_us": 0.3, "aiv_mte2_us": 0.3}
-OTHER_WEIGHT = 0.08
+WEIGHTS = {"task_us": 1.0, "mac_us": 0.3, "mte1_us": 0.3, "vec_us": 0.6, "mte2_us": 0.2, "aiv_mte2_us": 0.2}
+OTHER_WEIGHT = 0.05
+COMPILED_WEIGHT = 0.3  # such rows run up to 21% slower than their twins, for no reason that is the chip's
 
 
 class Objective:
     """One error for each measured time of each row. Long rows run as scale models, tied to their whole runs."""
 
     def __init__(self, rows: Sequence[Measurement], chip: Chip, free: list[Unknown], predict_all: Predictor) -> None:
-        self.rows, self.chip, self.free, self.predict_all = rows, chip, free, predict_all
-        self.short = [shortened(row.setup) for row in rows]
+        self.rows: Sequence[Measurement] = [replace(row, setup=row.setup._replace(recording=uuid4())) for row in rows]
+        self.chip, self.free, self.predict_all = chip, free, predict_all
+        self.short = [shortened(row.setup) for row in self.rows]
         self.offsets = np.zeros(len(self.families))
         self.latest: list[Prediction] = []
 
@@ -40,17 +45,24 @@ class Objective:
     @property
     def problem(self) -> Problem:
         """Its prior is the chip."""
+        groups = [f"{row.setup.chip.name} {row.group}" if row.group else str(n) for n, row in enumerate(self.rows)]
         return Problem(
-            weights=np.array([WEIGHTS.get(key, OTHER_WEIGHT) for row in self.rows for key in _times(row)]),
+            weights=np.array([_weight(row, key) for row in self.rows for key in _times(row)]),
+            tasks=np.array([key == "task_us" for row in self.rows for key in _times(row)]),
+            groups=np.unique(groups, return_inverse=True)[1],
             prior=np.array([unknown.scaled(unknown.of(self.chip)) for unknown in self.free]),
             low=np.array([unknown.scaled(unknown.low) for unknown in self.free]),
             high=np.array([unknown.scaled(unknown.high) for unknown in self.free]),
         )
 
-    def without(self, family: str) -> "Objective":
-        rest, kept = copy(self), [row.family != family for row in self.rows]
+    def errors_of(self, kept: Sequence[bool]) -> Array:
+        """Which errors belong to the rows that are kept."""
+        return np.repeat(kept, [len(_times(row)) for row in self.rows])
+
+    def only(self, kept: Sequence[bool]) -> "Objective":
+        rest = copy(self)
         rest.rows, rest.short = list(compress(self.rows, kept)), list(compress(self.short, kept))
-        rest.latest, rest.offsets = list(compress(self.latest, kept)), self.offsets[self.families != family]
+        rest.latest, rest.offsets = list(compress(self.latest, kept)), self.offsets[self.errors_of(kept)]
         return rest
 
     def tie(self, x: Array) -> Array:
@@ -75,10 +87,8 @@ class Objective:
             [j for j, each in enumerate(self.free) if self._shares(row.setup, each) and each.matters_to(row.setup, p)]
             for row, p in zip(self.rows, self.latest, strict=True)
         ]
-        batches = [
-            [self._at(setup, point) for point in (x, *points[own])]
-            for setup, own in zip(self.short, columns, strict=True)
-        ]
+        at = [self._placer(point) for point in (*points, x)]
+        batches = [[at[j](setup) for j in (-1, *own)] for setup, own in zip(self.short, columns, strict=True)]
         blocks = []
         for row, own, (base, *moved) in zip(self.rows, columns, self.predict_all(batches), strict=True):
             blocks.append(np.zeros((len(_times(row)), len(x))))
@@ -87,14 +97,24 @@ class Objective:
         return np.concatenate(blocks)
 
     def predict(self, setups: Sequence[Setup], x: Array) -> list[Prediction]:
-        return [prediction for (prediction,) in self.predict_all([[self._at(setup, x)] for setup in setups])]
+        at = self._placer(x)
+        return [prediction for (prediction,) in self.predict_all([[at(setup)] for setup in setups])]
 
-    def _at(self, setup: Setup, x: Array) -> Setup:
-        chip = setup.chip
-        for unknown, scaled in zip(self.free, x, strict=True):
-            if self._shares(setup, unknown):
-                chip = with_value(chip, unknown.path, unknown.unscaled(scaled))
-        return setup._replace(chip=chip)
+    def _placer(self, x: Array) -> Callable[[Setup], Setup]:
+        """Puts setups on their chips with these values. Most rows share a chip, and its sources need not travel."""
+        chips: dict[int, Chip] = {}
+
+        def at(setup: Setup) -> Setup:
+            if id(setup.chip) not in chips:
+                chip = setup.chip.model_copy(update={"provenance": {}, "library": Library()})
+                for unknown, scaled in zip(self.free, x, strict=True):
+                    if self._shares(setup, unknown):
+                        for path in unknown.paths:
+                            chip = with_value(chip, path, unknown.unscaled(scaled))
+                chips[id(setup.chip)] = chip
+            return setup._replace(chip=chips[id(setup.chip)])
+
+        return at
 
     def _shares(self, setup: Setup, unknown: Unknown) -> bool:
         """Another SKU or board takes the fitted value unless it has one of its own."""
@@ -102,6 +122,10 @@ class Objective:
 
     def _all_errors(self) -> Array:
         return np.concatenate([_errors(*pair) for pair in zip(self.rows, self.latest, strict=True)])
+
+
+def _weight(row: Measurement, key: str) -> float:
+    return WEIGHTS.get(key, OTHER_WEIGHT) * (COMPILED_WEIGHT if row.compiled else 1)
 
 
 def _times(row: Measurement) -> dict[str, float]:

@@ -1,23 +1,27 @@
 """Runs the rows of a table on the ordinary kernels, on several processes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from perfmodel.accuracy.tables import Measurement, Setup
 from perfmodel.base.errors import InputError
+from perfmodel.program.program import Program
 from perfmodel.search.workers import Processes
 from perfmodel.sim.device import simulate
 from perfmodel.study.figures import figures
 from perfmodel.study.launches import remark_if_long
 
-_WITH_INIT = ("aicore_us", "scalar_us", "aiv_us", "aiv_scalar_us")
+RECORDINGS_KEPT = 500
+_recordings: dict[Hashable, Program] = {}
+"""A worker's, the least recently used first."""
 
 
 class Prediction(NamedTuple):
     task_us: float
     profile: dict[str, float]
     traffic: dict[str, int]
+    loads: dict[str, float]
 
 
 Predictor = Callable[[Sequence[Sequence[Setup]]], list[list[Prediction]]]
@@ -25,22 +29,33 @@ Predictor = Callable[[Sequence[Sequence[Setup]]], list[list[Prediction]]]
 
 
 def predict(setups: Sequence[Setup]) -> list[Prediction]:
-    """For setups that differ only in their chips' timing, which share a recording where they can."""
-    predictions, programs = [], {}
+    predictions = []
     for setup in setups:
-        # This is all that a recording takes from the values that are ever fitted.
-        key = setup.chip.scalar.matmul_operations if "library" in setup.params else None
-        if key not in programs:
-            programs[key] = setup.program()
-        found = figures(simulate(programs[key], setup.chip, warm=setup.l2_start == "warm", held=setup.l2_holds))
+        found = figures(simulate(_program(setup), setup.chip, warm=setup.l2_start == "warm", held=setup.l2_holds))
         task_us, profile = found["task_us"], found["profile"]
         if setup.scale != 1:  # the launch is paid once
-            launch, init = found["loads"]["launch"] * task_us, setup.chip.launch.init / 1000
+            launch, times = found["loads"]["launch"] * task_us, setup.chip.launch
             task_us = launch + (task_us - launch) * setup.scale
-            once = {name: init if name in _WITH_INIT and time > 0 else 0 for name, time in profile.items()}
+            starts = dict.fromkeys(("aicore_us", "aiv_us"), times.init)
+            starts |= dict.fromkeys(("scalar_us", "aiv_scalar_us"), min(times.init, times.init_busy))
+            once = {name: starts.get(name, 0) / 1000 if time else 0 for name, time in profile.items()}
             profile = {name: once[name] + (time - once[name]) * setup.scale for name, time in profile.items()}
-        predictions.append(Prediction(task_us, profile, found["traffic"]))
+        predictions.append(Prediction(task_us, profile, found["traffic"], found["loads"]))
     return predictions
+
+
+def _program(setup: Setup) -> Program:
+    # This is all that a recording takes from the values that are ever fitted.
+    library = setup.chip.scalar.matmul_operations if "library" in setup.params else None
+    key = setup.recording, repr(setup.params), setup.steps, library
+    program = _recordings.pop(key, None) or (
+        _program(setup._replace(steps=None)).start(setup.steps) if setup.steps else setup.program()
+    )
+    if setup.recording:
+        _recordings[key] = program
+    if len(_recordings) > RECORDINGS_KEPT:
+        del _recordings[next(iter(_recordings))]
+    return program
 
 
 @contextmanager

@@ -1,19 +1,32 @@
-"""Predicts each family of rows from a fit that never saw it."""
+"""Predicts each family of rows, and each source, from a fit that never saw it."""
 
 import json
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 from perfmodel.accuracy.calibrate import free_values, search
 from perfmodel.accuracy.objective import Objective
-from perfmodel.accuracy.predict import predictor, require_legal
+from perfmodel.accuracy.predict import Prediction, predictor, require_legal
 from perfmodel.accuracy.tables import Measurement
 from perfmodel.accuracy.unknowns import Unknown
 from perfmodel.accuracy.validate import score
+from perfmodel.base.arith import ceil_div
 from perfmodel.base.errors import InputError
 from perfmodel.base.resources import shipped
 from perfmodel.chip import Chip, load_chip
+from perfmodel.numerics.dtypes import Array
+
+
+class _Start(NamedTuple):
+    """A point, and all the rows' errors and slopes there. Those of one row owe nothing to the others."""
+
+    objective: Objective
+    x: Array
+    errors: Array
+    jacobian: Array
 
 
 def refit(
@@ -27,29 +40,55 @@ def refit(
 ) -> dict[str, Any]:
     """The format of validation.json, and under `fits` what was fitted without each family.
 
-    Each fit starts from `chip` and stays near it, so neither it nor the rows' chips may hold the shipped fit.
+    With several sources, `sources` has the same for each of those. Every fit stays near `chip`, so neither it nor
+    the rows' chips may hold the shipped fit.
     """
-    families = list(dict.fromkeys(row.family for row in rows))
+    families, sources = (list(dict.fromkeys(getattr(row, label) for row in rows)) for label in ("family", "source"))
     if len(families) < 2:
         raise InputError(f"all the rows are of the family {families[0]}; leaving one out needs two or more")
     require_legal(rows)
-    free = free_values(chip, only)
-    left_out, predictions, fits = [], [], {}
     with predictor(jobs) as predict_all:
-        everything = Objective(rows, chip, free, predict_all)
-        start = everything.problem.prior
-        # A row's errors and slopes at the start owe nothing to other rows, so all the fits can share them.
-        errors, jacobian = everything.tie(start), everything.jacobian(start, 1)
-        for number, family in enumerate(families, 1):
-            progress(f"Without {family} ({number} of {len(families)})")
-            rest, kept = everything.without(family), everything.families != family
-            found = search(rest, start, errors[kept], jacobian[kept], rounds, progress)
-            own = [_off_its_board(row, chip) for row in rows if row.family == family]
-            left_out += own
-            predictions += rest.predict([row.setup for row in own], found.x)
-            values = {unknown.path: unknown.unscaled(x) for unknown, x in zip(free, found.x, strict=True)}
-            fits[family] = {"mean_error": rest.problem.mean_error(found.errors), "values": values}
-    return score(left_out, predictions) | {"fits": fits}
+        everything = Objective(rows, chip, free_values(chip, only), predict_all)
+
+        @cache
+        def start(source: str | None) -> _Start:
+            """The published values, or the fit without a source, which has seen none of its families."""
+            x = everything.problem.prior if source is None else by_source.points[source]
+            objective = copy(everything)
+            return _Start(objective, x, objective.tie(x), objective.jacobian(x, 1))
+
+        by_source, by_family = _Refits("source", progress), _Refits("family", progress)
+        for source in sources if len(sources) > 1 else ():
+            by_source.leave_out(source, start(None), rounds)
+        for family in families:
+            own = {row.source for row in rows if row.family == family}
+            source = own.pop() if len(own) == 1 and by_source.points else None
+            by_family.leave_out(family, start(source), rounds if source is None else ceil_div(rounds, 2))
+    return by_family.report() | ({"sources": by_source.report()} if by_source.points else {})
+
+
+class _Refits:
+    def __init__(self, label: str, progress: Callable[[str], None]) -> None:
+        self.label, self.progress = label, progress
+        self.points: dict[str, Array] = {}
+        self.fits: dict[str, Any] = {}
+        self.rows: list[Measurement] = []
+        self.predictions: list[Prediction] = []
+
+    def leave_out(self, name: str, start: _Start, rounds: int) -> None:
+        self.progress(f"Without the {self.label} {name}")
+        everything = start.objective
+        others = [getattr(row, self.label) != name for row in everything.rows]
+        rest, kept = everything.only(others), everything.errors_of(others)
+        x, errors, _ = search(rest, start.x, start.errors[kept], start.jacobian[kept], rounds, self.progress)
+        own = [_off_its_board(row, everything.chip) for row in everything.rows if getattr(row, self.label) == name]
+        self.rows += own
+        self.predictions += rest.predict([row.setup for row in own], x)
+        values = {path: each.unscaled(at) for each, at in zip(rest.free, x, strict=True) for path in each.paths}
+        self.points[name], self.fits[name] = x, {"mean_error": rest.problem.mean_error(errors), "values": values}
+
+    def report(self) -> dict[str, Any]:
+        return score(self.rows, self.predictions) | {"fits": self.fits}
 
 
 def recorded_refits() -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Tables of measured kernel times. A prediction sees a row's `Setup`, and never its labels or its times."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -25,10 +26,7 @@ from perfmodel.workloads.profile_file import MAX_BYTES as MAX_PROFILE_BYTES
 Subset = Literal["left_out", "timed_otherwise", "fitted", "own"]
 """Rows that a fit never saw, and those of them from a board with another launch; those of the fit; or a user's."""
 
-_FOLDERS: dict[Subset, Path] = {
-    "left_out": shipped("configs") / "measurements" / "left_out",
-    "fitted": shipped("configs") / "measurements",
-}
+_FOLDER = shipped("configs") / "measurements"
 _TASK = "task_us"
 _CUBE_TIMES = {name: name for name in ("aicore_us", "mac_us", "scalar_us", "mte1_us", "mte2_us", "fixpipe_us")}
 _VECTOR_TIMES = {name: name for name in ("aiv_us", "vec_us")} | {
@@ -51,6 +49,8 @@ class Setup(NamedTuple):
     l2_holds: tuple[str, ...] = ()
     whole: bool = False
     """It has no scale model."""
+    recording: Hashable = None
+    """If it is given, setups with the same one differ only in their chips' timing and in their scale."""
 
     def case(self) -> Case:
         kernel = kernels.built_in(self.kernel)
@@ -58,9 +58,10 @@ class Setup(NamedTuple):
         return Case(self.kernel, self.kernel, kernel, params, self.chip, self.l2_start, Data())
 
     def program(self) -> Program:
+        """All of its steps."""
         program = self.case().record().program
         assert program
-        return replace(program, streams=[replace(each, steps=each.steps[: self.steps]) for each in program.streams])
+        return program
 
 
 @dataclass(frozen=True)
@@ -75,13 +76,17 @@ class Measurement:
     profile: dict[str, float]
     """The pipe times that are given, under the keys of a run's profile."""
     subset: Subset = "own"
+    source: str = ""
+    """Who published it."""
+    compiled: bool = False
+    """A compiler inserted its waits, and they are not known."""
 
     def on(self, chip: Chip) -> "Measurement":
         return replace(self, setup=self.setup._replace(chip=chip))
 
 
-def shipped_tables(subset: Subset = "fitted") -> list[Path]:
-    return sorted(_FOLDERS[subset].glob("*.csv"))
+def shipped_tables() -> list[Path]:
+    return sorted(_FOLDER.glob("*.csv"))
 
 
 def read_measurements(
@@ -170,14 +175,9 @@ def _name(line: Line, path: Path) -> str:
     return line.cells.get("case_id", row) if _from_mstuner(line) else line.cells.get("id", f"{path.stem}:{row}")
 
 
-def _subset(path: Path) -> Subset:
-    subsets = {folder: name for name, folder in _FOLDERS.items()}
-    return subsets.get(path.resolve().parent, "own")
-
-
 def _named_chip(name: str, folder: Path, fitted: bool) -> Chip:
     """Beside the built-in chips and the user's files, a row may name one of the shipped rows' boards."""
-    boards = {path.stem: str(path) for path in (_FOLDERS["fitted"] / "boards").glob("*.yaml")}
+    boards = {path.stem: str(path) for path in (_FOLDER / "boards").glob("*.yaml")}
     return load_chip(boards.get(name, name), folder, fitted=fitted)
 
 
@@ -213,7 +213,10 @@ def _measurement(line: Line, path: Path, chip: Chip | None, find: Callable[[str]
     profile = {key: _time(line, column) for column, key in keys.items() if line.number(column)}
     setup = Setup(kernel, params, chip, "warm" if start == "warm" else "cold")
     labels = _name(line, path), family, group
-    return Measurement(setup, line.where, *labels, _time(line, task), profile, _subset(path))
+    compiled = "compiler_sync" in cells.get("extras", "").lower()
+    subset: Subset = "fitted" if path.resolve().parent == _FOLDER else "own"
+    source = re.split(r"[:@](?!//)", cells.get("source", path.stem))[0].strip()
+    return Measurement(setup, line.where, *labels, _time(line, task), profile, subset, source, compiled)
 
 
 def _time(line: Line, column: str) -> float:

@@ -1,6 +1,6 @@
 """The chip values that can be fitted, and the scale on which the fit moves them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, reduce
 from math import exp, log, nan
 from typing import Any
@@ -19,11 +19,18 @@ class Unknown:
     path: str
     low: float
     high: float
+    architectures: tuple[int, ...] = ()
+    """Those on which it is fitted by default."""
+    tied: tuple[str, ...] = ()
+    """Other values that then take the same, since the measurements cannot tell them apart."""
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return self.path, *self.tied
 
     def of(self, chip: Chip) -> float:
         """NaN where the chip has none."""
-        value: Any = reduce(getattr, self.path.split("."), chip)
-        return nan if value is None else float(value)
+        return _value(chip, self.path)
 
     def scaled(self, value: float) -> float:
         return log(value + self._shift)
@@ -35,6 +42,8 @@ class Unknown:
 
     def matters_to(self, setup: Setup, prediction: Prediction) -> bool:
         """False only where the run cannot depend on it, which saves simulating that."""
+        if self.tied:
+            return True
         group, name = self.path.split(".")[:2]
         if self.path.endswith("same_address_cost") and setup.params.get("l2_mode", "default") == "default":
             return setup.kernel == "matmul" and name == "gm_to_l1" and setup.params.get("loop") != "plain"
@@ -51,8 +60,37 @@ class Unknown:
         return 0 if self.low else _ZERO_SHIFT * self.high
 
 
+def _value(chip: Chip, path: str) -> float:
+    value: Any = reduce(getattr, path.split("."), chip)
+    return nan if value is None else float(value)
+
+
+@cache
+def _entries() -> Any:
+    return read_yaml(shipped("configs") / "calibration.yaml").value
+
+
+def usual(chip: Chip) -> list[Unknown]:
+    """Those that are fitted unless others are named. A value that the user has given is tied to none."""
+    architecture, found = load_chip(chip.base).architecture, []
+    for unknown in unknowns():
+        if architecture in unknown.architectures:
+            tied = [
+                path for path, own in _entries().items() if own.get("tied", {}).get(str(architecture)) == unknown.path
+            ]
+            found.append(replace(unknown, tied=tuple(path for path in tied if not _given(chip, path))))
+    return found
+
+
+def _given(chip: Chip, path: str) -> bool:
+    return path in chip.provenance and chip.provenance[path].basis == "user"
+
+
 @cache
 def unknowns() -> list[Unknown]:
-    bounds = read_yaml(shipped("configs") / "calibration.yaml").value
-    low, high = (load_chip({path: pair[end] for path, pair in bounds.items()}) for end in (0, 1))
-    return [Unknown(path, *(Unknown(path, 0, 0).of(chip) for chip in (low, high))) for path in bounds]
+    entries = _entries()
+    low, high = (load_chip({path: own["bounds"][end] for path, own in entries.items()}) for end in (0, 1))
+    return [
+        Unknown(path, _value(low, path), _value(high, path), tuple(map(int, own.get("on", ()))))
+        for path, own in entries.items()
+    ]

@@ -46,12 +46,14 @@ def score(measurements: Sequence[Measurement], predictions: Sequence[Prediction]
             "architecture": row.setup.chip.architecture,
             "family": row.family,
             "group": row.group,
+            "source": row.source,
             "subset": row.subset,
             "measured_us": row.task_us,
             "predicted_us": prediction.task_us,
             "error": prediction.task_us / row.task_us - 1,
             "profile": prediction.profile,
             "measured_profile": row.profile,
+            "loads": prediction.loads,
         }
         for row, prediction in zip(measurements, predictions, strict=True)
     ]

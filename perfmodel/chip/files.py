@@ -56,6 +56,7 @@ class _InCycles(Schema):
 
 IN_CYCLES = {"library_step": ("matmul_operations", "operation"), "runtime_tiling": ("tiling_reads", "access")}
 """Under `scalar`: a time, and the count and the cost whose product it is."""
+IN_MISS_TIME = {"outstanding": None, "largest_request": None, "converting_request": None, "row_time": "0 cycles"}
 
 
 def load_chip(spec: str | Mapping[str, Any] = DEFAULT_CHIP, folder: Path = Path(), *, fitted: bool = True) -> Chip:
@@ -120,13 +121,23 @@ def _extend(given: Any, search: _Search, under: KeyPath) -> _Values:
     architecture = str(own.get(("architecture",), values["architecture",]).value)
     if architecture != str(values["architecture",].value) and architecture.isdecimal():
         values = _with_rules(values, architecture)
-    for path, entry in own.items():
+    for path, entry in (_displaced(own) | own).items():
         if path not in values:
             values = {p: v for p, v in values.items() if p[: len(path)] != path and path[: len(p)] != p}
         elif entry.provenance is _BY_USER and entry.value == values[path].value and entry.value is not True:
             continue
         values[path] = entry
     return _with_counts(values, under)
+
+
+def _displaced(own: _Values) -> _Values:
+    """In earlier releases' files a path's `miss_time` stands for all of IN_MISS_TIME, which must not count twice."""
+    return {
+        (*path[:2], name): _Value(value, entry.provenance)
+        for path, entry in own.items()
+        if path[2:] == ("miss_time",) and re.search("[1-9]", str(entry.value))
+        for name, value in IN_MISS_TIME.items()
+    }
 
 
 def _with_counts(values: _Values, under: KeyPath) -> _Values:

@@ -94,7 +94,9 @@ class Hbm(Schema):
     latency: Nanoseconds
     """What a miss adds to the latency of a read."""
     write_cost: Annotated[Real, Field(ge=1, le=100)] = 1
-    """The bus time of a written byte over that of a read one, turning the bus round included."""
+    """The bus time of a written byte over that of a read one, while reads make the bus turn round."""
+    write_buffer: BytesOrZero = 0
+    """What may be waiting for HBM before a store has to wait too."""
     request_time: Nanoseconds = 0
     """The bus time that each request adds to that of its bytes, so that short bursts are less efficient."""
     loaded_latency: Annotated[Real, Field(ge=1, le=100)] = 1
@@ -112,6 +114,11 @@ class L2(Schema):
     """The least that a core asks for. A shorter or unaligned burst still pays for whole requests."""
     line: LineBytes
     """The most. A copy's requests are the largest power of two that divides its bursts and their pitch."""
+    piece: Annotated[Bytes, Field(ge=512)]
+    """How much of one copy is served before the others have a turn."""
+    aliasing_pitch: Bytes
+    aliasing_cost: Annotated[Real, Field(ge=1, le=100)] = 1
+    """How much longer L2 takes over lines that lie a multiple of `aliasing_pitch` apart, and so share slices."""
 
 
 class DataPath(Schema):
@@ -130,10 +137,18 @@ class L0Path(DataPath):
 class GmPath(DataPath):
     shared_rate: BytesPerCycle | None = None
     """What the cores of one AI core get together, where they share a port."""
+    outstanding: Annotated[Real, Field(ge=1, le=1e12)] | None = None
+    """How many requests may be on their way. Without it, the pipe waits until L2 or HBM has served each piece."""
+    largest_request: LineBytes | None = None
+    """Where that is less than a line."""
+    converting_request: LineBytes | None = None
+    """The same, while it turns ND to NZ."""
+    row_time: Cycles = 0
+    """What each row then adds."""
     request_time: Cycles = 0
     """The least time for which one request holds the port."""
     miss_time: Cycles = 0
-    """What a request that misses L2 adds to that: only so many can be outstanding."""
+    """What a request that misses L2 adds to that."""
     unaligned_time: Cycles = 0
     """What a burst adds if it starts inside a 32 B block."""
     same_address_cost: Annotated[Real, Field(ge=1, le=100)] = 1
@@ -238,7 +253,9 @@ class LaunchTimes(Schema):
     per_core: Nanoseconds
     """Between the starts of one AI core and the next."""
     init: Nanoseconds
-    """Scalar work before a block's first instruction."""
+    """Before a block's first instruction."""
+    init_busy: Nanoseconds
+    """The most of that which the profiler counts as scalar work. The rest is spent waiting for cold caches."""
     completion: Nanoseconds
 
 

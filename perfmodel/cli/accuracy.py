@@ -46,7 +46,7 @@ def validate(
     from perfmodel.chip import load_chip
 
     given = load_chip(chip) if chip else None
-    rows, skipped = _read(tables or [*shipped_tables("left_out"), *shipped_tables()], given)
+    rows, skipped = _read(tables or shipped_tables(), given)
     rows = _rows_for(given, rows) if given else rows
     folder = OutputFolder(options.report_folder(out, "validate"))
     names = ("validation.json", "validation.csv", "validation.png", "report.html")
@@ -90,7 +90,8 @@ def calibrate(
     leave_out: Annotated[
         bool,
         typer.Option(
-            "--leave-out", help="Predicts each family from a fresh fit to the others. Writes refits.json, and no chip."
+            "--leave-out",
+            help="Predicts each family and source from a fit to the rest. Writes refits.json, and no chip.",
         ),
     ] = False,
     rounds: Annotated[int, typer.Option(min=1, metavar="N", help="The most Jacobians to compute.")] = 6,

@@ -116,7 +116,8 @@ class _Walk:
         stream = max(cores, key=lambda stream: cores[stream].end)
         history = self.history(stream)
         node = _Node(history, max(range(len(history.events)), key=lambda number: history.events[number].end))
-        self._charge(cores[stream].end, LAUNCH, None)
+        self._charge(max(cores[stream].end, self.simulation.traffic.drained), LAUNCH, None)
+        self._charge(cores[stream].end, HBM, node.event.instruction)
         step: _Step | None = self._ended, node
         if node.event.end < self.now:  # its last instructions are flags
             step = self._issuing(_Node(history, len(history.events)), history.events[-1].instruction)
@@ -133,12 +134,14 @@ class _Walk:
         event, work = node.event, node.event.instruction
         if not isinstance(work, Work):
             return self._started, node
+        queue = HBM if event.for_hbm else L2
+        self._charge(self.now - int((self.now - event.free) * event.crowding), queue, work)
         self._charge(event.free, LATENCY, work)
         if (leader := self._leader(node)) and leader.event.free + _lag(event) >= event.free:
             return self._ended, leader
         # A faster port cannot help a copy that queues. With twice its wait, doubling a bandwidth halves its part.
-        queued = event.free - event.begin - event.hold - event.stall
-        self._charge(max(event.begin, event.free - 2 * queued), HBM if event.hbm_free >= event.free else L2, work)
+        queued = int((event.free - event.begin - event.hold) * event.crowding)
+        self._charge(max(event.begin, event.free - 2 * queued), queue, work)
         self._charge(event.begin + event.hold, LATENCY, work)
         self._charge(event.begin + event.hold - self.conflict(work), BANKS, work)
         self._charge(event.begin, _work_cause(work), work)

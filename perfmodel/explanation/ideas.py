@@ -211,7 +211,7 @@ def chip_ideas(run: Run, program: Program, conflicts: bool) -> Iterator[Idea]:
 
     ports = [f"paths.{path}" for path in _PORTS if run.traffic.get(path)]
     port = times(2, *(f"{path}.{key}" for path in ports for key in ("rate", "shared_rate")))
-    port |= times(0.5, *(f"{path}.request_time" for path in ports))
+    port |= times(0.5, *(f"{path}.{key}" for path in ports for key in ("row_time", "request_time")))
     latency = times(0.5, "hbm.latency", *(f"{path}.{key}" for path in ports for key in ("latency", "miss_time")))
     types = dict.fromkeys(name for phase in run.phases for name in phase.macs)
     used = {

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from math import gcd
+from math import gcd, inf
 from typing import Literal
 
 import perfmodel.lang as pl
@@ -181,14 +181,14 @@ class CubeWork:
             "column": (columns, type_.bytes(rows), type_.bytes(height)),
             "nz": (pl.ceil_div(type_.bytes(columns), BLOCK_BYTES), pl.round_up(rows, FRACTAL) * BLOCK_BYTES, 0),
         }[self.layouts[side]]
+        converts = self.layouts[side] != "nz"
+        port = count * (converts * path.row_time + length / path.rate)
         if length == pitch:
             count, length, pitch = 1, pl.round_up(count * length, l2.line), 0
-        unit = gcd(length, pitch, l2.line)
+        unit = gcd(length, pitch, (converts and path.converting_request) or path.largest_request or l2.line)
         moved = count * (pl.round_up(length, l2.request) + (unit < l2.request) * l2.request // 2)
-        requests = moved / max(l2.request, unit)
-        cycles = (
-            max(moved / path.rate, requests * path.request_time) + requests * path.miss_time * self._slowing / readers
-        )
+        trip = path.latency + self._slowing * self._from_ns(self.chip.hbm.latency) / readers
+        cycles = max(port, moved / max(l2.request, unit) * trip / (path.outstanding or inf))
         if side and self.weight_type and not links.on_chip(self.chip):
             converted = self.type.bytes(size * depth)
             return converted / path.rate, moved + 2 * converted

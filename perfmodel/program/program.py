@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -69,6 +69,10 @@ class Program:
     from_source: bool = False
     """The sanitizer allows for the idioms of Ascend C programs, and names their calls."""
 
+    def start(self, steps: int) -> "Program":
+        """With only so many templates on each core."""
+        return replace(self, streams=[replace(each, steps=each.steps[:steps]) for each in self.streams])
+
     @cached_property
     def uses(self) -> Counter[Template]:
         """How often each template runs, over all cores."""
@@ -96,6 +100,15 @@ class Program:
         """Each instruction that touches data, and how often it runs."""
         for template, uses in self.uses.items():
             yield from ((each, uses) for each in template.instructions if isinstance(each, Work))
+
+    @cached_property
+    def distinct_work(self) -> list[tuple[Work, int]]:
+        """The same, with one instruction for all of a phase that ask the same of the chip."""
+        first: dict[object, Work] = {}
+        total: Counter[Work] = Counter()
+        for work, uses in self.work():
+            total[first.setdefault((work.phase, work.demand, work.repeats, not work.reads), work)] += uses
+        return list(total.items())
 
     @cached_property
     def flags(self) -> list[AnyFlag]:

@@ -44,6 +44,8 @@ class Demand(NamedTuple):
     nbytes: int = 0
     bursts: tuple[int, int, int] | None = None
     """If it reaches L2: how many, and the bytes of each and from one to the next."""
+    converts: bool = False
+    """It turns those from ND to NZ."""
     scale_bytes: int = 0
     transposes_bytes: bool = False
     """It transposes elements of 8 bits or fewer."""
@@ -143,7 +145,7 @@ class Copy(Work):
     def demand(self) -> Demand:
         if region := self.region:
             count, length = region.bursts
-            return Demand(self.path, count * length, (count, length, region.pitch))
+            return Demand(self.path, count * length, (count, length, region.pitch), self._converts(region))
         assert isinstance(self.src, Tile)
         return Demand(
             self.path,
@@ -153,6 +155,12 @@ class Copy(Work):
             bank_contention=self.src.buffer.contention if self.src.memory is Memory.L1 else 0,
             waits=tuple(each.waits for each in self.banking),
         )
+
+    def _converts(self, region: Region) -> bool:
+        dst = self.dst
+        if not isinstance(dst, Tile) or dst.memory is not Memory.L1 or region.tensor.layout.fold > 1:
+            return False
+        return dst.pattern.scattered or dst.pattern.columns[0].blocks > 1 if dst.pattern else dst.height > 0
 
     def apply(self, storage: Storage, origin: Origin) -> None:
         dst, src = self.dst, self.src

@@ -16,6 +16,7 @@ from perfmodel.program.units import Pipe
 from perfmodel.program.work import Demand, Loop, Work
 
 TICKS_PER_CYCLE = 1024
+MAX_TICKS = 2**61  # some weeks. Two such times can be added in 64 bits
 
 
 def ticks(cycles: float) -> int:
@@ -99,20 +100,26 @@ class Costs:
             cycles = self._vector_cycles(demand, repeats)
         return Cost(ticks(cycles), ticks(latency))
 
-    def _requests(self, count: int, length: int, pitch: int) -> Requests:
-        l2 = self.chip.l2
+    def _requests(self, demand: Demand) -> Requests:
+        assert demand.path and demand.bursts
+        l2, path, (count, length, pitch) = self.chip.l2, getattr(self.chip.paths, demand.path), demand.bursts
+        largest = (demand.converts and path.converting_request) or path.largest_request or l2.line
         if count == 1 or length == pitch:
-            return Requests(ceil_div(count * length, l2.line), round_up(count * length, l2.request), 0)
+            return Requests(ceil_div(count * length, largest), round_up(count * length, l2.request), 0)
         starts = range(0, l2.request, gcd(pitch, l2.request))
         size = count * sum(round_up(start + length, l2.request) for start in starts) // len(starts)
         unaligned = count * sum(start % BLOCK_BYTES > 0 for start in starts) / len(starts)
-        return Requests(size // max(l2.request, gcd(length, pitch, l2.line)), size, unaligned)
+        return Requests(size // max(l2.request, gcd(length, pitch, largest)), size, unaligned)
 
     def _copy_cycles(self, demand: Demand, path: DataPath) -> float:
         paths, cycles = self.chip.paths, demand.nbytes / path.rate / demand.ports
         if demand.bursts and isinstance(path, GmPath):
-            count, size, unaligned = self.requests(*demand.bursts)
-            cycles = max(size / path.rate, count * path.request_time) + unaligned * path.unaligned_time
+            (count, size, unaligned), (rows, length, _) = self.requests(demand), demand.bursts
+            if demand.converts:  # it writes each row's blocks to their fractals, and spends nothing on the rest
+                cycles = rows * (path.row_time + round_up(length, BLOCK_BYTES) / path.rate)
+            else:
+                cycles = size / path.rate
+            cycles = max(cycles, count * path.request_time) + unaligned * path.unaligned_time
         elif demand.transposes_bytes and isinstance(path, L0Path):
             cycles = demand.nbytes / min(path.rate, path.transposing_rate or path.rate)
         cycles += sum(waits.cycles for waits in self._waits(demand)) * demand.nbytes / REPEAT_BYTES

@@ -1,50 +1,60 @@
 """A chip that outlives its launches. What one leaves in GM and in L2, the next finds there."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from math import inf
 from types import MappingProxyType
+from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from perfmodel.base.collector import collector_paused
 from perfmodel.chip import Chip
 from perfmodel.numerics.dtypes import Array
-from perfmodel.program.program import Program, storages
-from perfmodel.program.spans import Origin
+from perfmodel.program.program import Program, Stream, storages
 from perfmodel.program.tensors import Allocation, upload
-from perfmodel.program.work import Work
-from perfmodel.sim.accelerator import Accelerator
 from perfmodel.sim.costs import Costs
-from perfmodel.sim.memory import MemorySystem, SharedMemory
+from perfmodel.sim.memory.accesses import Accesses
+from perfmodel.sim.memory.l2 import Contents, with_written
+from perfmodel.sim.memory.system import MemorySystem
 from perfmodel.sim.model import ChipModel
-from perfmodel.sim.records import Simulation, Tracing
+from perfmodel.sim.records import CoreCounters, Simulation, Tracing
+
+FEW_INSTRUCTIONS = 20_000  # the SimPy model runs these in the time that it takes to load the accelerator
+_FIRST_TOKENS = 2**16
+
+
+class _Tables:
+    """What is worked out once for a program, whichever chips it runs on."""
+
+    known: ClassVar[WeakKeyDictionary[Program, "_Tables"]] = WeakKeyDictionary()
+
+    def __init__(self, program: Program, sector: int) -> None:
+        self.accesses = Accesses(program, sector)
+        self.lowered: Any = None
+        self.tokens = _FIRST_TOKENS
+
+    @classmethod
+    def of(cls, program: Program, sector: int) -> "_Tables":
+        if program not in cls.known or cls.known[program].accesses.sector != sector:
+            cls.known[program] = cls(program, sector)
+        return cls.known[program]
 
 
 class Device:
-    def __init__(self, chip: Chip, memory: Callable[[Costs], MemorySystem] = SharedMemory) -> None:
-        self.costs, self._new_memory = Costs(chip), memory
-        self.memory = memory(self.costs)
+    timed: ClassVar[int] = 0
+    """The instructions that this process has timed without data or trace. It only chooses the engine."""
+
+    def __init__(self, chip: Chip) -> None:
+        self.costs = Costs(chip)
+        self.l2: Contents = {}
         self.gm: dict[Allocation, Array] = {}
         """The bytes of the allocations that stay, after launches with data."""
-        self._launched: list[Program] = []
-        self._held: list[tuple[Work, Origin]] = []
 
     def hold(self, program: Program, names: Collection[str]) -> None:
         """Before any launch: L2 has these tensors of the program, as if another kernel had just written them."""
-        if not names:
-            return
-        wanted = {program.tensors[name].allocation for name in names}
-        for template, origin in dict(step for stream in program.streams for step in stream.steps).items():
-            for work in template.instructions:
-                if (
-                    isinstance(work, Work)
-                    and work.demand.bursts
-                    and work.region
-                    and work.region.tensor.allocation in wanted
-                ):
-                    wanted.remove(work.region.tensor.allocation)
-                    self.memory.hold(work, origin)
-                    self._held.append((work, origin))
+        for name in names:
+            self.l2 = with_written(self.l2, program.tensors[name].allocation, self.costs.chip.l2.sector)
 
     @collector_paused()
     def launch(
@@ -52,40 +62,50 @@ class Device:
     ) -> Simulation:
         """With `inputs`, for the tensors that are not on the device yet, instructions also compute.
 
-        The SimPy model runs whatever carries data or makes a trace, and the accelerator the rest.
+        The SimPy model runs whatever carries data or makes a trace, and small jobs. The accelerator runs the rest.
         """
-        costs, model, outputs = self.costs, None, {}
-        self.memory.restart()
+        costs, model, outputs, system = self.costs, None, {}, self._memory(program)
         if inputs is not None:
             gm = dict(self.gm)
             for tensor in sorted(program.tensors.values(), key=lambda tensor: not tensor.given):
                 gm[tensor.allocation] = upload(tensor, inputs, gm)
-            model = ChipModel(program, costs, self.memory, storages(program.streams, gm, program.occupancy), tracing)
+            model = ChipModel(system, storages(program.streams, gm, program.occupancy), tracing)
             with np.errstate(all="ignore"):  # inf and NaN are results, as on the chip
                 cores = model.run()
             outputs = {name: t.read(gm[t.allocation]) for name, t in program.tensors.items() if t.written}
             self.gm = {allocation: held for allocation, held in gm.items() if allocation.shared}
-        elif tracing and _wants_all(tracing, program):
-            model = ChipModel(program, costs, self.memory, {}, tracing)
+        elif (tracing and _wants_all(tracing, program)) or self._is_small(program):
+            model = ChipModel(system, {}, tracing)
             cores = model.run()
         else:
-            cores = Accelerator(program, costs, self.memory).run()
-        duration = max(core.end for core in cores.values()) + costs.completion
+            system, cores = self._accelerate(system)
+        traffic = system.traffic()
+        duration = max(traffic.drained, *(core.end for core in cores.values())) + costs.completion
         if tracing and not model:  # the start of a long run is simulated again, for its trace
-            model = ChipModel(program, costs, self._memory_before(), {}, tracing)
+            model = ChipModel(self._memory(program), {}, tracing)
             model.run_start(duration * min(1, tracing.effort / 2 / program.length))
-        self._launched.append(program)
+        self.l2 = system.cells.contents()
         trace = MappingProxyType(model.trace() if model else {})
-        return Simulation(program, costs, duration, MappingProxyType(cores), self.memory.traffic(), trace, outputs)
+        return Simulation(program, costs, duration, MappingProxyType(cores), traffic, trace, outputs)
 
-    def _memory_before(self) -> MemorySystem:
-        twin = Device(self.costs.chip, self._new_memory)
-        for held in self._held:
-            twin.memory.hold(*held)
-        for program in self._launched:
-            twin.launch(program)
-        twin.memory.restart()
-        return twin.memory
+    def _memory(self, program: Program) -> MemorySystem:
+        return MemorySystem(program, _Tables.of(program, self.costs.chip.l2.sector).accesses, self.costs, self.l2)
+
+    def _is_small(self, program: Program) -> bool:
+        Device.timed += program.length
+        return Device.timed <= FEW_INSTRUCTIONS
+
+    def _accelerate(self, system: MemorySystem) -> tuple[MemorySystem, dict[Stream, CoreCounters]]:
+        from perfmodel.sim.accelerator import Accelerator, Lowered, OutOfTokens
+
+        tables = _Tables.of(system.program, self.costs.chip.l2.sector)
+        tables.lowered = tables.lowered or Lowered(system.program, tables.accesses)
+        while True:
+            try:
+                return system, Accelerator(tables.lowered, system, tables.tokens).run()
+            except OutOfTokens:
+                tables.tokens *= 8
+                system = self._memory(system.program)
 
 
 def _wants_all(tracing: Tracing, program: Program) -> bool:

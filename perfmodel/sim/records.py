@@ -1,6 +1,6 @@
 """What a simulation leaves: counters and a trace. They do not say which engine made them. Times are in ticks."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf
 from typing import NamedTuple
@@ -33,7 +33,7 @@ class CoreCounters(NamedTuple):
     issue: int
     """The scalar unit's own time, without the blocks' set-up."""
     pipes: Mapping[Pipe, PipeCounters]
-    fetched: tuple[int, ...]
+    fetched: Sequence[int]
     """The bytes that each of its first loads on MTE2 read from HBM."""
 
 
@@ -53,6 +53,8 @@ class Traffic(NamedTuple):
     """By phase and tensor."""
     l2_time: int
     hbm_time: float
+    drained: int
+    """When HBM had written all that had left L2."""
 
 
 class Signal(NamedTuple):
@@ -91,10 +93,10 @@ class Event(NamedTuple):
     """How long it would hold its pipe on an idle chip."""
     hbm_bytes: int = 0
     """What it read from HBM."""
-    hbm_free: int = 0
-    """When HBM had served it, if it needed HBM."""
-    stall: int = 0
-    """What its misses added to its hold on the pipe, since only so many requests can be outstanding."""
+    crowding: float = 0
+    """The share of its time beyond `hold` that is due to other traffic, and not to the distance."""
+    for_hbm: bool = False
+    """It queued longer for HBM than for L2."""
 
 
 class CoreTrace(NamedTuple):

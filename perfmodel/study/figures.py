@@ -5,7 +5,7 @@ from typing import Any
 
 from perfmodel.program.units import PIPES, ROUTES, CoreKind, Pipe
 from perfmodel.sim.costs import TICKS_PER_CYCLE
-from perfmodel.sim.records import CoreCounters, Simulation
+from perfmodel.sim.records import Simulation
 from perfmodel.study.results import Phase
 
 _PROFILE = {
@@ -58,7 +58,7 @@ def _work(simulation: Simulation) -> tuple[int, dict[str, int], list[Phase]]:
     traffic = dict.fromkeys(("hbm_read", "hbm_write", *(route[0] for route in ROUTES.values())), 0)
     macs: defaultdict[str, Counter[str]] = defaultdict(Counter)
     gm_bytes: Counter[str] = Counter()
-    for work, uses in simulation.program.work():
+    for work, uses in simulation.program.distinct_work:
         instructions += uses * work.repeats
         demand, by_type = work.demand, macs[work.phase]
         if demand.cube_type:
@@ -90,12 +90,13 @@ def _work(simulation: Simulation) -> tuple[int, dict[str, int], list[Phase]]:
 def _profile(simulation: Simulation) -> dict[str, float]:
     """The mean over blocks, times the number of waves."""
     profile, costs = {}, simulation.costs
+    init = min(costs.init, costs.from_ns(costs.chip.launch.init_busy))
     for kind, columns in _PROFILE.items():
         cores = [core for stream, core in simulation.cores.items() if stream.kind is kind]
         blocks = [stream.blocks for stream in simulation.cores if stream.kind is kind]
         totals = {pipe: sum(core.pipes[pipe].busy for core in cores) for pipe in PIPES[kind]} | {
             None: sum(core.end - core.start for core in cores),
-            Pipe.S: sum(core.issue for core in cores) + costs.init * sum(blocks),
+            Pipe.S: sum(core.issue for core in cores) + init * sum(blocks),
         }
         for column, pipe in columns.items():
             profile[column] = costs.to_us(totals[pipe]) * max(blocks) / sum(blocks) if cores else 0.0
@@ -120,22 +121,19 @@ def _pipes(simulation: Simulation) -> dict[str, dict[str, float]]:
 def _loads(simulation: Simulation) -> dict[str, float]:
     """The ticks for which each resource itself works. A pipe that waits for memory is not loaded by that."""
     cores, launch = simulation.cores.values(), simulation.costs.chip.launch
-    loads: dict[str, float] = {str(pipe): max(_own_time(core, pipe) for core in cores) for pipe in Pipe}
+    own = [{Pipe.S: core.issue} | {pipe: each.work for pipe, each in core.pipes.items()} for core in cores]
+    loads: dict[str, float] = {str(pipe): max([times.get(pipe, 0) for times in own]) for pipe in Pipe}
     loads["L2"], loads["HBM"] = simulation.traffic.l2_time, simulation.traffic.hbm_time
     # Latency costs time only where no other pipe works through it.
     loads["latency"] = max(
         min(
             (loader := core.pipes[Pipe.MTE2]).busy - loader.queued - loader.work,
-            core.end - core.start - max(_own_time(core, pipe) for pipe in Pipe),
+            core.end - core.start - max(times.values()),
         )
-        for core in cores
+        for core, times in zip(cores, own, strict=True)
     )
     loads["launch"] = max(
         core.start + simulation.costs.from_ns(launch.init * stream.blocks + launch.completion)
         for stream, core in simulation.cores.items()
     )
     return loads
-
-
-def _own_time(core: CoreCounters, pipe: Pipe) -> int:
-    return core.issue if pipe is Pipe.S else core.pipes[pipe].work if pipe in core.pipes else 0

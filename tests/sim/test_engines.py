@@ -1,6 +1,7 @@
 """The accelerator gives the very ticks and counters of the SimPy model."""
 
 import re
+import subprocess
 import sys
 
 import numpy as np
@@ -9,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import perfmodel.lang as pl
-from perfmodel.base.errors import KernelFault
+from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.explanation.critical_path import critical_path
 from perfmodel.kernels.matmul import matmul
 from perfmodel.kernels.svd_quant import svd_quant
@@ -18,11 +19,10 @@ from perfmodel.program.instructions import Instruction
 from perfmodel.program.units import ROUTES
 from perfmodel.program.work import Copy, Work
 from perfmodel.sim import device
-from perfmodel.sim.costs import TICKS_PER_CYCLE
 from perfmodel.sim.device import Device, simulate
-from perfmodel.sim.records import Tracing, Traffic
+from perfmodel.sim.records import Tracing
 from tests.strategies import chips, matmuls, one, seeded, svd_quants
-from tests.support import ideal_chip, record
+from tests.support import record
 
 
 def assert_same(launch):
@@ -226,7 +226,7 @@ def test_both_name_a_deadlock(tracing):
 
 def test_simpy_runs_whatever_carries_data_or_makes_a_trace(monkeypatch):
     launch = record(load)
-    monkeypatch.setattr(device, "Accelerator", None)
+    monkeypatch.setattr(Device, "_accelerate", None)
     with_data = simulate(launch.program, launch.chip, inputs=launch.load_inputs(pl.Data()))
     assert with_data.duration == simulate(launch.program, launch.chip, tracing=Tracing()).duration
 
@@ -243,23 +243,23 @@ def test_the_trace_of_a_long_run_is_its_start_and_changes_no_counter():
         assert early and early <= set(trace.events) < set(whole.trace[stream].events)
 
 
-class SlowMemory:
-    """Every transfer takes 1,000 cycles."""
-
-    def __init__(self, costs):
-        self.restart, self.traffic = lambda: None, lambda: Traffic({}, 0, 0)
-
-    def prepare(self, work):
-        return work.region
-
-    def admit(self, transfer, origin, start, cluster):
-        return *[start + 1000 * TICKS_PER_CYCLE] * 2, 0, 0, 0
+def test_small_jobs_never_import_the_compiler():
+    job = "import perfmodel, sys; perfmodel.run({'kernel': 'cast'}, data='none'); print('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", job], capture_output=True, text=True).stdout == "False\n"
 
 
-@pytest.mark.parametrize("tracing", [None, Tracing()])
-def test_the_memory_system_can_be_replaced(tracing):
-    launch = record(load, ideal_chip())
-    assert Device(launch.chip, SlowMemory).launch(launch.program, tracing=tracing).duration == 1000 * TICKS_PER_CYCLE
+def test_the_accelerator_makes_room_for_more_signals(monkeypatch):
+    monkeypatch.setattr(device, "_FIRST_TOKENS", 2)
+    assert_same(record(matmul, m=300, n=300, k=300))
+
+
+@pytest.mark.parametrize(
+    "slow", [{"hbm.bandwidth": "1 B/s", "clock": "1000000 GHz"}, {"launch.init": "1e12 ns", "clock": "1000 GHz"}]
+)
+def test_a_time_that_its_ticks_cannot_hold_is_refused(slow):
+    launch = record(matmul, slow, m=512, n=512, k=512)
+    with pytest.raises(InputError, match="us, which is the limit"):
+        simulate(launch.program, launch.chip)
 
 
 def test_counters_and_traces_cannot_be_changed():

@@ -6,8 +6,12 @@ vector_cores_per_cube: {value: 2, basis: published, source: "asc-devkit, archite
 hbm:
   efficiency: {value: 0.8, basis: assumed, source: "msmodeling"}
   latency: {value: 200 ns, basis: assumed, source: "not published; typical of HBM behind a large cache"}
+  loaded_latency: {value: 3, basis: assumed, source: "not published; typical of DRAM near saturation"}
   load_window: {value: 2 us, basis: assumed, source: "a few round trips"}
+  write_buffer: {value: 2 MiB, basis: assumed, source: "not published; measured stores do not wait for a busy HBM, only for a full one"}
 l2:
+  piece: {value: 32 KiB, basis: assumed, source: "the model's resolution; halving it changes the mean error by 0.1%"}
+  aliasing_pitch: {value: 32 KiB, basis: assumed, source: "not published; the largest power of two among the measured pitches"}
   bandwidth: {value: 5.2 TB/s, basis: published, source: "asc-devkit, data_copy best practice"}
   sector: {value: 128 B, basis: derived, source: "the profiler counts one miss for each 128 B"}
   line: {value: 512 B, basis: published, source: "asc-devkit, cache coherence"}
@@ -40,10 +44,17 @@ paths:
   gm_to_l1:
     rate: {value: 153 B/cycle, basis: derived, source: "msopprof's peak rates"}
     latency: {value: 224 cycles, basis: derived, source: "a line through msKPP's large copies"}
+    outstanding: {value: 128, basis: assumed, source: "not published; 64 KiB in whole lines"}
+    same_address_cost: {value: 1.15, basis: published, source: "asc-devkit, constraints of 2201: a typical loss of 10 to 20%"}
+    converting_request: {value: 256 B, basis: derived, source: "asc-devkit: ND to NZ loses bandwidth unless rows are multiples of 256 B"}
+    row_time: {value: 1 cycles, basis: assumed, source: "not published; the least that a row can cost"}
   gm_to_ub:
     rate: {value: 128 B/cycle, basis: derived, source: "msopprof's peak rates"}
     interval: {value: 20 cycles, basis: assumed, source: "not published; small copies overlap only partly"}
     latency: {value: 201 cycles, basis: derived, source: "a line through msKPP's large copies"}
+    outstanding: {value: 128, basis: assumed, source: "not published; 64 KiB in whole lines"}
+    same_address_cost: {value: 1.15, basis: published, source: "asc-devkit, constraints of 2201: a typical loss of 10 to 20%"}
+    shared_rate: {value: 153 B/cycle, basis: assumed, source: "an AIC's peak, as the 950's two AIVs share one AIC's"}
   ub_to_gm:
     rate: {value: 108 B/cycle, basis: derived, source: "msopprof's peak rates"}
     latency: {value: 155 cycles, basis: derived, source: "msKPP's time for 1 KiB"}
@@ -129,7 +140,8 @@ launch:
   dispatch: {value: 0.2 us, basis: published, source: &launch "cann-samples, npu_execution"}
   per_core: {value: 83 ns, basis: derived, source: "HPC101 lab notes: an empty kernel on 2 and on 40 AIVs"}
   init: {value: 1 us, basis: published, source: *launch}
-  completion: {value: 0.5 us, basis: published, source: *launch}
+  init_busy: {value: 1 us, basis: published, source: *launch}
+  completion: {value: 1 us, basis: derived, source: "measured tasks outlast their cores by 1 to 1.4 us; cann-samples gives 0.5"}
 
 link:
   basis: assumed

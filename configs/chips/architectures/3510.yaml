@@ -6,8 +6,12 @@ vector_cores_per_cube: {value: 2, basis: published, source: "asc-devkit, archite
 hbm:
   efficiency: {value: 1.0, basis: assumed, source: "asc-devkit's data_copy sample streams at the nominal rate"}
   latency: {value: 200 ns, basis: assumed, source: "not published; typical of HBM behind a large cache"}
+  loaded_latency: {value: 3, basis: assumed, source: "not published; typical of DRAM near saturation"}
   load_window: {value: 2 us, basis: assumed, source: "a few round trips"}
+  write_buffer: {value: 2 MiB, basis: assumed, source: "not published; measured stores do not wait for a busy HBM, only for a full one"}
 l2:
+  piece: {value: 32 KiB, basis: assumed, source: "the model's resolution; halving it changes the mean error by 0.1%"}
+  aliasing_pitch: {value: 32 KiB, basis: assumed, source: "not published; the largest power of two among the measured pitches"}
   bandwidth: {value: 5.2 TB/s, basis: published, source: "asc-devkit, data_copy best practice"}
   sector: {value: 128 B, basis: published, source: "Ascend 950 white paper"}
   request: {value: 128 B, basis: derived, source: "the row alignment that asc-devkit advises"}
@@ -38,16 +42,21 @@ ub_banks:
 
 paths:
   gm_to_l1:
-    rate: {value: 106 B/cycle, basis: derived, source: "msopprof's peak rates"}
+    rate: {value: 128 B/cycle, basis: assumed, source: "a sector a cycle; msKPP's curve levels at 121"}
     latency: {value: 139 cycles, basis: derived, source: "msKPP's time for 1 KiB"}
+    outstanding: {value: 512, basis: assumed, source: "not published; 64 KiB"}
+    largest_request: {value: 128 B, basis: derived, source: "asc-devkit advises no alignment beyond a sector"}
+    row_time: {value: 0.83 cycles, basis: derived, source: "what brings rows of a line down to msopprof's peak of 106 B/cycle"}
   gm_to_ub:
     rate: {value: 106 B/cycle, basis: derived, source: "msopprof's peak rates"}
     shared_rate: {value: 121 B/cycle, basis: derived, source: "msKPP's curve for one AIV levels at half the AIC's"}
     interval: {value: 20 cycles, basis: assumed, source: "not published; small copies overlap only partly"}
     latency: {value: 217 cycles, basis: derived, source: "msKPP's time for 1 KiB"}
+    outstanding: {value: 512, basis: assumed, source: "not published; 64 KiB"}
+    largest_request: {value: 128 B, basis: derived, source: "asc-devkit advises no alignment beyond a sector"}
   ub_to_gm:
-    rate: {value: 86 B/cycle, basis: derived, source: "msopprof's peak rates"}
-    latency: {value: 278 cycles, basis: derived, source: "msKPP's time for 1 KiB"}
+    rate: {value: 128 B/cycle, basis: assumed, source: "as the reads; msopprof's peak of 86 includes a latency"}
+    latency: {value: 200 cycles, basis: derived, source: "the MTE3 times of asc-devkit's polynomial kernels; msKPP has 278"}
   l0c_to_gm:
     rate: {value: 85 B/cycle, basis: derived, source: "msopprof's peak rates"}
     latency: {value: 136 cycles, basis: derived, source: "msKPP's time for 1 KiB"}
@@ -146,7 +155,8 @@ launch:
   dispatch: {value: 0.2 us, basis: published, source: &launch "cann-samples, npu_execution"}
   per_core: {value: 0 ns, basis: assumed, source: "asc-devkit says that it exists, and gives no figure"}
   init: {value: 1 us, basis: published, source: *launch}
-  completion: {value: 0.5 us, basis: published, source: *launch}
+  init_busy: {value: 1 us, basis: published, source: *launch}
+  completion: {value: 1 us, basis: derived, source: "measured tasks outlast their cores by 1 to 1.4 us; cann-samples gives 0.5"}
 
 link:
   basis: assumed

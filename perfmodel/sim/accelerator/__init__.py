@@ -1,5 +1,7 @@
-"""The SimPy model's ticks and counters, several times sooner. It carries no data and makes no trace."""
+"""Gives the SimPy model's ticks for timing alone, from flat tables and in compiled code."""
 
 from perfmodel.sim.accelerator.engine import Accelerator
+from perfmodel.sim.accelerator.lowering import Lowered
+from perfmodel.sim.accelerator.machine import OutOfTokens
 
-__all__ = ["Accelerator"]
+__all__ = ["Accelerator", "Lowered", "OutOfTokens"]

@@ -1,252 +1,87 @@
-"""Each pipe is a coroutine that runs ahead on a clock of its own, which is SystemC's temporal decoupling.
-
-A flag is a queue of the times at which it was set. A pipe stops for two reasons only: a token that does not exist
-yet, and shared memory, which it must reach in time order.
-"""
+"""Times one launch without data, to the same ticks as the SimPy model."""
 
 from array import array
-from collections import deque
-from collections.abc import Generator, Iterator
-from heapq import heappop, heappush
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate, pairwise
 from types import MappingProxyType
-from typing import Any
 
+import numpy as np
+
+from perfmodel.base.errors import InputError
 from perfmodel.program.instructions import Instruction
-from perfmodel.program.program import Program, Relay, Stream
+from perfmodel.program.program import Stream
 from perfmodel.program.units import LANES, PIPES, Pipe
-from perfmodel.sim.accelerator.lowering import PLACES, Lowering, Step
-from perfmodel.sim.costs import Costs
+from perfmodel.sim.accelerator import compiled
+from perfmodel.sim.accelerator.lowering import Lowered, packed
+from perfmodel.sim.accelerator.machine import FIRST_FLAG, Core, Lane, Machine, Price, Relay, Token, Tops
+from perfmodel.sim.costs import MAX_TICKS
 from perfmodel.sim.deadlock import deadlock
-from perfmodel.sim.memory import MemorySystem
+from perfmodel.sim.memory.system import MemorySystem
 from perfmodel.sim.records import LOADS_COUNTED, CoreCounters, PipeCounters
-
-Coroutine = Generator[None, None, None]
-
-
-class _Core:
-    def __init__(self, engine: "Accelerator", stream: Stream, number: int) -> None:
-        self.engine, self.stream, self.number = engine, stream, number
-        self.start = self.end = engine.costs.start(stream)
-        self.scalar_busy = 0
-        self.pipes: dict[Pipe, PipeCounters] = {}
-        self.fetched = array("q")
-        self.blocked: dict[Pipe, tuple[Step, int] | None] = dict.fromkeys((Pipe.S, *PIPES[stream.kind]))
-        """The pipes that have not finished, and the step and channel that each last waited for."""
-
-        self.queues: list[deque[Any]] = [deque() for _ in engine.lowering.latencies]
-        self.waiters: list[Coroutine | None] = [None] * len(self.queues)
-        depth = min(engine.costs.chip.scalar.queue_depth, stream.length * engine.lowering.most_places)
-        for pipe in PIPES[stream.kind]:
-            self.queues[PLACES + LANES[pipe]].extend([0] * depth)
-        for channel, token in engine.lowering.raised.items():
-            self.queues[channel].append(token)
-        self.coroutines = {Pipe.S: self._issue()} | {pipe: self._execute(pipe) for pipe in PIPES[stream.kind]}
-
-    def post(self, channel: int, token: Any) -> None:
-        self.queues[channel].append(token)
-        if waiter := self.waiters[channel]:
-            self.waiters[channel] = None
-            self.engine.ready.append(waiter)
-
-    def take(self, channel: int, me: Coroutine) -> Generator[None, None, Any]:
-        while not self.queues[channel]:
-            other, self.waiters[channel] = self.waiters[channel], me
-            yield
-            if other:  # two pipes may wait on one cross-core counter
-                self.engine.ready.append(other)
-        return self.queues[channel].popleft()
-
-    def _issue(self) -> Coroutine:
-        """The scalar unit: it hands out steps in program order, and stalls at a full queue."""
-        me, queues, waiters, ready = self.coroutines[Pipe.S], self.queues, self.waiters, self.engine.ready
-        lowered, time, free_places = self.engine.lowering.lowered, self.start, queues[PLACES:]
-        for template, origin in self.stream.steps:
-            for step in lowered[template].steps:
-                time += step.issue
-                lane = step.lane
-                if not lane:
-                    time = yield from self._own(step, origin, time)
-                    continue
-                if step.places:
-                    places = free_places[lane]
-                    if step.places > 1 or not places:
-                        while len(places) < step.places:
-                            waiters[PLACES + lane] = me
-                            yield
-                        for _ in range(step.places - 1):  # they were vacated in order, so the last one decides
-                            places.popleft()
-                    vacated = places.popleft()
-                    if vacated > time:
-                        time = vacated
-                queues[lane].append((time, step, origin))
-                waiter = waiters[lane]
-                if waiter is not None:
-                    waiters[lane] = None
-                    ready.append(waiter)
-        self.end = max(self.end, time)
-        for pipe in PIPES[self.stream.kind]:
-            self.post(LANES[pipe], (time, None, None))
-        del self.blocked[Pipe.S]
-
-    def _own(self, step: Step, origin: Any, time: int) -> Generator[None, None, int]:
-        """A step of the scalar unit itself. Returns when it can go on."""
-        engine, me = self.engine, self.coroutines[Pipe.S]
-        for channel in step.waits:
-            self.blocked[Pipe.S] = step, channel
-            time = max(time, (yield from self.take(channel, me)))
-        self.blocked[Pipe.S] = None
-        end = time + step.hold + step.latency
-        if step.transfer is not None:
-            heappush(engine.turns, (time, self.number * PLACES, me))
-            yield
-            end = engine.memory.admit(step.transfer, origin, time, self.stream.cluster)[1]
-        self.scalar_busy += end - time
-        for channel, latency in step.sets:
-            self.post(channel, end + latency)
-        return end
-
-    def _execute(self, pipe: Pipe) -> Coroutine:
-        """One pipe. This is the hot loop, so `take` and `post` are written out in it."""
-        engine, queues, waiters, blocked = self.engine, self.queues, self.waiters, self.blocked
-        turns, ready, admit = engine.turns, engine.ready, engine.memory.admit
-        me, lane, cluster = self.coroutines[pipe], LANES[pipe], self.stream.cluster
-        place, rank = PLACES + lane, self.number * PLACES + lane  # ties break by core, then pipe
-        instructions, places = queues[lane], queues[place]
-        uncounted = LOADS_COUNTED if pipe is Pipe.MTE2 else 0
-        free = done = self.start
-        starved = waiting = queued = 0
-        while True:
-            if not instructions:
-                waiters[lane] = me
-                yield
-            issued, step, origin = instructions.popleft()
-            if step is None:
-                break
-            start = issued if issued > free else free
-            for channel in step.waits:
-                tokens = queues[channel]
-                while not tokens:
-                    blocked[pipe] = step, channel
-                    other, waiters[channel] = waiters[channel], me
-                    yield
-                    if other is not None:
-                        ready.append(other)
-                token = tokens.popleft()
-                if token > start:
-                    start = token
-
-            if not step.places:
-                free = start
-                sent = done if done > start else start
-            else:
-                if start > done:
-                    if issued > done:
-                        starved += issued - done
-                        waiting += start - issued
-                    else:
-                        waiting += start - done
-                if step.places == 1:
-                    places.append(start)
-                else:
-                    places += [start] * step.places
-                waiter = waiters[place]
-                if waiter is not None:
-                    waiters[place] = None
-                    ready.append(waiter)
-                if step.plain:
-                    free = start + step.hold
-                    end = free + step.latency
-                else:
-                    begin, leader_free = start, 0
-                    if step.trails:
-                        blocked[pipe] = step, step.trails
-                        leader_begin, leader_free = yield from self.take(step.trails, me)
-                        begin = max(start, leader_begin)
-                    if step.transfer is None:
-                        free = begin + step.hold
-                        end = free + step.latency
-                    else:
-                        heappush(turns, (begin, rank, me))
-                        yield
-                        free, end, fetched, _, _ = admit(step.transfer, origin, begin, cluster)
-                        queued += free - begin - step.hold
-                        if uncounted:
-                            uncounted -= 1
-                            self.fetched.append(fetched)
-                    if leader_free > free:
-                        free, end = leader_free, end + leader_free - free
-                    if step.leads:
-                        self.post(step.leads, (begin + step.lag, free + step.lag))
-                if end > done:
-                    done = end
-                sent = done
-
-            for channel, latency in step.sets:
-                queues[channel].append(sent + latency)
-                waiter = waiters[channel]
-                if waiter is not None:
-                    waiters[channel] = None
-                    ready.append(waiter)
-        self.pipes[pipe] = PipeCounters(done - self.start - starved - waiting, waiting, self._held(pipe), queued)
-        self.end = max(self.end, done, free)
-        del blocked[pipe]
-
-    def _held(self, pipe: Pipe) -> int:
-        lowered = self.engine.lowering.lowered
-        return sum(uses * lowered[template].holds[pipe] for template, uses in self.stream.uses.items())
-
-    def counters(self) -> CoreCounters:
-        pipes = MappingProxyType({pipe: self.pipes[pipe] for pipe in PIPES[self.stream.kind]})
-        return CoreCounters(self.start, self.end, self._held(Pipe.S) + self.scalar_busy, pipes, tuple(self.fetched))
-
-    def stuck(self) -> Iterator[Instruction]:
-        for pipe, last in self.blocked.items():
-            if last and self.waiters[LANES[pipe]] is None:
-                step, channel = last
-                yield step.waited[step.waits.index(channel)] if channel in step.waits else step.instruction
 
 
 class Accelerator:
-    """One launch."""
+    def __init__(self, lowered: Lowered, system: MemorySystem, tokens: int) -> None:
+        """`tokens` is how many instructions and signals may wait at once."""
+        self.lowered, self.streams, self.costs = lowered, system.program.streams, system.costs
+        costs, streams, prices = self.costs, self.streams, lowered.prices(system.costs)
+        relays = [
+            replace(own, latency=costs.relay(relay.senders[0][1]))
+            for own, relay in zip(lowered.relays, system.program.relays, strict=True)
+        ]
+        self.starts = starts = [costs.start(stream) for stream in streams]
+        slowest = max((relay.latency for relay in relays), default=0)
+        each = [price.issue + price.hold + price.latency + price.lag + slowest for price in prices]
+        if max(starts) + np.dot(lowered.uses, np.array(each, float)) > MAX_TICKS:
+            raise InputError(f"the kernel could take more than {costs.to_us(MAX_TICKS):,.0f} us, which is the limit")
 
-    def __init__(self, program: Program, costs: Costs, memory: MemorySystem) -> None:
-        self.program, self.costs, self.memory = program, costs, memory
-        self.ready: list[Coroutine] = []
-        self.turns: list[tuple[int, int, Coroutine]] = []
-        """A heap of the pipes that wait for shared memory."""
-        self.lowering = Lowering(program, costs, memory)
-        self.cores = {stream: _Core(self, stream, number) for number, stream in enumerate(program.streams)}
+        lowered.tables = lowered.tables or system.tables(packed)
+        self.memory = system.open(packed, np.asarray, lowered.tables)
+        steps = pairwise(accumulate((len(stream.steps) for stream in streams), initial=0))
+        depth, queues = (
+            min(costs.chip.scalar.queue_depth, MAX_TICKS),
+            (len(streams), FIRST_FLAG + len(lowered.channels)),
+        )
+        self.machine = Machine(
+            packed(Tops, [Tops()]),
+            lowered.ops,
+            packed(Price, prices),
+            lowered.steps,
+            lowered.origins,
+            lowered.corners,
+            packed(Core, [Core(*own, start) for own, start in zip(steps, starts, strict=True)]),
+            packed(Lane, [Lane(start, start, depth) for start in starts], len(LANES)),
+            packed(Relay, relays),
+            lowered.ends,
+            lowered.relay_of,
+            np.empty(tokens, packed(Token, []).dtype),  # type: ignore[arg-type]
+            np.zeros(queues, np.int64),
+            np.zeros(queues, np.int64),
+            np.empty((len(streams) * len(LANES), 2), np.int64),
+            np.empty((len(streams), LOADS_COUNTED), np.int64),
+        )
 
     def run(self) -> dict[Stream, CoreCounters]:
-        """Raises KernelFault if any pipe never finishes."""
-        ready, turns = self.ready, self.turns
-        for core in self.cores.values():
-            ready += core.coroutines.values()
-        for relay in self.program.relays:
-            own: list[Coroutine] = []
-            own.append(self._relay(relay, own))
-            ready += own
-        while True:
-            while ready:
-                next(ready.pop(), None)
-            if not turns:
-                break
-            next(heappop(turns)[2], None)
-        if any(core.blocked for core in self.cores.values()):
-            raise deadlock((stream, wait) for stream, core in self.cores.items() for wait in core.stuck())
-        return {stream: core.counters() for stream, core in self.cores.items()}
+        """Raises KernelFault if any pipe never finishes, and OutOfTokens."""
+        compiled.run(self.machine, self.memory, np.array(self.lowered.raised, np.int64))
+        if self.machine.heads[:, : len(LANES)].any():
+            raise deadlock(self._stuck())
+        return dict(zip(self.streams, self._counters(), strict=True))
 
-    def _relay(self, relay: Relay, own: list[Coroutine]) -> Coroutine:
-        channel, latency = self.lowering.channel, self.costs.relay(relay.senders[0][1])
-        senders = [(self.cores[stream], channel(flag, outgoing=True)) for stream, flag in relay.senders]
-        receivers = [(self.cores[stream], channel(flag)) for stream, flag in relay.receivers]
-        while True:
-            time = 0
-            for core, outgoing in senders:
-                tokens = core.queues[outgoing]
-                if not tokens:
-                    core.waiters[outgoing] = own[0]
-                    yield
-                time = max(time, tokens.popleft())
-            for core, incoming in receivers:
-                core.post(incoming, time + latency)
+    def _stuck(self) -> Iterator[tuple[Stream, Instruction]]:
+        for heads, stream in zip(self.machine.heads, self.streams, strict=True):
+            for pipe in (Pipe.S, *PIPES[stream.kind]):
+                if head := heads[LANES[pipe]]:
+                    yield stream, self.lowered.instructions[self.machine.tokens[head]["op"]]
+
+    def _counters(self) -> Iterator[CoreCounters]:
+        cores, lanes = np.asarray(self.machine.cores), np.asarray(self.machine.lanes).reshape(-1, len(LANES))
+        queued = np.asarray(self.memory.flows)["queued"].reshape(-1, len(LANES))[1:]
+        counts = np.dstack((lanes["busy"], lanes["waiting"], lanes["work"], queued)).tolist()
+        ends = np.maximum(cores["time"], np.maximum(lanes["free"], lanes["done"]).max(1)).tolist()
+        issuing, loads = (cores["issuing"] + lanes["busy"][:, LANES[Pipe.S]]).tolist(), cores["loads"].tolist()
+        for number, stream in enumerate(self.streams):
+            pipes = MappingProxyType({pipe: PipeCounters(*counts[number][LANES[pipe]]) for pipe in PIPES[stream.kind]})
+            fetched = array("q", self.machine.fetched[number, : loads[number]].tobytes())
+            yield CoreCounters(self.starts[number], ends[number], issuing[number], pipes, fetched)

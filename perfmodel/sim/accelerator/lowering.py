@@ -1,150 +1,159 @@
-"""Turns a template into the steps that the accelerator runs: costs are fixed, and flags fold into the work.
+"""A program as flat tables. They hold no time, so one lowering serves every chip that the program is timed on."""
 
-A fold never changes a time. A wait joins the next work on its pipe. A set joins the work just before it,
-if that cannot finish before the set is issued. The rest become steps that do no work.
-"""
+from collections.abc import Hashable, Sequence
+from dataclasses import fields
+from functools import cache
+from itertools import chain
+from operator import attrgetter
+from typing import Any
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+import numpy as np
 
-from perfmodel.program.instructions import AnyFlag, Barrier, BlockStart, CrossFlag, Flag, Instruction, SetFlag, WaitFlag
-from perfmodel.program.program import Program, Template
+from perfmodel.numerics.dtypes import Array
+from perfmodel.program.instructions import (
+    AnyFlag,
+    Barrier,
+    BlockStart,
+    CrossFlag,
+    Flag,
+    Instruction,
+    ScalarWork,
+    SetFlag,
+    WaitFlag,
+)
+from perfmodel.program.program import Program
 from perfmodel.program.units import LANES, PIPES, CoreKind, Pipe
 from perfmodel.program.work import Work
+from perfmodel.sim.accelerator.machine import DRAIN, FIRST_FLAG, IDLE, NONE, SET, WAIT, WORK, Op, Price, Relay
 from perfmodel.sim.costs import Costs
-from perfmodel.sim.memory import MemorySystem
-
-# A core's queues are numbered: for each pipe its instructions, then its free places, then the flags.
-PLACES = len(LANES)
-FIRST_FLAG = 2 * PLACES
+from perfmodel.sim.memory.accesses import Accesses
 
 
-@dataclass(slots=True, eq=False)
-class Step:
-    instruction: Instruction
-    lane: int
-    issue: int
-    """Scalar time since the step before it."""
-    waits: list[int]
-    sets: list[tuple[int, int]] = field(default_factory=list)
-    """Each channel, and its latency."""
-    places: int = 0
-    """Those that it takes in the pipe's queue. Only work has any."""
-    hold: int = 0
-    latency: int = 0
-    plain: bool = True
-    """It has no transfer and no unit flag."""
-    transfer: Any = None
-    trails: int = 0
-    leads: int = 0
-    lag: int = 0
-    waited: list[Instruction] = field(default_factory=list)
-    """The instruction behind each of `waits`."""
+def packed(type_: type, records: Sequence[Any], copies: int = 1) -> Any:
+    """Dataclasses as one array, whose elements have the same attributes."""
+    layout = _layout(type_)
+    return np.array(list(map(attrgetter(*layout.names), records)), layout).repeat(copies).view(np.recarray)
 
 
-class Lowered(NamedTuple):
-    steps: list[Step]
-    holds: Counter[Pipe]
-    """The ticks for which it holds each pipe on an idle chip. The scalar unit's are for issuing."""
+@cache
+def _layout(type_: type) -> Any:
+    return np.dtype([(each.name, np.float64 if each.type is float else np.int64) for each in fields(type_)])
 
 
-class Lowering:
-    """Lowers each template once, and numbers the flags alike for all cores."""
-
-    def __init__(self, program: Program, costs: Costs, memory: MemorySystem) -> None:
-        self.costs, self.memory = costs, memory
+class Lowered:
+    def __init__(self, program: Program, accesses: Accesses) -> None:
+        self._accesses, self._ops = accesses, list[Op]()
+        self.instructions: list[Instruction] = []
+        """The one behind each Op."""
         self.channels: dict[Hashable, int] = {}
-        self.latencies = [0] * FIRST_FLAG
-        """By channel: from a set to when its wait can pass."""
-        self.raised: dict[int, Any] = {}
-        """The token that a channel starts with."""
-        self.lowered = {template: _Folder(self, kind).fold(template) for template, kind in program.kinds.items()}
-        self.most_places = max((step.places for own in self.lowered.values() for step in own.steps), default=0)
-        for relay in program.relays:
-            for _, flag in relay.senders + relay.receivers:
-                self.channel(flag), self.channel(flag, outgoing=True)
+        self.priced: dict[Hashable, tuple[int, Instruction, bool]] = {}
+        """For each Price: its number, an instruction that has it, and whether the scalar unit pays to issue that."""
+        self.tables: Sequence[Any] = ()
+        """The memory system's, once they are packed."""
 
-    def channel(self, flag: AnyFlag, outgoing: bool = False, token: Any = 0) -> int:
-        """A cross-core flag has two: this core's sets go out, and its waits take what a relay brings."""
-        key = (flag, "out") if outgoing and isinstance(flag, CrossFlag) else flag
-        number = self.channels.get(key)
-        if number is None:
-            number = self.channels[key] = len(self.latencies)
-            self.latencies.append(0 if isinstance(flag, CrossFlag) else self.costs.signal(flag.source, flag.target))
-            if not isinstance(flag, CrossFlag) and flag.raised:
-                self.raised[number] = token
-        return number
+        places = {}
+        for template, kind in program.kinds.items():
+            first = len(self._ops)
+            for instruction in template.instructions:
+                self._add(instruction, kind)
+            places[template] = first, len(self._ops)
+        self.ops = packed(Op, self._ops)
+        del self._ops
 
+        steps = [step for stream in program.streams for step in stream.steps]
+        self.steps = np.array([places[template] for template, _ in steps], np.int64).reshape(-1, 2)
+        width = max((len(origin) for _, origin in steps), default=1)
+        padded = chain.from_iterable(origin + (0,) * (width - len(origin)) for _, origin in steps)
+        self.origins = np.fromiter(padded, np.int64, len(steps) * width).reshape(-1, width)
+        self.corners = _corners(list(accesses.numbers), width)
+        self._wire(program)
+        self.raised = [number for flag, number in self.channels.items() if getattr(flag, "raised", False)]
 
-class _Folder:
-    def __init__(self, lowering: Lowering, kind: CoreKind) -> None:
-        self.lowering, self.costs, self.kind = lowering, lowering.costs, kind
-        self.steps: list[Step] = []
-        self.unissued = 0
-        self.waiting: dict[Pipe, list[tuple[int, Instruction]]] = defaultdict(list)
-        self.holds: Counter[Pipe] = Counter()
+        starts = np.bincount(self.steps[:, 0], minlength=len(self.ops) + 1)
+        running = np.cumsum(starts - np.bincount(self.steps[:, 1], minlength=len(self.ops) + 1))[:-1]
+        self.uses = np.bincount(self.ops.price, running, len(self.priced))
+        """Of each Price."""
 
-    def fold(self, template: Template) -> Lowered:
-        for instruction in template.instructions:
-            self._add(instruction)
-        for pipe, waits in sorted(self.waiting.items(), key=lambda entry: LANES[entry[0]]):
-            self._emit(waits[-1][1], pipe)  # issued at the template's end, so no later than the work that it holds
-        if self.unissued:
-            self._emit(template.instructions[-1], Pipe.S)
-        self.holds[Pipe.S] += sum(step.issue for step in self.steps)
-        return Lowered(self.steps, self.holds)
+    def prices(self, costs: Costs) -> list[Price]:
+        return [_price(costs, instruction, issued) for _, instruction, issued in self.priced.values()]
 
-    def _add(self, instruction: Instruction) -> None:
+    def _add(self, instruction: Instruction, kind: CoreKind) -> None:
         pipe = instruction.pipe
-        self.unissued += self.costs.issue(instruction)
         if isinstance(instruction, WaitFlag):
-            self._wait(instruction, pipe, instruction.flag)
+            self._emit(WAIT, instruction, WAIT, self._channel(instruction.flag))
         elif isinstance(instruction, SetFlag):
-            self._set(instruction, pipe, instruction.flag)
+            flag = instruction.flag
+            ends = None if isinstance(flag, CrossFlag) else (flag.source, flag.target)
+            self._emit(SET, instruction, (SET, ends), self._channel(flag, outgoing=True))
         elif isinstance(instruction, Work):
-            self._work(instruction)
+            op = self._emit(WORK, instruction, (pipe, instruction.demand, instruction.repeats))
+            op.access = self._accesses.numbers.get(instruction, NONE)
+            if instruction.trails:
+                op.channel = self._channel(instruction.trails)
+            if instruction.leads:
+                op.leads = self._channel(instruction.leads)
+        elif isinstance(instruction, Barrier) and pipe is Pipe.S:  # each pipe reports, and the scalar unit waits
+            self._emit(IDLE, instruction, WAIT)
+            flags = [Flag(each, pipe, "barrier") for each in PIPES[kind]]
+            for flag in flags:
+                report = SetFlag(flag.source, instruction.source, instruction.phase, flag)
+                self._emit(SET, report, (SET, flag), self._channel(flag), issued=False)
+            for flag in flags:
+                self._emit(WAIT, instruction, None, self._channel(flag), issued=False)
         elif isinstance(instruction, Barrier):
-            drained = [Flag(each, pipe, "barrier") for each in (PIPES[self.kind] if pipe is Pipe.S else [pipe])]
-            for flag in drained:
-                self._set(instruction, flag.source, flag)
-            for flag in drained:
-                self._wait(instruction, pipe, flag)
-        elif isinstance(instruction, BlockStart):
-            self.holds[Pipe.S] -= self.costs.init
+            self._emit(DRAIN, instruction, WAIT)
+        else:
+            self._emit(IDLE, instruction, (IDLE, instruction.cycles if isinstance(instruction, ScalarWork) else None))
 
-    def _emit(self, instruction: Instruction, pipe: Pipe) -> Step:
-        step = Step(instruction, LANES[pipe], self.unissued, [])
-        for channel, wait in self.waiting.pop(pipe, ()):
-            step.waits.append(channel)
-            step.waited.append(wait)
-        self.unissued = 0
-        self.steps.append(step)
-        return step
+    def _emit(
+        self, action: int, instruction: Instruction, key: Hashable, channel: int = NONE, issued: bool = True
+    ) -> Op:
+        """Instructions with one `key` have one Price."""
+        if key not in self.priced:
+            self.priced[key] = len(self.priced), instruction, issued
+        self._ops.append(Op(action, LANES[instruction.pipe], self.priced[key][0], channel))
+        self.instructions.append(instruction)
+        return self._ops[-1]
 
-    def _wait(self, instruction: Instruction, pipe: Pipe, flag: AnyFlag) -> None:
-        self.waiting[pipe].append((self.lowering.channel(flag), instruction))
-        if pipe is Pipe.S:
-            self._emit(instruction, pipe)
+    def _channel(self, flag: AnyFlag, outgoing: bool = False) -> int:
+        """A cross-core flag has two: this core's sets go out, and its waits take what a relay brings."""
+        key = ("out", flag) if outgoing and isinstance(flag, CrossFlag) else flag
+        return self.channels.setdefault(key, FIRST_FLAG + len(self.channels))
 
-    def _set(self, instruction: Instruction, pipe: Pipe, flag: AnyFlag) -> None:
-        last = (
-            self.steps[-1] if self.steps and self.steps[-1].lane == LANES[pipe] and pipe not in self.waiting else None
-        )
-        if last is None or self.unissued > (last.hold + last.latency if last.lane else 0):
-            last = self._emit(instruction, pipe)
-        channel = self.lowering.channel(flag, outgoing=True)
-        last.sets.append((channel, self.lowering.latencies[channel]))
+    def _wire(self, program: Program) -> None:
+        cores = {stream: number for number, stream in enumerate(program.streams)}
+        self.relays: list[Relay] = []
+        ends: list[tuple[int, int]] = []
+        for senders, receivers in program.relays:
+            first, middle = len(ends), len(ends) + len(senders)
+            ends += [(cores[stream], self._channel(flag, outgoing=True)) for stream, flag in senders]
+            ends += [(cores[stream], self._channel(flag)) for stream, flag in receivers]
+            self.relays.append(Relay(first, middle, len(ends), first))
+        self.ends = np.array(ends, np.int64).reshape(-1, 2)
+        self.relay_of = np.full((len(cores), FIRST_FLAG + len(self.channels)), NONE, np.int32)
+        for number, relay in enumerate(self.relays):
+            self.relay_of[tuple(self.ends[relay.first_sender : relay.first_receiver].T)] = number
 
-    def _work(self, work: Work) -> None:
-        step, channel = self._emit(work, work.pipe), self.lowering.channel
-        step.places, step.transfer = self.costs.places(work), self.lowering.memory.prepare(work)
-        step.hold, step.latency = self.costs.of(work)
-        if work.trails:
-            step.trails = channel(work.trails, token=(0, 0))
-        if work.leads:
-            step.leads, step.lag = channel(work.leads, token=(0, 0)), self.costs.unit_flag_lag(work)
-        step.plain = not (step.transfer or step.trails or step.leads)
-        if step.lane:
-            self.holds[work.pipe] += step.hold
+
+def _corners(works: list[Work], width: int) -> Array:
+    """Each access's row and column, as factors of an origin's elements. Those start with a 0, which stands for 1."""
+    corners = np.zeros((len(works), 2, width), np.int64)
+    for corner, work in zip(corners, works, strict=True):
+        region = work.region
+        assert region
+        for axis, rows in region.row_axes:
+            corner[0, axis] += rows
+        corner[1, region.column_axis] = 1
+        corner[0, 0], corner[1, 0] = region.row, region.column
+    return corners
+
+
+def _price(costs: Costs, instruction: Instruction, issued: bool) -> Price:
+    issue = costs.issue(instruction) if issued else 0
+    price = Price(issue, 0 if isinstance(instruction, BlockStart) else issue)
+    if isinstance(instruction, Work):
+        price.hold, price.latency = costs.of(instruction)
+        price.places, price.lag = costs.places(instruction), costs.unit_flag_lag(instruction)
+    elif isinstance(instruction, SetFlag) and not isinstance(instruction.flag, CrossFlag):
+        price.latency = costs.signal(instruction.flag.source, instruction.flag.target)
+    return price

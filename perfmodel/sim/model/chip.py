@@ -4,12 +4,11 @@ from collections.abc import Mapping
 
 import simpy
 
-from perfmodel.program.program import Program, Stream
+from perfmodel.program.program import Stream
 from perfmodel.program.storage import Storage
 from perfmodel.program.units import CoreKind
-from perfmodel.sim.costs import Costs
 from perfmodel.sim.deadlock import deadlock
-from perfmodel.sim.memory import MemorySystem
+from perfmodel.sim.memory.system import MemorySystem
 from perfmodel.sim.model.cores import Aic, Aiv
 from perfmodel.sim.model.flags import relay
 from perfmodel.sim.model.port import Port
@@ -19,16 +18,9 @@ from perfmodel.sim.records import CoreCounters, CoreTrace, Tracing
 class ChipModel:
     """One launch. With `storages`, each instruction also computes."""
 
-    def __init__(
-        self,
-        program: Program,
-        costs: Costs,
-        memory: MemorySystem,
-        storages: Mapping[Stream, Storage],
-        tracing: Tracing | None,
-    ) -> None:
-        self.env = simpy.Environment()
-        port = Port(self.env, memory)
+    def __init__(self, system: MemorySystem, storages: Mapping[Stream, Storage], tracing: Tracing | None) -> None:
+        self.env, program, costs = simpy.Environment(), system.program, system.costs
+        port = Port(self.env, system)
         self.cores = {
             stream: (Aic if stream.kind is CoreKind.AIC else Aiv)(
                 self.env,

@@ -1,5 +1,6 @@
 """The two kinds of core. Each is a scalar unit that feeds in-order pipes, with flags between them."""
 
+from array import array
 from collections.abc import Iterator
 from functools import cache
 from types import MappingProxyType
@@ -83,8 +84,9 @@ class Processor:
         return (unit.held.instruction for unit in (self.scalar, *self.pipes.values()) if unit.held)
 
     def counters(self) -> CoreCounters:
-        pipes = MappingProxyType({name: pipe.probe.counters() for name, pipe in self.pipes.items()})
-        fetched = tuple(self.pipes[Pipe.MTE2].probe.fetched)
+        queued = {name: self.port.flow(self.number, name).queued for name in self.pipes}
+        pipes = MappingProxyType({name: pipe.probe.counters(queued[name]) for name, pipe in self.pipes.items()})
+        fetched = array("q", self.pipes[Pipe.MTE2].probe.fetched)
         return CoreCounters(self.start, self.end, self.issuing + self.scalar.probe.busy, pipes, fetched)
 
     def trace(self) -> CoreTrace:

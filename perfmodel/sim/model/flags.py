@@ -85,10 +85,13 @@ class Flags:
 def _send(
     env: simpy.Environment, store: simpy.Store, signal: Signal, latency: int, slot: int = 0, leaves: int = 0
 ) -> None:
-    """The token arrives `latency` after the signal is sent, which may itself lie ahead."""
+    """The token arrives `latency` after the signal is sent, which may itself lie ahead.
+
+    A store's unit flag goes late, once its end is known. That is in time, for what trails it cannot end sooner.
+    """
     arrival = signal.sent + latency
     token = Token(signal._replace(arrived=arrival), slot, leaves)
-    env.timeout(arrival - env.now).callbacks.append(lambda _: store.put(token))  # type: ignore[arg-type]
+    env.timeout(max(0, arrival - env.now)).callbacks.append(lambda _: store.put(token))  # type: ignore[arg-type]
 
 
 def relay(

@@ -8,7 +8,7 @@ from simpy.events import ProcessGenerator
 
 from perfmodel.program.instructions import Barrier, Instruction, SetFlag, WaitFlag
 from perfmodel.program.spans import Origin
-from perfmodel.program.units import LANES, Pipe
+from perfmodel.program.units import Pipe
 from perfmodel.program.work import Work
 from perfmodel.sim.model.flags import Token
 from perfmodel.sim.model.probes import Probe
@@ -76,12 +76,10 @@ class Unit:
             leader = yield core.flags.wait(work.trails)
             self.held = None
 
-        begin, (hold, latency) = int(env.now), core.cost(work)
-        free, end, misses, queued = begin + hold, begin + hold + latency, [], None
-        if transfer := core.port.transfer(work):
-            rank = core.number, LANES[self.name]
-            free, end, *misses = yield core.port.request(transfer, item.origin, core.stream, rank)
-            queued = free - begin - hold
+        begin, (hold, latency) = max(start, leader.signal.arrived if leader.signal else 0), core.cost(work)
+        free, end, misses = begin + hold, begin + hold + latency, []
+        if core.port.serves(work):
+            free, end, *misses = yield from core.port.transfer(work, item.origin, core.number)
         if leader.leaves > free:
             free, end = leader.leaves, end + leader.leaves - free
 
@@ -90,7 +88,7 @@ class Unit:
         if work.leads:
             lag = core.costs.unit_flag_lag(work)
             core.flags.lead(work.leads, Signal(core.stream, item.at, work, self.name, item.at, begin, begin), lag, free)
-        self.probe.worked(Event(*item, start, begin, free, end, leader.signal, hold, *misses), self.done, queued)
+        self.probe.worked(Event(*item, start, begin, free, end, leader.signal, hold, *misses), self.done, bool(misses))
         self.done = max(self.done, end)
         yield env.timeout(free - env.now)
 

@@ -1,38 +1,67 @@
 """The one way from the cores to L2 and HBM."""
 
-from functools import cache
+from collections.abc import Generator, Sequence
+from copy import copy
 from heapq import heappop, heappush
 from typing import Any
 
 import simpy
 from simpy.events import ProcessGenerator
 
-from perfmodel.program.program import Stream
 from perfmodel.program.spans import Origin
-from perfmodel.sim.memory import MemorySystem
+from perfmodel.program.units import Pipe
+from perfmodel.program.work import Work
+from perfmodel.sim.memory import flows
+from perfmodel.sim.memory.system import MemorySystem, port
+
+
+def _listed(type_: type, records: Sequence[Any], copies: int = 1) -> Sequence[Any]:
+    return records if copies == 1 else [copy(each) for each in records for _ in range(copies)]
 
 
 class Port:
-    """It admits transfers one at a time: as they arrive, and within a tick by core and then by pipe."""
+    """It passes pieces of copies one at a time: as they arrive, and within a tick by core and then by pipe."""
 
-    def __init__(self, env: simpy.Environment, memory: MemorySystem) -> None:
-        self.env, self.memory = env, memory
-        self.transfer = cache(memory.prepare)
-        self.requests: list[tuple[tuple[int, int], Any, Origin, Stream, simpy.Event]] = []
+    def __init__(self, env: simpy.Environment, system: MemorySystem) -> None:
+        self.env, self.accesses = env, system.accesses.numbers
+        self.memory = system.open(_listed, memoryview)
+        self.turns: list[tuple[int, simpy.Event]] = []
         self.arbiter: simpy.Process | None = None
+        self.waiting: dict[int, simpy.Event] = {}
+        """The ports whose lines another is still fetching."""
 
-    def request(self, transfer: Any, origin: Origin, stream: Stream, rank: tuple[int, int]) -> simpy.Event:
-        """The event gives the memory system's answer."""
-        answer = self.env.event()
-        heappush(self.requests, (rank, transfer, origin, stream, answer))
+    def serves(self, work: Work) -> bool:
+        return work in self.accesses
+
+    def flow(self, core: int, pipe: Pipe) -> flows.Flow:
+        return self.memory.flows[port(core, pipe)]
+
+    def transfer(self, work: Work, origin: Origin, core: int) -> Generator[simpy.Event, Any, tuple[Any, ...]]:
+        """Returns with its last piece: the `free`, `end`, `hbm_bytes`, `crowding` and `for_hbm` of its Event."""
+        env, memory, own = self.env, self.memory, port(core, work.pipe)
+        assert work.region
+        yield self._turn(own)
+        flows.begin(memory, own, self.accesses[work], *work.region.corner(origin), int(env.now))
+        while True:
+            due = flows.serve(memory, own, int(env.now))
+            while follower := flows.release(memory, own):
+                self.waiting.pop(follower).succeed()
+            if due == flows.DONE:
+                flow = memory.flows[own]
+                return flow.free, flow.end, flow.fetched, flows.crowding(flow), flow.for_hbm > flow.for_l2
+            yield self.waiting.setdefault(own, env.event()) if due == flows.WAITING else env.timeout(due - env.now)
+            yield self._turn(own)
+
+    def _turn(self, own: int) -> simpy.Event:
+        turn = self.env.event()
+        heappush(self.turns, (own, turn))
         if not (self.arbiter and self.arbiter.is_alive):
             self.arbiter = self.env.process(self._arbitrate())
-        return answer
+        return turn
 
     def _arbitrate(self) -> ProcessGenerator:
         env = self.env
-        while self.requests:
-            while env.peek() == env.now:  # whatever else happens in this tick may bring a request that goes first
+        while self.turns:
+            while env.peek() == env.now:  # whatever else happens in this tick may bring a piece that goes first
                 yield env.timeout(0)
-            _, transfer, origin, stream, answer = heappop(self.requests)
-            answer.succeed(self.memory.admit(transfer, origin, int(env.now), stream.cluster))
+            heappop(self.turns)[1].succeed()

@@ -8,23 +8,20 @@ class Probe:
     def __init__(self, trace_limit: float) -> None:
         self.trace_limit = trace_limit
         self.events: list[Event] = []
-        self.busy = self.waiting = self.work = self.queued = 0
+        self.busy = self.waiting = self.work = 0
         self.fetched: list[int] = []
         self.finisher: Event | None = None
         """The work that ends last."""
         self.last_wait: Event | None = None
 
-    def worked(self, event: Event, earlier_done: int, queued: int | None) -> None:
-        """`queued` is what shared memory added to its hold, if it went there."""
+    def worked(self, event: Event, earlier_done: int, reached_l2: bool) -> None:
         self.work += event.hold
         self.waiting += max(0, event.start - max(event.issued, earlier_done))
         if event.end > earlier_done:
             self.busy += event.end - max(event.start, earlier_done)
             self.finisher = event
-        if queued is not None:
-            self.queued += queued
-            if len(self.fetched) < LOADS_COUNTED:
-                self.fetched.append(event.hbm_bytes)
+        if reached_l2 and len(self.fetched) < LOADS_COUNTED:
+            self.fetched.append(event.hbm_bytes)
         self.keep(event)
 
     def waited(self, event: Event) -> None:
@@ -44,5 +41,5 @@ class Probe:
             return self.finisher.at
         return self.last_wait.at if self.last_wait and now > issued else None
 
-    def counters(self) -> PipeCounters:
-        return PipeCounters(self.busy, self.waiting, self.work, self.queued)
+    def counters(self, queued: int) -> PipeCounters:
+        return PipeCounters(self.busy, self.waiting, self.work, queued)

@@ -1,0 +1,33 @@
+"""Compiles the accelerator's loop with Numba, or loads it from Numba's cache. Small jobs never import this."""
+
+from collections.abc import Callable
+from hashlib import sha256
+from inspect import getmembers, isfunction
+from pathlib import Path
+
+from numba import njit
+from numba.extending import register_jitable
+
+from perfmodel.numerics.dtypes import Array
+from perfmodel.sim.accelerator import machine
+from perfmodel.sim.memory import accesses, flows, l2
+
+_MODULES = machine, accesses, flows, l2
+
+
+def _compile() -> Callable[[machine.Machine, flows.Memory, Array], object]:
+    # The loop allocates nothing, and counting references to its arrays would be most of its time.
+    for function in {each for module in _MODULES for _, each in getmembers(module, isfunction)}:
+        if function.__module__ in (module.__name__ for module in _MODULES):
+            register_jitable(_nrt=False, forceinline=True)(function)
+    sources = sha256(b"".join(Path(str(module.__file__)).read_bytes() for module in _MODULES)).digest()
+    version = int.from_bytes(sources[:7])
+
+    def run(own: machine.Machine, memory: flows.Memory, raised: Array) -> int:
+        machine.run(own, memory, raised)
+        return version  # Numba's cache watches only this file, and the values that this function closes over
+
+    return njit(cache=True, nogil=True, _nrt=False)(run)  # type: ignore[call-overload, no-any-return]
+
+
+run = _compile()
