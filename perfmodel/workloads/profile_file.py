@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import prod
 from operator import itemgetter
@@ -18,6 +19,7 @@ from perfmodel.base.table_file import Line, LongTable, long_table
 from perfmodel.workloads.operators import Attributes, Operand, Operator
 
 MAX_BYTES = 2**32
+MAX_LAUNCH_BYTES = 2**26  # for `read_launches`, which keeps every row
 MAX_ROWS = 5_000_000
 MAX_OPERATORS = 20_000
 DURATIONS = ("duration(us)", "task_duration(us)", "duration_(us)", "task_duration_(us)")
@@ -37,6 +39,14 @@ _COLUMNS = {
     "vector cycles": "aivtotalcycles",
 }
 _IDENTITY = 9
+# By the keys of a run's profile.
+_PIPE_TIMES = {
+    "aicore_us": "aicore_time(us)",
+    "aiv_us": "aiv_time(us)",
+    "vec_us": "aiv_vec_time(us)",
+    **{f"{pipe}_us": f"aic_{pipe}_time(us)" for pipe in ("mac", "scalar", "mte1", "mte2", "fixpipe")},
+    **{f"aiv_{pipe}_us": f"aiv_{pipe}_time(us)" for pipe in ("scalar", "mte2", "mte3")},
+}
 _ABSENT = {"", "N/A", "NA", "#N/A", "NAN", "NULL", "-"}
 _NOT_COMPUTE = {"HCCL": "communication", "COMMUNICATION": "communication", "AI_CPU": "the AI CPU", "DSA_SQE": "the DSA"}
 _WAITS_FOR_RANKS = re.compile(
@@ -62,6 +72,18 @@ class Listed(NamedTuple):
     """Why there is no operator."""
     elsewhere: bool = False
     """It does not run on the AI cores, or waits for other devices, so its time is carried over."""
+
+
+class Launched(NamedTuple):
+    """A row, for one who has the kernel's source and so needs no shapes."""
+
+    where: str
+    name: str
+    blocks: int
+    """0 if the file does not say."""
+    duration: float | None
+    profile: dict[str, float]
+    """The core and pipe times that it has."""
 
 
 @dataclass
@@ -90,14 +112,9 @@ def read_profile(path: Path) -> ProfileFile:
     profile, known, clocks = ProfileFile(path), dict[tuple[str, ...], int](), list[float]()
     texts, counts, lines, names = list[str](), list[str](), list[int](), dict[str, str]()
     with long_table(path, DURATIONS, MAX_BYTES) as table:
-        places, width = _places(table), len(table.header)
+        places = _places(table)
         identity, own = itemgetter(*places[:_IDENTITY]), itemgetter(*places[_IDENTITY : _IDENTITY + 3])
-        for line, cells in table.rows:
-            if len(cells) > width and any(map(str.strip, cells[width:])):
-                raise InputError(
-                    f"{path}:{line}: {len(cells)} cells under {width} columns; quote any with {table.delimiter!r}"
-                )
-            cells += [""] * (width + 1 - len(cells))  # the last stands for any column that the file lacks
+        for line, cells in _padded(table):
             if (number := known.get(key := identity(cells))) is None:
                 row = {name: cells[place].strip() for name, place in zip(_COLUMNS, places, strict=True)}
                 if _is_no_launch(row, cells[0], f"{path}:{line}"):
@@ -118,17 +135,66 @@ def read_profile(path: Path) -> ProfileFile:
         each.reason for each in profile.operators
     }:
         raise InputError(f"{path} has no shapes. {_LEVEL}")
-    profile.durations = table.numbers("duration", texts, lines)
-    for line, text, duration in zip(lines, texts, profile.durations, strict=True):
-        if duration is not None and not 0 <= duration < 1e15:
-            raise InputError(f"{path}:{line}: duration: expected a time in microseconds, got {text!r:.40}")
+    profile.durations = _times(table, "duration", texts, lines)
     whole = {text: _count(text, f"{path}:{line}") for text, line in dict(zip(counts, lines, strict=True)).items()}
     profile.counts, profile.megahertz = [whole[text] for text in counts], median(clocks) if clocks else None
     return profile
 
 
-def _places(table: LongTable) -> list[int]:
+def read_launches(path: Path) -> list[Launched]:
+    """In the order of their starts, if the file has them."""
+    rows: dict[int, dict[str, str]] = {}
+    with long_table(path, DURATIONS, MAX_LAUNCH_BYTES) as table:
+        places = dict(zip(_COLUMNS, _places(table, with_shapes=False), strict=True))
+        pipes = {key: column for key, column in _PIPE_TIMES.items() if column in table.header}
+        places |= {column: table.header.index(column) for column in pipes.values()}
+        for line, cells in _padded(table):
+            row = {name: cells[place].strip() for name, place in places.items()}
+            if not _is_no_launch(row, cells[0], f"{path}:{line}", by_name=True):
+                if _count(row["count"], f"{path}:{line}") > 1:
+                    raise InputError(f"{path}:{line}: this row stands for several launches, so their order is lost")
+                rows[line] = row
+    if not rows:
+        raise InputError(f"{path} lists no launches")
+    if all(re.fullmatch(r"\d+([.,]\d*)?", row["start"]) for row in rows.values()):
+        rows = dict(sorted(rows.items(), key=lambda each: float(each[1]["start"].replace(",", "."))))
+    times = {
+        column: _times(table, column, [row[column] for row in rows.values()], list(rows))
+        for column in ("duration", *pipes.values())
+    }
+    launches = []
+    for number, (line, row) in enumerate(rows.items()):
+        duration, own = times["duration"][number], {key: times[column][number] for key, column in pipes.items()}
+        # A counter that outlasts its task is garbage, which the profiler does write.
+        profile = {key: time for key, time in own.items() if time and duration and time <= duration}
+        name = row["type"] if row["name"].upper() in _ABSENT else row["name"]
+        launches.append(Launched(f"{path}:{line}", name, int(_figure(row["blocks"])), duration, profile))
+    return launches
+
+
+def _padded(table: LongTable) -> Iterator[tuple[int, list[str]]]:
+    """Its rows, each with a last cell that stands for any column that the file lacks."""
+    width = len(table.header)
+    for line, cells in table.rows:
+        if len(cells) > width and any(map(str.strip, cells[width:])):
+            raise InputError(
+                f"{table.path}:{line}: {len(cells)} cells under {width} columns; quote any with {table.delimiter!r}"
+            )
+        cells += [""] * (width + 1 - len(cells))
+        yield line, cells
+
+
+def _times(table: LongTable, column: str, texts: list[str], lines: list[int]) -> list[float | None]:
+    times = table.numbers(column, texts, lines)
+    for line, text, time in zip(lines, texts, times, strict=True):
+        if time is not None and not 0 <= time < 1e15:
+            raise InputError(f"{table.path}:{line}: {column}: expected a time in microseconds, got {text!r:.40}")
+    return times
+
+
+def _places(table: LongTable, with_shapes: bool = True) -> list[int]:
     names = [re.sub("[^a-z]", "", name) for name in table.header]
+    needed = ("type", "input datatypes", "output shapes", "output datatypes") if with_shapes else ("name",)
     places = []
     for column, spellings in _COLUMNS.items():
         found = [place for place, name in enumerate(names) if name in spellings.split()]
@@ -136,19 +202,19 @@ def _places(table: LongTable) -> list[int]:
             raise InputError(
                 f"{table.path}: the columns {' and '.join(table.header[at] for at in found)} both give the {column}"
             )
-        if not found and column == "input shapes":
+        if not found and with_shapes and column == "input shapes":
             raise InputError(f"{table.path} has no shapes. {_LEVEL}")
-        if not found and column in ("type", "input datatypes", "output shapes", "output datatypes"):
+        if not found and column in needed:
             raise InputError(f"{table.path} has no column for the {column.replace('datatypes', 'data types')}")
         places.append(found[0] if found else len(names))
     return places
 
 
-def _is_no_launch(row: dict[str, str], first: str, where: str) -> bool:
+def _is_no_launch(row: dict[str, str], first: str, where: str, by_name: bool = False) -> bool:
     """A header that is repeated, a comment, or a spreadsheet's total."""
     if "_".join(row["duration"].lower().split()) in DURATIONS:
         return True
-    if row["type"] or row["core"] or row["input shapes"]:
+    if row["type"] or row["core"] or row["input shapes"] or (by_name and row["name"] and not first.startswith("#")):
         return False
     if not first.startswith("#"):
         notify(f"{where}: this line has no type and no shapes, and is skipped")
