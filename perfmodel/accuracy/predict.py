@@ -8,7 +8,7 @@ from perfmodel.accuracy.tables import Measurement, Setup
 from perfmodel.base.errors import InputError
 from perfmodel.program.program import Program
 from perfmodel.search.workers import Processes
-from perfmodel.sim.device import simulate
+from perfmodel.sim.device import Device, simulate
 from perfmodel.study.figures import figures
 from perfmodel.study.launches import remark_if_long
 
@@ -58,12 +58,30 @@ def _program(setup: Setup) -> Program:
     return program
 
 
+def _in_order(batches: Sequence[Sequence[Setup]]) -> list[list[Prediction]]:
+    """For the rows of one Ascend C program, whose recording cannot travel to a worker. It runs once on each chip."""
+    devices: dict[int, tuple[Device, list[Prediction]]] = {}
+
+    def last(setup: Setup) -> Prediction:
+        if id(setup.chip) not in devices:
+            devices[id(setup.chip)] = Device(setup.chip), []
+        device, done = devices[id(setup.chip)]
+        for program in setup.launches[len(done) :]:
+            found = figures(device.launch(program))
+            done.append(Prediction(*(found[name] for name in Prediction._fields)))
+        return done[len(setup.launches) - 1]
+
+    return [[last(setup) for setup in batch] for batch in batches]
+
+
 @contextmanager
 def predictor(jobs: int | None) -> Iterator[Predictor]:
     """All of its calls share one pool of processes."""
     pool: Processes[list[Prediction]] = Processes(jobs, died=[])
 
     def predict_all(batches: Sequence[Sequence[Setup]]) -> list[list[Prediction]]:
+        if batches and batches[0][0].launches:
+            return _in_order(batches)
         found = {}
         for number, predictions in pool.map(predict, batches):
             if not predictions:
@@ -80,7 +98,7 @@ def predictor(jobs: int | None) -> Iterator[Predictor]:
 
 def require_legal(rows: Sequence[Measurement]) -> None:
     """Refuses an illegal row, by its line, before any is simulated."""
-    for row in rows:
+    for row in (row for row in rows if not row.setup.launches):
         try:
             case = row.setup.case()
             remark_if_long(row.where, [(case, case.record(), False)])

@@ -51,6 +51,8 @@ class Setup(NamedTuple):
     """It has no scale model."""
     recording: Hashable = None
     """If it is given, setups with the same one differ only in their chips' timing and in their scale."""
+    launches: tuple[Program, ...] = ()
+    """In place of a built-in kernel: those of an Ascend C program, of which the last is timed."""
 
     def case(self) -> Case:
         kernel = kernels.built_in(self.kernel)

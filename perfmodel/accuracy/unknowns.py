@@ -45,6 +45,8 @@ class Unknown:
         if self.tied:
             return True
         group, name = self.path.split(".")[:2]
+        if setup.launches:  # those before it decide what it finds in L2
+            return True
         if self.path.endswith("same_address_cost") and setup.params.get("l2_mode", "default") == "default":
             return setup.kernel == "matmul" and name == "gm_to_l1" and setup.params.get("loop") != "plain"
         uses = {

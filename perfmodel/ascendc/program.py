@@ -32,6 +32,8 @@ class Execution:
     """The fields of a result's `program`."""
     first_result: int
     """How many launches there are before the host first reads a result."""
+    cut_short: bool = False
+    """It ended there, for want of data, so it may have more launches."""
 
     @property
     def by_key(self) -> dict[str, SourceLaunch]:
@@ -104,7 +106,7 @@ def _execute(settings: SourceSettings, chip: Chip, seed: int, with_data: bool, b
         output["skipped"] = "the kernels' arithmetic"
     if site := host.skipped_from:
         output["skipped"] = f"{output['skipped']}, and all from {site} on, where the host reads a result"
-    return Execution(settings, host.launches, output, host.first_read_back or len(host.launches))
+    return Execution(settings, host.launches, output, host.first_read_back or len(host.launches), bool(site))
 
 
 def _turn_in(settings: SourceSettings, build: Build) -> AbstractContextManager[object]:

@@ -1,4 +1,4 @@
-"""`perfmodel validate` and `calibrate`."""
+"""`perfmodel validate`, `calibrate` and `probes`."""
 
 import json
 import sys
@@ -26,6 +26,10 @@ Tables = Annotated[
     typer.Argument(metavar="[CSV]...", help="Measurement tables, msTuner results or, for calibrate, profiles."),
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes to use; by default one for each core.")]
+Source = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="The Ascend C program, or its scenario, of which each CSV is a profile."),
+]
 
 
 @app.command()
@@ -74,6 +78,9 @@ def calibrate(
         str | None,
         typer.Option(metavar="NAME|FILE", help="The chip to start from; by default the one that the rows name."),
     ] = None,
+    source: Source = None,
+    include: options.Include = None,
+    defines: options.Define = None,
     fit: Annotated[
         list[str] | None, typer.Option(metavar="PATH", help="Fits only this value, such as hbm.latency. Repeatable.")
     ] = None,
@@ -105,6 +112,7 @@ def calibrate(
     """Fits a chip's unknown values to measured kernel times, and writes a chip file."""
     from perfmodel.accuracy import chip_file
     from perfmodel.accuracy.calibrate import calibrate as fit_chip
+    from perfmodel.accuracy.source_rows import source_unknowns
     from perfmodel.accuracy.tables import is_profile, shipped_tables
     from perfmodel.accuracy.unknowns import unknowns
     from perfmodel.base.outputs import OutputFolder
@@ -123,7 +131,12 @@ def calibrate(
     start = load_chip(chip, fitted=fitted) if chip else None
     name = "refits.json" if leave_out else "chip.yaml"
     target = out if out and to_file else options.report_folder(out, "calibrate") / name
-    if tables and all(map(is_profile, tables)):
+    if source and assignments:
+        raise InputError("--set is not for --source; a scenario gives the program's arguments, under source.args")
+    launches = _launches(tables, start, source, include, defines)
+    if launches:
+        only = only or source_unknowns(launches[0].setup.chip)
+    elif tables and all(map(is_profile, tables)):
         if flags := [
             flag for flag, on in (("--siblings", siblings), ("--fresh", fresh), ("--leave-out", leave_out)) if on
         ]:
@@ -132,7 +145,7 @@ def calibrate(
         return
     if assignments:
         raise InputError("--set states what a profile does not record; a measurement table has its own columns")
-    rows, skipped = _read(paths, start, fitted)
+    rows, skipped = (launches, []) if launches else _read(paths, start, fitted)
     if start is None:
         named = dict.fromkeys(row.setup.chip.name for row in rows)
         if len(named) > 1:
@@ -164,10 +177,25 @@ def calibrate(
     terminal.show(
         terminal.table(("fitted", "value", "determined"), [list(each.values()) for each in figures["fitted"]])
     )
+    if launches:  # a probe that is left out takes its value with it, so that estimate would mislead
+        print(f"\nMean error over {figures['rows']} launches: {figures['mean_error']:.1%}.\nChip file: {target}")
+        return
     print(
         f"\nMean error over {figures['rows']} rows: {figures['mean_error']:.1%}. A linear estimate gives "
         f"{figures['held_out_error']:.1%} with each family left out; --leave-out measures that.\nChip file: {target}"
     )
+
+
+@app.command()
+def probes(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for probes.asc; by default this one.")] = Path(),
+) -> None:
+    """Writes the Ascend C program to profile on a board, for `calibrate --source`."""
+    from perfmodel.accuracy.source_rows import PROBES
+    from perfmodel.base.outputs import OutputFolder
+
+    OutputFolder(out).write({PROBES.name: PROBES.read_bytes()})
+    print(f"Program: {out / PROBES.name}. Its first lines say how to build it, profile it and fit a chip to it.")
 
 
 def _calibrate_profiles(
@@ -204,6 +232,28 @@ def _calibrate_profiles(
     errors = f"{figures['error_before']:.1%} before, {figures['mean_error']:.1%} now{left_out}"
     print(f"\nMean error over {figures['rows']} operators: {errors}.")
     print(f"Chip file: {target}")
+
+
+def _launches(
+    tables: list[Path] | None,
+    chip: "Chip | None",
+    source: str | None,
+    include: list[Path] | None,
+    defines: list[str] | None,
+) -> list["Measurement"]:
+    """The rows of --source, if it is given."""
+    from perfmodel.accuracy.source_rows import source_rows
+
+    if source is None:
+        if include or defines:
+            raise InputError(f"{'-I' if include else '-D'} is for an Ascend C program; name it with --source")
+        return []
+    if not tables:
+        raise InputError("--source needs the program's profile: its op_summary*.csv or kernel_details.csv")
+    if chip is None:
+        raise InputError("a profile does not record the chip; name it with --chip")
+    with options.working("Running the program"):
+        return source_rows(tables, options.load(source, None, None, include, defines, None, None), chip)
 
 
 def _read(paths: list[Path], chip: "Chip | None", fitted: bool = True) -> tuple[list["Measurement"], list[Any]]:
