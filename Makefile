@@ -26,13 +26,15 @@ docs: $(INSTALLED)
 	$(BIN)/python docs/rules_table.py
 	$(BIN)/python docs/names_table.py
 
-# Fits the shipped chips again and records their accuracy. No fit reads configs/measurements/left_out.
-FIT = $(BIN)/perfmodel calibrate --out reports/calibrate --rounds 2
+# Fits the shipped chips again, and records their accuracy with each family and each source left out.
+FIT = $(BIN)/perfmodel calibrate --out reports/calibrate --siblings
 KEEP = cp reports/calibrate/chip.yaml configs/chips/fitted
+RECORD = cp reports/calibrate/refits.json configs/refits
 calibrate: $(INSTALLED)
-	$(FIT) --chip ascend950pr --fresh && $(KEEP)/3510.yaml
-	$(FIT) --chip ascend910b1 --fresh --siblings && $(KEEP)/2201.yaml
-	$(FIT) --chip ascend910b1 --leave-out --siblings && cp reports/calibrate/refits.json configs/refits/2201.json
+	$(FIT) --chip ascend950pr --fresh --rounds 3 && $(KEEP)/3510.yaml
+	$(FIT) --chip ascend910b1 --fresh --rounds 3 && $(KEEP)/2201.yaml
+	$(FIT) --chip ascend950pr --leave-out --rounds 5 && $(RECORD)/3510.json
+	$(FIT) --chip ascend910b1 --leave-out --rounds 5 && $(RECORD)/2201.json
 	$(BIN)/perfmodel validate && cp reports/validate/validation.json configs/
 	cp reports/validate/validation.png reports/
 

@@ -4,12 +4,12 @@ free:
   matmul_int8: [tile]
   matmul_scaled: [row]
   matmul_weight_only: [element]
-  grouped_matmul: [tile]
+  grouped_matmul: [tile, step]
   grouped_scaled: [row]
   grouped_swiglu: [element]
   attention: [tile]
   attention_causal: [tile]
-  attention_wide: [tile, step]
+  attention_wide: [element]
   attention_ring: [element]
   attention_decode: [tile, step]
   mla: [tile, step]
@@ -42,5 +42,5 @@ free:
 tilings:
   matmul: [{stages: 2}]
   rms_norm: [{tile_limit: 4000}]  # on the 910B, rows of up to about 2,000 elements share their cost
-# In cycles. To move a value from its start by about this much costs the fit as much as 6% of error in one row.
+# In cycles. To move a value from its start by about this much costs the fit as much as 4% of error in one row.
 scales: {start: 3000, tile: 1000, step: 300, row: 200, element: 0.1}

@@ -39,6 +39,7 @@ IDEAL_CHIP = {
         "write_cost": 1,
         "write_buffer": "0 B",
         "loaded_latency": 1,
+        "latency_spread": 0,
         "request_time": "0 ns",
     },
     "l2": {"bandwidth": "1024 TB/s", "sector": "128 B", "request": "128 B", "piece": "1 GiB", "aliasing_cost": 1},

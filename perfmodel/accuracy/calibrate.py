@@ -19,7 +19,7 @@ from perfmodel.chip.files import with_value
 from perfmodel.numerics.dtypes import Array
 
 FIRST_REACH = 0.7  # of a step, on the values' log scales
-TIED_AFTER = 2, 5  # these rounds the scale models are tied to their whole rows again
+TIED_AFTER = 2, 4  # these rounds the scale models are tied to their whole rows again
 NO_EFFECT = 1e-3
 
 

@@ -11,7 +11,7 @@ from perfmodel.accuracy.calibrate import Calibration, Fitted
 from perfmodel.accuracy.overheads import OverheadFit
 from perfmodel.accuracy.validate import score
 from perfmodel.chip import Chip, load_chip
-from perfmodel.chip.files import FORMAT_VERSION, IN_MISS_TIME
+from perfmodel.chip.files import FORMAT_VERSION, in_miss_time
 from perfmodel.chip.model import LibraryOperator
 
 
@@ -49,11 +49,12 @@ def chip_file(chip: Chip, figures: dict[str, Any], operators: Mapping[str, str] 
         f"base: {chip.base}",
     ]
     inherited = load_chip(chip.base).provenance, load_chip(chip.base, fitted=False).provenance
+    displaced = [
+        path for each in fitted if each.endswith(".miss_time") for path in in_miss_time(each.rpartition(".")[0])
+    ]
     for path, provenance in chip.provenance.items():
-        group, _, name = path.rpartition(".")
-        displaced = name in IN_MISS_TIME and f"{group}.miss_time" in fitted
-        own = displaced or all(provenance != base.get(path) for base in inherited)
-        if own and path not in fitted and group not in operators:
+        own = path in displaced or all(provenance != base.get(path) for base in inherited)
+        if own and path not in fitted and path.rpartition(".")[0] not in operators:
             lines.append(_entry(path, _value(settings, path), provenance.basis, provenance.source))
     for path, each in fitted.items():
         lines.append(_entry(path, each["value"], "fitted", f"{each['determined']}; {source}"))

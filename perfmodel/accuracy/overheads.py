@@ -24,7 +24,8 @@ from perfmodel.workloads.calls import RELATIVES, Call, Library, nearest_family
 from perfmodel.workloads.profile_calls import Calls, Variant
 from perfmodel.workloads.timing import Timer
 
-PRIOR = 0.06  # a value that moves by a factor e from its start costs as much as this error in one row
+PRIOR = 0.04  # a value that moves by a factor e from its start costs as much as this error in one row
+START_PRIOR = 0.1  # relatives start alike, and long rows would take any start for work
 SIZES = {"seq_lens", "kv_len", "group_sizes"}
 _FAR = {"tile": 10**7, "step": 10**6, "row": 10**6, "element": 1000}  # where nothing else matters
 _POINTS = (0.2, 0.5, 0.9, 1.5)  # the overhead's own time, over that of the bare kernel
@@ -121,10 +122,12 @@ class OverheadFit:
         near = self.prior.get(family) or next(iter(self._nearest(RELATIVES.get(family), without).values()), usual)
         scales = np.array([_settings()["scales"][name] for name in names])
         prior = np.log1p([getattr(near, name) for name in names] / scales)
+        stiffness = np.full(len(names), PRIOR)
+        stiffness[0] = START_PRIOR if near is not usual else PRIOR
 
         def residuals(x: Array, tiling: int) -> Array:
             times = np.array([self.curves[number, tiling].at(np.expm1(x) * scales) for number in numbers])
-            return np.concatenate([softened(np.log(times / measured)), PRIOR * (x - prior)])
+            return np.concatenate([softened(np.log(times / measured)), stiffness * (x - prior)])
 
         guesses = [prior, *([prior[0], *np.log1p(own)] for own in product(_FIRST_GUESSES, repeat=len(names) - 1))]
         fits = [

@@ -2,31 +2,22 @@
 
 import json
 from collections.abc import Callable, Sequence
-from copy import copy
 from dataclasses import replace
-from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from perfmodel.accuracy.calibrate import free_values, search
 from perfmodel.accuracy.objective import Objective
-from perfmodel.accuracy.predict import Prediction, predictor, require_legal
+from perfmodel.accuracy.predict import predictor, require_legal
+from perfmodel.accuracy.ranges import coverage, ranges
 from perfmodel.accuracy.tables import Measurement
 from perfmodel.accuracy.unknowns import Unknown
-from perfmodel.accuracy.validate import score
-from perfmodel.base.arith import ceil_div
+from perfmodel.accuracy.validate import score, statistics, summary
 from perfmodel.base.errors import InputError
+from perfmodel.base.notices import notify
 from perfmodel.base.resources import shipped
 from perfmodel.chip import Chip, load_chip
-from perfmodel.numerics.dtypes import Array
 
-
-class _Start(NamedTuple):
-    """A point, and all the rows' errors and slopes there. Those of one row owe nothing to the others."""
-
-    objective: Objective
-    x: Array
-    errors: Array
-    jacobian: Array
+MOST_SOURCES = 12  # each costs a fit, and the column may hold any text
 
 
 def refit(
@@ -40,8 +31,8 @@ def refit(
 ) -> dict[str, Any]:
     """The format of validation.json, and under `fits` what was fitted without each family.
 
-    With several sources, `sources` has the same for each of those. Every fit stays near `chip`, so neither it nor
-    the rows' chips may hold the shipped fit.
+    With several sources, `sources` has the same for each of those. Every fit starts from `chip` and stays near it, so
+    neither it nor the rows' chips may hold the shipped fit.
     """
     families, sources = (list(dict.fromkeys(getattr(row, label) for row in rows)) for label in ("family", "source"))
     if len(families) < 2:
@@ -49,56 +40,43 @@ def refit(
     require_legal(rows)
     with predictor(jobs) as predict_all:
         everything = Objective(rows, chip, free_values(chip, only), predict_all)
+        start = everything.problem.prior
+        # A row's errors and slopes at the start owe nothing to other rows, so all the fits can share them.
+        errors, jacobian = everything.tie(start), everything.jacobian(start, 1)
 
-        @cache
-        def start(source: str | None) -> _Start:
-            """The published values, or the fit without a source, which has seen none of its families."""
-            x = everything.problem.prior if source is None else by_source.points[source]
-            objective = copy(everything)
-            return _Start(objective, x, objective.tie(x), objective.jacobian(x, 1))
+        def leave_out(label: str, names: list[str]) -> dict[str, Any]:
+            left_out, predictions, fits = [], [], {}
+            for number, name in enumerate(names, 1):
+                progress(f"Without the {label} {name} ({number} of {len(names)})")
+                others = [getattr(row, label) != name for row in rows]
+                rest, kept = everything.only(others), everything.errors_of(others)
+                x, found, _ = search(rest, start, errors[kept], jacobian[kept], rounds, progress)
+                own = [_off_its_board(row, chip) for row in rows if getattr(row, label) == name]
+                left_out += own
+                predictions += rest.predict([row.setup for row in own], x)
+                values = {path: each.unscaled(at) for each, at in zip(rest.free, x, strict=True) for path in each.paths}
+                fits[name] = {"mean_error": rest.problem.mean_error(found), "values": values}
+            return score(left_out, predictions) | {"fits": fits}
 
-        by_source, by_family = _Refits("source", progress), _Refits("family", progress)
-        for source in sources if len(sources) > 1 else ():
-            by_source.leave_out(source, start(None), rounds)
-        for family in families:
-            own = {row.source for row in rows if row.family == family}
-            source = own.pop() if len(own) == 1 and by_source.points else None
-            by_family.leave_out(family, start(source), rounds if source is None else ceil_div(rounds, 2))
-    return by_family.report() | ({"sources": by_source.report()} if by_source.points else {})
-
-
-class _Refits:
-    def __init__(self, label: str, progress: Callable[[str], None]) -> None:
-        self.label, self.progress = label, progress
-        self.points: dict[str, Array] = {}
-        self.fits: dict[str, Any] = {}
-        self.rows: list[Measurement] = []
-        self.predictions: list[Prediction] = []
-
-    def leave_out(self, name: str, start: _Start, rounds: int) -> None:
-        self.progress(f"Without the {self.label} {name}")
-        everything = start.objective
-        others = [getattr(row, self.label) != name for row in everything.rows]
-        rest, kept = everything.only(others), everything.errors_of(others)
-        x, errors, _ = search(rest, start.x, start.errors[kept], start.jacobian[kept], rounds, self.progress)
-        own = [_off_its_board(row, everything.chip) for row in everything.rows if getattr(row, self.label) == name]
-        self.rows += own
-        self.predictions += rest.predict([row.setup for row in own], x)
-        values = {path: each.unscaled(at) for each, at in zip(rest.free, x, strict=True) for path in each.paths}
-        self.points[name], self.fits[name] = x, {"mean_error": rest.problem.mean_error(errors), "values": values}
-
-    def report(self) -> dict[str, Any]:
-        return score(self.rows, self.predictions) | {"fits": self.fits}
+        if len(sources) > MOST_SOURCES:
+            notify(
+                f"the rows name {len(sources):,} sources; no more than {MOST_SOURCES} are left out in turn, so none is"
+            )
+        by_source = 1 < len(sources) <= MOST_SOURCES
+        return leave_out("family", families) | ({"sources": leave_out("source", sources)} if by_source else {})
 
 
-def recorded_refits() -> dict[str, Any]:
-    """The figures that `make calibrate` left, by architecture."""
-    files = sorted((shipped("configs") / "refits").glob("*.json"))
-    return {
-        key: own
-        for file in files
-        for key, own in json.loads(file.read_bytes())["summary"]["subsets"]["left_out"]["architectures"].items()
-    }
+def with_recorded_refits(validation: dict[str, Any]) -> dict[str, Any]:
+    """Adds what `make calibrate` left: the rows of each family from a fit without it, and what runs quote of those."""
+    rows, figures = [], {}
+    for file in sorted((shipped("configs") / "refits").glob("*.json")):
+        found = json.loads(file.read_bytes())
+        own = [row for row in found["rows"] if row["subset"] == "left_out"]
+        by_source = statistics([row for row in found["sources"]["rows"] if row["subset"] == "left_out"])
+        figures[file.stem] = statistics(own) | {"sources": by_source, "ranges": ranges(own), "coverage": coverage(own)}
+        rows += own
+    subsets = {"left_out": summary(rows)} | validation["summary"]["subsets"]
+    return validation | {"left_out": rows, "summary": validation["summary"] | {"subsets": subsets, "refits": figures}}
 
 
 def _off_its_board(row: Measurement, chip: Chip) -> Measurement:

@@ -23,6 +23,7 @@ PROBES = Path(__file__).parent / "probes" / "probes.asc"
 
 # The published times cannot tell these from other values, but the probes can.
 _ALSO_FITTED = (
+    "hbm.request_time",
     "paths.gm_to_l1.rate",
     "paths.gm_to_ub.shared_rate",
     "paths.gm_to_ub.latency",
@@ -32,6 +33,7 @@ _ALSO_FITTED = (
     "paths.ub_to_gm.latency",
     "paths.l0c_to_gm.rate",
     "paths.l0c_to_gm.latency",
+    "cube.overhead",
     "launch.per_core",
 )
 _NAMES_SHOWN = 3

@@ -76,7 +76,7 @@ def usual(chip: Chip) -> list[Unknown]:
     """Those that are fitted unless others are named. A value that the user has given is tied to none."""
     architecture, found = load_chip(chip.base).architecture, []
     for unknown in unknowns():
-        if architecture in unknown.architectures:
+        if architecture in unknown.architectures or (unknown.path.endswith("miss_time") and unknown.of(chip)):
             tied = [
                 path for path, own in _entries().items() if own.get("tied", {}).get(str(architecture)) == unknown.path
             ]

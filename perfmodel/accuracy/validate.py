@@ -58,11 +58,11 @@ def score(measurements: Sequence[Measurement], predictions: Sequence[Prediction]
         for row, prediction in zip(measurements, predictions, strict=True)
     ]
     subsets = _by(rows, lambda row: row["subset"])
-    apart = {name: _summary(subsets[name]) for name in get_args(Subset) if name in subsets}
-    return {"schema_version": SCHEMA_VERSION, "rows": rows, "summary": _summary(rows) | {"subsets": apart}}
+    apart = {name: summary(subsets[name]) for name in get_args(Subset) if name in subsets}
+    return {"schema_version": SCHEMA_VERSION, "rows": rows, "summary": summary(rows) | {"subsets": apart}}
 
 
-def _summary(rows: Sequence[Row]) -> Row:
+def summary(rows: Sequence[Row]) -> Row:
     chips = _by(rows, lambda row: row["chip"])
     return {
         **statistics(rows),

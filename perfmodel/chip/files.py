@@ -56,7 +56,6 @@ class _InCycles(Schema):
 
 IN_CYCLES = {"library_step": ("matmul_operations", "operation"), "runtime_tiling": ("tiling_reads", "access")}
 """Under `scalar`: a time, and the count and the cost whose product it is."""
-IN_MISS_TIME = {"outstanding": None, "largest_request": None, "converting_request": None, "row_time": "0 cycles"}
 
 
 def load_chip(spec: str | Mapping[str, Any] = DEFAULT_CHIP, folder: Path = Path(), *, fitted: bool = True) -> Chip:
@@ -130,13 +129,20 @@ def _extend(given: Any, search: _Search, under: KeyPath) -> _Values:
     return _with_counts(values, under)
 
 
+def in_miss_time(group: str) -> dict[str, Any]:
+    """What a path's `miss_time` stands for in earlier releases' files, with the values that switch it off."""
+    own = {"outstanding": None, "largest_request": None, "converting_request": None, "row_time": "0 cycles"}
+    return {f"{group}.{name}": value for name, value in own.items()} | {"hbm.latency_spread": 0}
+
+
 def _displaced(own: _Values) -> _Values:
-    """In earlier releases' files a path's `miss_time` stands for all of IN_MISS_TIME, which must not count twice."""
+    """For a fitted `miss_time`, or one in a result's copy of a whole path. One that a user sets only adds its cost."""
     return {
-        (*path[:2], name): _Value(value, entry.provenance)
+        tuple(other.split(".")): _Value(value, Provenance(basis="assumed", source="a miss_time stands for this"))
         for path, entry in own.items()
         if path[2:] == ("miss_time",) and re.search("[1-9]", str(entry.value))
-        for name, value in IN_MISS_TIME.items()
+        if entry.provenance.basis == "fitted" or {(*path[:2], "rate"), (*path[:2], "same_address_cost")} <= own.keys()
+        for other, value in in_miss_time(".".join(path[:2])).items()
     }
 
 

@@ -101,8 +101,10 @@ class Hbm(Schema):
     """The bus time that each request adds to that of its bytes, so that short bursts are less efficient."""
     loaded_latency: Annotated[Real, Field(ge=1, le=100)] = 1
     """How many times longer a miss takes at full load than on an idle HBM. Between the two it is linear."""
+    latency_spread: Annotated[Real, Field(ge=0, le=1)] = 0
+    """The share of that extra wait which differs from line to line. A copy ends with its slowest line."""
     load_window: Annotated[Nanoseconds, Field(ge=1)]
-    """The time over which that load is averaged."""
+    """The time over which the load is averaged."""
 
 
 class L2(Schema):
@@ -291,10 +293,12 @@ class Library(Schema):
 
     hbm_efficiency: Share | None = None
     """Under all but the products, which keep the efficiency that the chip was fitted to on products."""
+    hbm_latency_spread: Annotated[Real, Field(ge=0, le=1)] | None = None
+    """Likewise."""
     launch_init: Nanoseconds | None = None
     """Each operator's `start` comes on top."""
     launch_completion: Nanoseconds | None = None
-    """These three take the place of the built-in chip's own values, but never of one that the user gives."""
+    """These four take the place of the built-in chip's own values, but never of one that the user gives."""
     operators: Annotated[dict[str, LibraryOperator], keys_among(OPERATOR_FAMILIES)] = Field(default_factory=dict)
 
 

@@ -38,19 +38,23 @@ def validate(
     chip: Annotated[
         str | None, typer.Option(metavar="NAME|FILE", help="Runs the rows of this chip's base on it, or else all rows.")
     ] = None,
+    source: Source = None,
+    include: options.Include = None,
+    defines: options.Define = None,
     jobs: Jobs = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
     """Predicts measured kernel times, and reports the error."""
-    from perfmodel.accuracy.refit import recorded_refits
+    from perfmodel.accuracy.refit import with_recorded_refits
     from perfmodel.accuracy.tables import shipped_tables
     from perfmodel.accuracy.validate import validate as predict
     from perfmodel.base.outputs import OutputFolder
     from perfmodel.chip import load_chip
 
     given = load_chip(chip) if chip else None
-    rows, skipped = _read(tables or shipped_tables(), given)
+    launches = _launches(tables, given, source, include, defines)
+    rows, skipped = (launches, []) if launches else _read(tables or shipped_tables(), given)
     rows = _rows_for(given, rows) if given else rows
     folder = OutputFolder(options.report_folder(out, "validate"))
     names = ("validation.json", "validation.csv", "validation.png", "report.html")
@@ -60,7 +64,8 @@ def validate(
     with options.working(f"Predicting {len(rows)} rows"):
         found = predict(rows, jobs)
         found["skipped"] = skipped
-        found["summary"]["refits"] = {} if tables or chip else recorded_refits()
+        found["summary"]["refits"] = {}
+        found = found if tables or chip else with_recorded_refits(found)
         document, picture = json.dumps(found, indent=1) + "\n", report.scatter(found)
         contents = document.encode(), report.rows_csv(found), picture, report.page(found, picture)
         folder.write(dict(zip(names, contents, strict=True)))

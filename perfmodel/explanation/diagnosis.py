@@ -15,8 +15,8 @@ from perfmodel.explanation.ideas import IMBALANCE, chip_ideas, kernel_ideas
 from perfmodel.explanation.what_if import Untried, WhatIf, what_ifs
 from perfmodel.program.instructions import Instruction, WaitFlag
 from perfmodel.program.work import Work
-from perfmodel.search.ranking import TIE
 from perfmodel.sim.records import Tracing
+from perfmodel.study.expected_error import tie
 from perfmodel.study.results import Run
 from perfmodel.study.run import Outcome, execute
 from perfmodel.study.scenario import Scenario
@@ -95,7 +95,7 @@ def explain(scenario: Scenario, outcome: Outcome) -> Explanation:
     ranked, untried = what_ifs(scenario, outcome, ideas, shares)
     limit = _limit(shares, balance)
     return Explanation(
-        summary=[_diagnosis(run, limit, shares, balance), *_advice(ranked), *map(sentence, conflicts[:1])],
+        summary=[_diagnosis(run, limit, shares, balance), *_advice(ranked, tie(run)), *map(sentence, conflicts[:1])],
         limit=limit,
         run=run,
         **parts,
@@ -186,7 +186,7 @@ def _diagnosis(run: Run, limit: str, shares: Mapping[str, float], balance: waste
     return text + "."
 
 
-def _advice(ranked: Sequence[WhatIf]) -> Iterator[str]:
+def _advice(ranked: Sequence[WhatIf], margin: float) -> Iterator[str]:
     for kind, opening, otherwise in (
         ("kernel", "The legal change that helps most is", "No change to the kernel that was tried makes it faster."),
         ("chip", "On the chip, what helps most is", "No one change to the chip that was tried makes it faster."),
@@ -196,5 +196,5 @@ def _advice(ranked: Sequence[WhatIf]) -> Iterator[str]:
             yield otherwise
             continue
         change = best.change[0].lower() + best.change[1:]
-        tie = ", which is within the spread of real measurements" if best.gain < TIE else ""
-        yield f"{opening} {change}: {best.task_us:,.2f} us, {best.gain:.1%} less{tie}."
+        doubt = ", which the chip may not bear out" if best.gain < margin else ""
+        yield f"{opening} {change}: {best.task_us:,.2f} us, {best.gain:.1%} less{doubt}."

@@ -31,6 +31,7 @@ _LEAST_PART = 1024  # of a split k, in bytes
 _STREAMED_ROUNDS = 8  # past these the last one matters little
 _EPILOGUE_RATE, _CONVERSION_RATE = 16, 32  # elements a cycle, of an AI core and of an AIV
 _REDUCE_RATE = 64  # bytes a cycle, of an AI core
+_TAIL = 4  # the mean waits by which the last of a strip's hundred lines is late
 
 Shape = tuple[int, int]
 Split = int | Literal["stream"]
@@ -68,6 +69,8 @@ class CubeWork:
         heights, widths = (sorted({pl.round_up(min(side, size), unit) for side in SIDES}) for size in (self.m, self.n))
         if self.layouts[1] == "nz":  # or two tiles would share a fractal
             widths = sorted({pl.round_up(width, c0(self.type)) for width in widths})
+        if self.weight_type:  # other widths fill the AIVs' buffers only in part
+            widths = [width for width in widths if width == widths[-1] or not width & (width - 1)]
         return [(m, n) for m, n in product(heights, widths) if 4 * m * n <= self.chip.memories.l0c]
 
     def splits(self, shape: Shape) -> list[Split]:
@@ -105,10 +108,11 @@ class CubeWork:
         filled = self._elements / (tiles * pl.round_up(rows, FRACTAL) * pl.round_up(columns, FRACTAL))
         depth, across = min(tile[2], k), pl.ceil_div(self.n, columns)
 
-        load_a, bytes_a = self._load(0, rows, depth, across)
-        load_b, bytes_b = self._load(1, columns, depth, tiles / across / sum(self.heights.values()))
+        load_a, bytes_a, _ = self._load(0, rows, depth, across)
+        load_b, bytes_b, waste = self._load(1, columns, depth, tiles / across / sum(self.heights.values()))
         load, compute = load_a + load_b, self._multiply(tile, rows, columns, depth, stages)
-        latency = chip.paths.gm_to_l1.latency + self._slowing * self._from_ns(chip.hbm.latency)
+        slowest = self._slowing + (self._slowing - 1) * chip.hbm.latency_spread * _TAIL
+        latency = chip.paths.gm_to_l1.latency + slowest * self._from_ns(chip.hbm.latency)
         main = k / depth * max(load, compute, self._convert(columns, depth), (latency + load + compute) / stages.l1a)
 
         for_vectors = split != 1 or self.has_epilogue
@@ -122,10 +126,12 @@ class CubeWork:
         )
 
         moved = tiles * filled * (self.k / depth * (bytes_a + bytes_b) + parts * stored * (1 + for_vectors))
-        # Cores that keep in step all wait for each strip of A that one of them is fetching, while HBM idles.
+        # Cores that keep in step all wait for each strip of A that one of them is fetching. HBM idles, unless
+        # more stages have it fetching ahead.
         in_step = across > 1 and (tiles >= self.cores or split != "stream")
-        waits = in_step * k / max(depth, 8 * chip.l2.sector / self.type.bits)
-        roofs = busiest, moved * chip.clock / chip.l2.bandwidth, self._hbm + waits * self._from_ns(chip.hbm.latency)
+        waits = in_step * k / max(depth, 8 * chip.l2.sector / self.type.bits) / max(1, stages.l1a - 1) ** 2
+        hbm = self._hbm * waste + waits * self._from_ns(chip.hbm.latency)
+        roofs = busiest, moved * chip.clock / chip.l2.bandwidth, hbm
 
         ends = latency + min(load, compute) + min(store, hidden) + finish
         if split != 1:
@@ -170,8 +176,11 @@ class CubeWork:
         cube = self._elements * self.k / self._rate / self.cores
         return 1 + (self.chip.hbm.loaded_latency - 1) * 0.8 * min(1, self._hbm / cube)
 
-    def _load(self, side: int, size: int, depth: int, readers: float) -> tuple[float, float]:
-        """A strip's cycles on MTE2, and its bytes from L2. Of the tiles that read it, the first misses."""
+    def _load(self, side: int, size: int, depth: int, readers: float) -> tuple[float, float, float]:
+        """A strip's cycles on MTE2, its bytes from L2, and its sectors' bytes over its own.
+
+        Of the tiles that read it, the first misses. Rows that straddle sectors make neighbours fetch or await them.
+        """
         l2, path, type_ = self.chip.l2, self.chip.paths.gm_to_l1, (side and self.weight_type) or self.type
         (rows, columns), (height, width) = (
             ((depth, size), (self.k, self.n)) if side else ((size, depth), (self.m, self.k))
@@ -187,12 +196,13 @@ class CubeWork:
             count, length, pitch = 1, pl.round_up(count * length, l2.line), 0
         unit = gcd(length, pitch, (converts and path.converting_request) or path.largest_request or l2.line)
         moved = count * (pl.round_up(length, l2.request) + (unit < l2.request) * l2.request // 2)
+        waste = moved / (count * length) if length < pitch else 1
         trip = path.latency + self._slowing * self._from_ns(self.chip.hbm.latency) / readers
         cycles = max(port, moved / max(l2.request, unit) * trip / (path.outstanding or inf))
         if side and self.weight_type and not links.on_chip(self.chip):
             converted = self.type.bytes(size * depth)
-            return converted / path.rate, moved + 2 * converted
-        return cycles, moved
+            return converted / path.rate, moved + 2 * converted, waste
+        return cycles, moved, waste
 
     def _multiply(self, tile: tuple[int, int, int], rows: int, columns: int, depth: int, stages: Stages) -> float:
         """A strip's cycles on the slowest of the cube, MTE1 and the scalar unit."""

@@ -1,10 +1,10 @@
 """What a kernel records: for each core, a list of templates and where in GM to replay them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from perfmodel.numerics.dtypes import Array
 from perfmodel.program.instructions import AIV_ID_STRIDE, AnyFlag, CrossFlag, Instruction, SetFlag, WaitFlag
@@ -68,6 +68,11 @@ class Program:
     """The most bytes that any core declares in each memory."""
     from_source: bool = False
     """The sanitizer allows for the idioms of Ascend C programs, and names their calls."""
+
+    @cached_property
+    def derived(self) -> dict[Hashable, Any]:
+        """What others have worked out from it, and keep for as long as it lives."""
+        return {}
 
     def start(self, steps: int) -> "Program":
         """With only so many templates on each core."""

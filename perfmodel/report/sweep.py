@@ -5,7 +5,7 @@ import json
 from perfmodel.base.text import printable
 from perfmodel.report import html, terminal
 from perfmodel.report.csv_file import csv_bytes
-from perfmodel.search.ranking import TIE, TIE_NOTE, contests, ranks, soundest
+from perfmodel.search.ranking import contests, ranks, soundest, tie_note, ties
 from perfmodel.search.rows import loss
 from perfmodel.search.sweep import Sweep, SweepPoint, columns, reasons
 from perfmodel.study.results import SCHEMA_VERSION, Run
@@ -74,17 +74,17 @@ def _ranking(points: list[SweepPoint], most: int) -> html.Table:
     extras = {"error": _error, "tuned": _tuned}
     extras = {header: cell for header, cell in extras.items() if any(map(cell, points))}
     for contest in contests(points, lambda point: point.run):
-        times = [run.task_us for run in soundest([point.run for point in contest])]
-        places = ranks(times) + ["-"] * (len(contest) - len(times)) if len(contest) > 1 else [""]
+        sound = soundest([point.run for point in contest])
+        places = ranks(sound) + ["-"] * (len(contest) - len(sound)) if len(contest) > 1 else [""]
         for rank, point in zip(places[:most], contest, strict=False):
             run = point.run
-            behind = f"{run.task_us / times[0] - 1:+.1%}" if rank else ""
-            figures = f"{run.task_us:,.2f}", behind, f"{run.l2_hit_rate:.0%}"
+            behind = f"{run.task_us / sound[0].task_us - 1:+.1%}" if rank else ""
+            figures = f"{run.task_us:,.2f}", terminal.time_range(run), behind, f"{run.l2_hit_rate:.0%}"
             hbm = f"{run.traffic['hbm_read'] + run.traffic['hbm_write']:,}"
             cells = (cell(point) for cell in extras.values())
             rows.append((rank, *point.values.values(), *figures, hbm, run.bottleneck, *cells))
     swept = [name.removeprefix("params.").removeprefix("source.").removeprefix("defines.") for name in points[0].values]
-    headers = ["place", *swept, "time (us)", "vs best", "L2 hit", "HBM bytes", "bottleneck", *extras]
+    headers = ["place", *swept, "time (us)", "range", "vs best", "L2 hit", "HBM bytes", "bottleneck", *extras]
     return html.Table(headers, rows, (0, len(headers) - 1) if "tuned" in extras else (0,), "results.csv")
 
 
@@ -99,7 +99,7 @@ def _tuned(point: SweepPoint) -> str:
 
 def _notes(sweep: Sweep) -> list[str]:
     groups = contests(sweep.having("ok"), lambda point: point.run)
-    notes = [TIE_NOTE]
+    notes = [tie_note(point.run for point in sweep.having("ok"))]
     if len(groups) > 1:
         notes.append("Each problem size is ranked by itself.")
     elif len(sound := soundest([point.run for point in groups[0]])) > 1:
@@ -112,7 +112,7 @@ def _notes(sweep: Sweep) -> list[str]:
 def _why(contest: list[Run]) -> str:
     """The winner against the first point that does not tie with it."""
     best = contest[0]
-    rival = next((run for run in contest if run.task_us > best.task_us * (1 + TIE)), None)
+    rival = next((run for run in contest if not ties(best, run)), None)
     if rival is None:
         return "All the points tie."
 

@@ -10,9 +10,10 @@ from matplotlib.colors import LogNorm
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator, PercentFormatter
 
 from perfmodel.report.plotting import COLOURS, GREY, figure, label, png
-from perfmodel.search.ranking import TIE, contests, pareto_front
+from perfmodel.search.ranking import contests, pareto_front
 from perfmodel.search.rows import loss
 from perfmodel.search.sweep import Sweep, SweepPoint
+from perfmodel.study.expected_error import tie
 
 MAX_TICKS = 40
 MAX_COLUMNS = 20
@@ -93,7 +94,7 @@ def _heat_map(points: list[SweepPoint], values: Values, title: str) -> bytes:
     size = min(16, 4.5 + 0.55 * len(columns)), min(12, 2.4 + 0.3 * len(rows))
     with figure(max(7.5, size[0]), size[1]) as drawn:
         axes = drawn.subplots()
-        norm = LogNorm(1, max(1 + 2 * TIE, slowdowns[times < inf].max()))  # so that ties look alike
+        norm = LogNorm(1, max(1 + 2 * tie(groups[0][0].run), slowdowns[times < inf].max()))  # so that ties look alike
         image = axes.imshow(np.ma.masked_invalid(slowdowns), "Blues", norm, aspect="auto", interpolation="nearest")
         bar = drawn.colorbar(image, label="time / the best of its size" if len(groups) > 1 else "time / the best")
         bar.set_ticks(list(ticks := np.geomspace(1, norm.vmax or 1, 5)), labels=[f"{tick:.2f}" for tick in ticks])

@@ -64,12 +64,20 @@ def run_columns(runs: Sequence[Run]) -> dict[str, list[object]]:
         "launch" if any(run.after for run in runs) else "variant": [run.name for run in runs],
         **({"problem": [size(run) for run in runs]} if several else {}),
         "time (us)": [f"{run.task_us:,.2f}" for run in runs],
+        "range": [time_range(run) for run in runs],
         "TFLOPS" if first.macs else "GB/s": [_rate(run, bool(first.macs)) for run in runs],
         **{RATIOS[pipe]: [f"{run.ratio(pipe):.2f}" for run in runs] for pipe in pipes},
         "L2 hit": [f"{run.l2_hit_rate:.0%}" for run in runs],
         "bottleneck": [run.bottleneck for run in runs],
         "check": [_verdict(run) for run in runs],
     }
+
+
+def time_range(run: Run) -> str:
+    if not run.range_us:
+        return "-"
+    digits = 0 if run.task_us >= 50 else 1
+    return "-".join(f"{end:,.{digits}f}" for end in run.range_us)
 
 
 def show_program(program: ProgramOutput) -> None:

@@ -9,7 +9,7 @@ from perfmodel.report import html, terminal
 from perfmodel.report.catlass import aliases
 from perfmodel.report.roofline import roofline
 from perfmodel.search.axes import label
-from perfmodel.search.ranking import TIE_NOTE, ranks
+from perfmodel.search.ranking import ranks, tie_note
 from perfmodel.search.tune import Tuning, choices, describe
 from perfmodel.study.results import SCHEMA_VERSION, Run
 
@@ -58,12 +58,13 @@ def _table(tuning: Tuning) -> html.Table:
             rank,
             *choices(run, tuning.tuned).values(),
             f"{run.task_us:,.2f}",
+            terminal.time_range(run),
             f"{run.task_us / tuning.best.task_us - 1:+.1%}",
             run.bottleneck,
         )
-        for rank, run in zip(ranks([run.task_us for run in tuning.top]), tuning.top, strict=True)
+        for rank, run in zip(ranks(tuning.top), tuning.top, strict=True)
     ]
-    return html.Table(("place", *tuning.tuned, "time (us)", "vs best", "bottleneck"), rows)
+    return html.Table(("place", *tuning.tuned, "time (us)", "range", "vs best", "bottleneck"), rows)
 
 
 def _notes(tuning: Tuning) -> list[str]:
@@ -92,7 +93,7 @@ def _notes(tuning: Tuning) -> list[str]:
         search += f" Another {len(tuning.illegal):,} proved illegal. The first: {tuning.illegal[0]}"
     compared = {"the best": tuning.best, "the scenario's own": own if tuning.changes else None}
     named = [run.model_copy(update={"name": name}) for name, run in compared.items() if run]
-    return [gain, search, TIE_NOTE, *terminal.cautions(named)]
+    return [gain, search, tie_note(tuning.top), *terminal.cautions(named)]
 
 
 def _winner(tuning: Tuning) -> str:

@@ -52,13 +52,39 @@ def show_validation(validation: dict[str, Any]) -> None:
 def _sections(validation: dict[str, Any]) -> Iterator[tuple[str, list[Table]]]:
     """What the fit never saw comes first, since it is the better guide."""
     if refits := validation["summary"].get("refits"):
-        named = [(f"all of architecture {architecture}", own) for architecture, own in refits.items()]
-        yield "Each family from a fit to the others, as recorded with the chips", [error_table(named)]
+        named = [
+            (f"{architecture}, each {label} in turn", figures)
+            for architecture, own in refits.items()
+            for label, figures in (("family", own), ("source", own["sources"]))
+        ]
+        yield "From fits to the other rows, as recorded with the chips", [error_table(named), range_table(refits)]
     for subset, summary in validation["summary"]["subsets"].items():
-        rows = [row for row in validation["rows"] if row["subset"] == subset]
+        rows = [row for row in _all_rows(validation) if row["subset"] == subset]
         columns, worst = row_table(rows)
         tables = error_table(_groups(summary, rows, families=True)), pipe_table(_groups(summary, rows, families=False))
         yield _TITLES[subset], [table for table in (*tables, (columns, worst[:WORST_SHOWN])) if table[1]]
+    if sources := validation.get("sources"):
+        whole = sources["summary"]["subsets"].get("left_out", sources["summary"])["architectures"]
+        named = [(f"all of architecture {architecture}", own) for architecture, own in whole.items()]
+        yield "Each source left out in turn", [error_table(named)]
+
+
+def _all_rows(validation: dict[str, Any]) -> list[dict[str, Any]]:
+    return [*validation["rows"], *validation.get("left_out", ())]
+
+
+def range_table(refits: dict[str, Any]) -> Table:
+    return ("runs", "rows", "range", "tie", "rows in the range that the other families give"), [
+        [
+            f"{architecture}, {name}",
+            str(each["rows"]),
+            f"{each['low'] - 1:+.0%} to {each['high'] - 1:+.0%}",
+            f"{each['tie']:.0%}",
+            "" if number else f"{own['coverage']:.0%}",
+        ]
+        for architecture, own in refits.items()
+        for number, (name, each) in enumerate(own["ranges"].items())
+    ]
 
 
 def _groups(summary: dict[str, Any], rows: list[dict[str, Any]], families: bool) -> Iterator[Group]:
@@ -115,8 +141,8 @@ def rows_csv(validation: dict[str, Any]) -> bytes:
 
 def scatter(validation: dict[str, Any]) -> bytes:
     """Predicted against measured, and beside it the errors, which a log scale over five decades would hide."""
-    rows = validation["rows"]
-    colours = dict(zip(validation["summary"]["chips"], cycle(COLOURS)))
+    rows = _all_rows(validation)
+    colours = dict(zip(dict.fromkeys(row["chip"] for row in rows), cycle(COLOURS)))
     markers = {"matmul": "o", "copy": "s", "elementwise": "^"}
     times = [row[key] for row in rows for key in ("measured_us", "predicted_us")]
     span = min(times) / 1.6, max(times) * 1.6
@@ -127,7 +153,14 @@ def scatter(validation: dict[str, Any]) -> bytes:
         errors.axhline(0, color=GREY, lw=0.8)
         for chip, kernel in dict.fromkeys((row["chip"], row["kernel"]) for row in rows):
             own = [row for row in rows if (row["chip"], row["kernel"]) == (chip, kernel)]
-            style = {"color": colours[chip], "marker": markers[kernel], "ls": "", "ms": 4.5, "alpha": 0.75, "mew": 0.8}
+            style = {
+                "color": colours[chip],
+                "marker": markers.get(kernel, "o"),
+                "ls": "",
+                "ms": 4.5,
+                "alpha": 0.75,
+                "mew": 0.8,
+            }
             errors.plot([], [], label=label(f"{chip} {kernel}"), **style)
             for fill, in_fit in (("none", True), ("full", False)):
                 some = [row for row in own if (row["subset"] == "fitted") == in_fit]
@@ -146,6 +179,6 @@ def scatter(validation: dict[str, Any]) -> bytes:
             axis.set_major_formatter(EngFormatter(sep=""))
         both.grid()
         drawn.legend(loc="outside right center")
-        hollow = "; the hollow ones are in the fit" if "fitted" in validation["summary"]["subsets"] else ""
-        drawn.suptitle(f"The model against {len(rows)} measured kernels{hollow}")
+        hollow = "; hollow when in the fit" if "fitted" in validation["summary"]["subsets"] else ""
+        drawn.suptitle(f"The model against {len(validation['rows'])} measured kernels{hollow}")
         return png(drawn)

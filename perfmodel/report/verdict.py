@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 
-from perfmodel.search.ranking import TIE, contests, soundest
+from perfmodel.search.ranking import contests, soundest, ties
 from perfmodel.study.results import Run
 
 UNSEEN = 0.0005  # a gain that would print as 0.0%
@@ -53,7 +53,7 @@ def _comparison(runs: Sequence[Run], ranked: Sequence[Run]) -> str:
         sentences = [f"No variant is faster than {first.name}."]
     else:
         gain = 1 - best.task_us / first.task_us
-        tie = ", which is a tie" if gain < TIE else ""
+        tie = ", which is a tie" if ties(best, first) else ""
         sentences = [
             f"The fastest variant is {best.name}: {best.task_us:,.2f} us, {gain:.1%} less than {first.name}{tie}."
         ]
@@ -75,7 +75,7 @@ def _orders(ranked: Sequence[Run]) -> Iterator[str]:
     fastest, slowest, capacity = alike[0], alike[-1], alike[0].chip["l2"]["capacity"]
     reads = [run.traffic["hbm_read"] for run in alike]
     fits = max(reads) <= min(reads) * (1 + SAME_TRAFFIC) and not any(run.traffic["hbm_write"] for run in alike)
-    if slowest.task_us > fastest.task_us * (1 + TIE):
+    if not ties(fastest, slowest):
         longer = slowest.task_us / fastest.task_us - 1
         yield f"The order of the tiles matters: {slowest.name} takes {longer:.1%} longer."
         slow, fast = (run.profile["mte2_us"] for run in (slowest, fastest))

@@ -1,15 +1,13 @@
 """Ranks that call near-ties ties, and the Pareto front."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
+from perfmodel.study.expected_error import tie
 from perfmodel.study.results import Run
 
 T = TypeVar("T")
-
-TIE = 0.04  # repeated calls of one kernel on a real chip spread by about this much
-TIE_NOTE = f"= marks a tie: within {TIE:.0%}, which is how much repeated calls differ on a chip."
 
 
 def contests(entries: Sequence[T], run_of: Callable[[T], Run]) -> list[list[T]]:
@@ -38,11 +36,21 @@ def _faults(run: Run) -> tuple[bool, int]:
     return run.failed, len(run.broken_rules)
 
 
-def ranks(times: Sequence[float]) -> list[str]:
-    """For ascending times. Those within TIE of the fastest in their group share its rank, marked `=`."""
+def ties(leader: Run, other: Run) -> bool:
+    return other.task_us <= leader.task_us * (1 + tie(leader))
+
+
+def tie_note(leaders: Iterable[Run]) -> str:
+    margins = sorted({round(100 * tie(run)) for run in leaders})
+    within = f"{margins[0]} to {margins[-1]}%" if len(margins) > 1 else f"{margins[0]}%"
+    return f"= marks a tie: within {within}, by which the model misjudges close rivals that the fit never saw."
+
+
+def ranks(runs: Sequence[Run]) -> list[str]:
+    """For ascending times. Those that tie with the fastest in their group share its rank, marked `=`."""
     leaders: list[int] = []
-    for place, time in enumerate(times):
-        leaders.append(leaders[-1] if leaders and time <= times[leaders[-1]] * (1 + TIE) else place)
+    for place, run in enumerate(runs):
+        leaders.append(leaders[-1] if leaders and ties(runs[leaders[-1]], run) else place)
     sizes = Counter(leaders)
     return [f"{leader + 1}=" if sizes[leader] > 1 else f"{leader + 1}" for leader in leaders]
 

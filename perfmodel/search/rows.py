@@ -9,7 +9,19 @@ from perfmodel.study.results import Run
 
 _PLAIN = ("task_us", "cycles", "tflops", "bottleneck", "l2_hit_rate", "cores", "instructions", "macs")
 _LOSSES = {"quantisation_error": "error", "plain_mxfp4_error": "plain_mxfp4_error"}
-FIGURES = ("status", "reason", *_PLAIN, "tuned", "passed", *_LOSSES, "warnings", "chip_name", "resolved_params")
+_RANGE = ("low_us", "high_us")
+FIGURES = (
+    "status",
+    "reason",
+    *_PLAIN,
+    *_RANGE,
+    "tuned",
+    "passed",
+    *_LOSSES,
+    "warnings",
+    "chip_name",
+    "resolved_params",
+)
 
 
 def row(values: dict[str, Label], answer: Answer) -> dict[str, Any]:
@@ -20,7 +32,7 @@ def row(values: dict[str, Label], answer: Answer) -> dict[str, Any]:
     if run.check:
         cells["passed"] = bool(run.check["passed"])
     cells |= {column: value for column, name in _LOSSES.items() if (value := loss(run, name)) is not None}
-    cells |= run.profile | run.traffic
+    cells |= run.profile | run.traffic | dict(zip(_RANGE, run.range_us or (), strict=False))
     cells |= {"warnings": "; ".join(run.warnings), "chip_name": run.chip["name"]}
     return cells | {"resolved_params": json.dumps(run.params)} | values
 

@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping
 from math import inf
 from types import MappingProxyType
 from typing import Any, ClassVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -27,8 +26,6 @@ _FIRST_TOKENS = 2**16
 class _Tables:
     """What is worked out once for a program, whichever chips it runs on."""
 
-    known: ClassVar[WeakKeyDictionary[Program, "_Tables"]] = WeakKeyDictionary()
-
     def __init__(self, program: Program, sector: int) -> None:
         self.accesses = Accesses(program, sector)
         self.lowered: Any = None
@@ -36,9 +33,9 @@ class _Tables:
 
     @classmethod
     def of(cls, program: Program, sector: int) -> "_Tables":
-        if program not in cls.known or cls.known[program].accesses.sector != sector:
-            cls.known[program] = cls(program, sector)
-        return cls.known[program]
+        tables: _Tables = program.derived.get((cls, sector)) or cls(program, sector)
+        program.derived[cls, sector] = tables
+        return tables
 
 
 class Device:

@@ -62,7 +62,7 @@ class Run(_Record):
     core_us: dict[str, float]
     phases: list[Phase]
     accuracy: dict[str, Any] | None = None
-    """The error to expect of the time, and how this run goes beyond what was measured."""
+    """The error to expect of the time, its `range_us`, and how this run goes beyond what was measured."""
     check: dict[str, Any] | None = None
     quantisation: dict[str, Any] | None = None
     warnings: list[str] = Field(default_factory=list)
@@ -76,6 +76,12 @@ class Run(_Record):
     @property
     def failed(self) -> bool:
         return self.check is not None and not self.check["passed"]
+
+    @property
+    def range_us(self) -> tuple[float, float] | None:
+        """Where the chip's time should lie nine times in ten. Results of earlier releases have none."""
+        found = (self.accuracy or {}).get("range_us")
+        return (found[0], found[1]) if found else None
 
     def ratio(self, pipe: str) -> float:
         """The profiler's ratio for a key of `profile`, such as `mac_us`."""

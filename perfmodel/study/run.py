@@ -116,6 +116,7 @@ def execute(
     if doubts and not (check and check["passed"]):
         launch.warn(report(doubts), breaks=str(Kind.STALE))
     data = case.data.model_dump(mode="json", exclude_defaults=True) | {"seed": case.data.seed}
+    found = figures(simulation)
     record = Run(
         name=case.name,
         kernel=launch.name or case.kernel_name,
@@ -127,8 +128,8 @@ def execute(
         data=data if with_data or launch.preview.used else None,
         after=list(case.after),
         tensors=dict(case.tensors),
-        **figures(simulation),
-        accuracy=expected_error(case.kernel_name, case.chip),
+        **found,
+        accuracy=expected_error(case.kernel_name, case.chip, found["task_us"], found["loads"]),
         check=check,
         quantisation=loss,
         warnings=launch.warnings,

@@ -36,7 +36,7 @@ RELATIVES = {
     **dict.fromkeys(("rope", "broadcast"), "pointwise"),
     **dict.fromkeys(("gather", "gating", "routing", "sort"), "stream"),
 }
-LIBRARY_VALUES = "hbm.efficiency", "launch.init", "launch.completion"
+LIBRARY_VALUES = "hbm.efficiency", "hbm.latency_spread", "launch.init", "launch.completion"
 _built_in = cache(load_chip)
 
 
@@ -89,7 +89,8 @@ class Library:
 
     def __init__(self, chip: Chip) -> None:
         self.chip = chip
-        self._ours = {"product": chip, "other": _with_library_value(chip, "hbm.efficiency")}
+        other = _with_library_value(_with_library_value(chip, "hbm.efficiency"), "hbm.latency_spread")
+        self._ours = {"product": chip, "other": other}
         self._theirs = {
             kind: _with_library_value(_with_library_value(own, "launch.init"), "launch.completion")
             for kind, own in self._ours.items()

@@ -9,7 +9,7 @@ from perfmodel.accuracy.calibrate import calibrate
 from perfmodel.accuracy.predict import predict
 from perfmodel.accuracy.shorten import shortened
 from perfmodel.accuracy.tables import Measurement, Setup, read_measurements, shipped_tables
-from perfmodel.accuracy.unknowns import unknowns
+from perfmodel.accuracy.unknowns import unknowns, usual
 from perfmodel.chip import load_chip
 from perfmodel.cli import app
 
@@ -81,8 +81,18 @@ def test_a_value_that_no_row_uses_is_not_called_fitted():
 
 def test_a_value_that_the_chip_lacks_is_refused():
     free = [unknown for unknown in unknowns() if unknown.path == "paths.gm_to_ub.shared_rate"]
+    chip = load_chip({"base": "910b1", "paths.gm_to_ub.shared_rate": None})
     with pytest.raises(InputError, match="shared_rate cannot be fitted: ascend910b1 has no such value"):
-        calibrate(simulated(load_chip("910b1")), load_chip("910b1"), only=free, jobs=1)
+        calibrate(simulated(chip), chip, only=free, jobs=1)
+
+
+@pytest.mark.parametrize(("given", "tied"), [({}, True), ({"paths.gm_to_ub.latency": "123 cycles"}, False)])
+def test_a_tied_value_follows_unless_the_user_gave_it(given, tied):
+    rows, chip = simulated(load_chip({"paths.gm_to_l1.latency": "900 cycles"})), load_chip(given)
+    free = [unknown for unknown in usual(chip) if unknown.path == "paths.gm_to_l1.latency"]
+    paths = calibrate([row.on(chip) for row in rows], chip, only=free, jobs=1).chip.paths
+    assert paths.gm_to_l1.latency == pytest.approx(900, rel=0.05)
+    assert paths.gm_to_ub.latency == (paths.gm_to_l1.latency if tied else 123)
 
 
 def test_a_scale_model_keeps_the_time_of_its_row():

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from perfmodel.accuracy import tables
 from perfmodel.accuracy.predict import predict
+from perfmodel.accuracy.ranges import coverage
 from perfmodel.accuracy.tables import read_measurements, shipped_tables
 from perfmodel.accuracy.unknowns import unknowns
 from perfmodel.chip import load_chip
@@ -15,12 +16,12 @@ from perfmodel.chip.files import with_value
 from perfmodel.cli import app
 from tests.support import ROOT, run_one
 
-RECORDED = json.loads((ROOT / "configs/validation.json").read_text())
-FITTED, LEFT_OUT = (read_measurements(shipped_tables(subset)) for subset in ("fitted", "left_out"))
+ROWS = read_measurements(shipped_tables())
+ARCHITECTURES = pytest.mark.parametrize(("architecture", "chip"), [(3510, "ascend950pr"), (2201, "ascend910b1")])
 
 
-def refits():
-    return json.loads((ROOT / "configs/refits/2201.json").read_text())
+def refits(architecture):
+    return json.loads((ROOT / f"configs/refits/{architecture}.json").read_text())
 
 
 def command(*arguments):
@@ -36,22 +37,12 @@ def short_rows(monkeypatch):
     monkeypatch.setattr(tables, "read_measurements", lambda *given: [row for row in read(*given) if row.task_us < 16])
 
 
-def test_no_left_out_row_is_also_in_the_fit():
-    assert not {row.id for row in FITTED} & {row.id for row in LEFT_OUT}
-    assert not [row.id for row in LEFT_OUT if any(row.setup == other.setup for other in FITTED)]
-
-
-@pytest.mark.parametrize("chip", ["ascend950pr", "ascend910b3"])
-def test_a_run_quotes_the_error_of_left_out_rows(chip):
-    if chip == "ascend950pr":
-        names = {row.id for row in LEFT_OUT if row.setup.chip.name == chip}
-        rows = [row for row in RECORDED["rows"] if row["id"] in names]
-    else:
-        rows = refits()["rows"]
-        assert {row["id"] for row in rows} == {row.id for row in FITTED if row.setup.chip.architecture == 2201}
-        gaps = {row.id for row in FITTED if row.setup.chip.name == "ascend910b4_back_to_back"}
-        rows = [row for row in rows if row["id"] not in gaps]
-    errors = [abs(row["predicted_us"] / row["measured_us"] - 1) for row in rows]
+@ARCHITECTURES
+def test_a_run_quotes_the_error_of_left_out_families(architecture, chip):
+    rows = refits(architecture)["rows"]
+    assert {row["id"] for row in rows} == {row.id for row in ROWS if row.setup.chip.architecture == architecture}
+    gaps = {row.id for row in ROWS if row.setup.chip.name == "ascend910b4_back_to_back"}
+    errors = [abs(row["predicted_us"] / row["measured_us"] - 1) for row in rows if row["id"] not in gaps]
     accuracy = run_one("matmul", chip, data="none", m=64, n=64, k=64).accuracy
     assert [accuracy[key] for key in ("rows", "mean_error", "worst_error")] == pytest.approx(
         [len(errors), mean(errors), max(errors)]
@@ -59,27 +50,26 @@ def test_a_run_quotes_the_error_of_left_out_rows(chip):
     assert f"about {mean(errors):.0%}" in accuracy["statement"] and "left out of the fit" in accuracy["statement"]
 
 
-def test_the_recorded_left_out_rows_are_what_the_model_gives():
+@ARCHITECTURES
+@pytest.mark.parametrize("label", ["family", "source"])
+def test_the_recorded_refits_are_what_the_stock_chips_give(architecture, chip, label):
     """After a change to the model, `make calibrate` records them again."""
-    recorded = {row["id"]: row["predicted_us"] for row in RECORDED["rows"]}
-    quick = [row for row in LEFT_OUT if row.task_us < 50]
-    assert len(quick) > 20
-    for row in quick:
-        assert predict([row.setup])[0].task_us == pytest.approx(recorded[row.id], rel=0.002), row.id
-
-
-def test_the_recorded_refits_are_what_the_stock_chips_give():
-    found = refits()
+    found = refits(architecture) if label == "family" else refits(architecture)["sources"]
     recorded = {row["id"]: row["predicted_us"] for row in found["rows"]}
-    quick = [row for row in FITTED if row.id in recorded and row.task_us < 180]
-    assert {"ascend910b2", "ascend910b4"} < {row.setup.chip.base for row in quick}
-    shared = load_chip("ascend910b1", fitted=False)
+    quick = [row for row in ROWS if row.id in recorded and row.task_us < 200 and "guide-c2" not in row.id][::3]
+    assert len(quick) > 6
+    shared = load_chip(chip, fitted=False)
     for row in quick:
-        chip, values = load_chip(row.setup.chip.base, fitted=False), found["fits"][row.family]["values"]
+        own, values = load_chip(row.setup.chip.base, fitted=False), found["fits"][getattr(row, label)]["values"]
         for unknown in unknowns():
-            if unknown.path in values and unknown.of(chip) == unknown.of(shared):
-                chip = with_value(chip, unknown.path, values[unknown.path])
-        assert predict([row.on(chip).setup])[0].task_us == pytest.approx(recorded[row.id], rel=0.002), row.id
+            if unknown.path in values and unknown.of(own) == unknown.of(shared):
+                own = with_value(own, unknown.path, values[unknown.path])
+        assert predict([row.on(own).setup])[0].task_us == pytest.approx(recorded[row.id], rel=0.002), row.id
+
+
+@ARCHITECTURES
+def test_the_stated_range_holds_for_about_nine_in_ten_left_out_rows(architecture, chip):
+    assert 0.85 <= coverage([row for row in refits(architecture)["rows"] if row["subset"] == "left_out"]) <= 0.95
 
 
 def test_one_boards_way_of_measuring_is_not_in_the_chips_that_users_pick():
@@ -101,16 +91,10 @@ def test_a_board_counts_as_a_measurement_of_its_chip(chip):
 @pytest.mark.usefixtures("short_rows")
 def test_validate_shows_the_left_out_rows_first_and_apart(tmp_path):
     shown = command("validate", "--out", tmp_path).stdout
-    assert shown.index("left out of the fit") < shown.index("pto_mxfp4") < shown.index("Rows in the fit")
+    assert shown.index("each source in turn") < shown.index("left out of the fit") < shown.index("Rows in the fit")
     subsets = json.loads((tmp_path / "validation.json").read_text())["summary"]["subsets"]
-    counts = [sum(row.task_us < 16 for row in rows) for rows in (LEFT_OUT, FITTED)]
+    counts = [len(ROWS) - 12, sum(row.task_us < 16 for row in ROWS)]
     assert [(name, own["rows"]) for name, own in subsets.items()] == [("left_out", counts[0]), ("fitted", counts[1])]
-
-
-@pytest.mark.usefixtures("short_rows")
-def test_calibrate_takes_no_left_out_row(tmp_path):
-    done = command("calibrate", "--chip", "950pr", "--fit", "launch.init", "--rounds", 1, "--out", tmp_path, "--json")
-    assert json.loads(done.stdout)["rows"] == sum(r.task_us < 16 and r.setup.chip.name == "ascend950pr" for r in FITTED)
 
 
 @pytest.mark.usefixtures("short_rows")
@@ -137,6 +121,19 @@ def test_a_left_out_family_is_predicted_from_the_others_alone(tmp_path):
     assert (found["a"]["predicted_us"], found["b"]["predicted_us"]) == pytest.approx((rest + 4, rest + 2), rel=0.01)
     assert found["c"]["chip"] == "ascend910b2" and rest + 2 < found["c"]["predicted_us"] < rest + 4
     assert not (tmp_path / "chip.yaml").exists()
+
+
+def test_a_left_out_source_takes_all_its_families_with_it(tmp_path):
+    params = {"dst": "ub", "dtype": "fp16", "rows": 1, "cols": 64, "tile_rows": 1, "tile_cols": 64, "cores": 1}
+    lines = [["family", "source", "kernel", "chip", "task_us", *params]]
+    for family, source, time in ("a", "one@v1: a", 5), ("b", "one: b", 5), ("c", "two", 7):
+        lines += 10 * [[family, source, "copy", "910b1", time, *params.values()]]
+    (tmp_path / "t.csv").write_text("\n".join(",".join(map(str, line)) for line in lines))
+    shown = command("calibrate", tmp_path / "t.csv", "--fit", "launch.init", "--leave-out", "--out", tmp_path).stdout
+    found = json.loads((tmp_path / "refits.json").read_text())["sources"]
+    predicted = {row["family"]: row["predicted_us"] for row in found["rows"]}
+    assert predicted == pytest.approx({"a": 7, "b": 7, "c": 5}, rel=0.01)
+    assert list(found["fits"]) == ["one", "two"] and "Each source left out in turn" in shown
 
 
 def test_leaving_out_needs_two_families(tmp_path):

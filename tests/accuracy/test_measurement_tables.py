@@ -108,9 +108,8 @@ def test_schedule_notation(tmp_path, notation, expected):
     assert {name: getattr(schedule, name) for name in expected} == expected
 
 
-@pytest.mark.parametrize(("subset", "count"), [("fitted", 139), ("left_out", 65)])
-def test_labels_and_measured_times_do_not_reach_the_setup(tmp_path, subset, count):
-    for path in shipped_tables(subset):
+def test_labels_and_measured_times_do_not_reach_the_setup(tmp_path):
+    for path in shipped_tables():
         with path.open(encoding="utf-8", newline="") as file:
             rows = list(csv.DictReader(file))
         for row in rows:
@@ -121,8 +120,8 @@ def test_labels_and_measured_times_do_not_reach_the_setup(tmp_path, subset, coun
             writer.writeheader()
             writer.writerows(rows)
     blind = read_measurements(sorted(tmp_path.glob("*.csv")))
-    assert len(blind) == count
-    assert [row.setup for row in blind] == [row.setup for row in read_measurements(shipped_tables(subset))]
+    assert len(blind) == 204
+    assert [row.setup for row in blind] == [row.setup for row in read_measurements(shipped_tables())]
 
 
 PROBLEM = {"kernel": "matmul", "chip": "950pr", "m": 256, "n": 256, "k": 1024, "task_us": 9}
@@ -258,7 +257,9 @@ def test_the_shipped_rows_are_those_of_the_reference_tables():
         return {row.id: (row.setup._replace(chip=row.setup.chip.base), row.task_us, row.profile) for row in rows}
 
     reference = facts([SHARED / "measurements" / path.name for path in shipped_tables()])
-    assert facts([*shipped_tables(), *shipped_tables("left_out")]).items() <= reference.items()
+    for name in "gelu1-mem-950", "gelu1-vf-950":  # their source launches five times on the same data
+        reference[name] = reference[name][0]._replace(l2_start="warm"), *reference[name][1:]
+    assert facts(shipped_tables()).items() <= reference.items()
 
 
 def test_a_users_own_columns_and_an_unfinished_row_do_not_refuse_the_table(tmp_path):

@@ -58,7 +58,7 @@ def test_accuracy_on_the_quick_rows_gets_no_worse():
         assert abs(each["error"]) <= abs(recorded[each["id"]]["error"]) + 0.002, each["id"]
 
 
-@pytest.mark.parametrize(("architecture", "rows", "mean"), [("3510", 71, 0.05), ("2201", 68, 0.12)])
+@pytest.mark.parametrize(("architecture", "rows", "mean"), [("3510", 128, 0.05), ("2201", 76, 0.08)])
 def test_the_recorded_mean_error_meets_its_target(architecture, rows, mean):
     found = IN_FIT[architecture]
     assert found["rows"] == rows
@@ -72,10 +72,22 @@ def test_the_950_meets_its_targets_for_the_worst_row_and_the_pipes():
         assert found["pipe_errors"][pipe] <= target
 
 
-NOT_MET = pytest.mark.xfail(strict=True, reason="one a_resident row is ranked wrongly against five others")
+@pytest.mark.xfail(strict=True, reason="docs/accuracy.md lists the rows that stand in the way")
+@pytest.mark.parametrize(
+    ("subset", "architecture", "figure", "target"),
+    [
+        ("fitted", "3510", "mean_error", 0.04),
+        ("left_out", "3510", "mean_error", 0.05),
+        ("left_out", "3510", "worst_error", 0.2),
+        ("left_out", "2201", "mean_error", 0.08),
+        ("left_out", "2201", "worst_error", 0.25),
+    ],
+)
+def test_the_targets_that_are_not_met_yet(subset, architecture, figure, target):
+    assert RECORDED["summary"]["subsets"][subset]["architectures"][architecture][figure] <= target
 
 
-@pytest.mark.parametrize(("architecture", "share"), [pytest.param("3510", 0.95, marks=NOT_MET), ("2201", 0.85)])
+@pytest.mark.parametrize(("architecture", "share"), [("3510", 0.95), ("2201", 0.9)])
 def test_the_recorded_order_of_pairs_meets_its_target(architecture, share):
     found = IN_FIT[architecture]
     assert found["pairs_ordered"] >= share * found["pairs"]
@@ -90,8 +102,8 @@ def test_published_figures_alone_predict_the_basic_matmuls(name):
 
 
 def test_a_chip_takes_its_own_rows_or_else_all():
-    assert len(rows_for(load_chip({"cube_cores": 32}), ROWS)) == 71
-    assert len(rows_for(load_chip("910b1"), ROWS, siblings=True)) == 68
+    assert len(rows_for(load_chip({"cube_cores": 32}), ROWS)) == 128
+    assert len(rows_for(load_chip("910b1"), ROWS, siblings=True)) == 76
     assert {row.setup.chip.name for row in rows_for(load_chip("950dt"), ROWS[:3])} == {"ascend950dt"}
 
 
@@ -119,5 +131,5 @@ def test_the_command_reports_any_error_and_keeps_names_as_text(tmp_path):
 )
 def test_a_run_says_when_it_goes_beyond_the_measurements(kernel, chip, beyond):
     accuracy = run_one(kernel, chip, data="none", m=64, n=64, k=64).accuracy
-    assert (accuracy["beyond"], accuracy["rows"]) == (beyond, 57)
+    assert (accuracy["beyond"], accuracy["rows"]) == (beyond, 128)
     assert all(reason in accuracy["statement"] for reason in beyond)

@@ -70,6 +70,7 @@ def test_it_moves_the_same_bytes_in_the_same_time(tmp_path, chip, unit_flag):
     a, b, c = integers(np.float16, M, K), integers(np.float16, K, N), np.zeros((M, N), np.float16)
     (*_, c), run = run_kernel(tmp_path, MATMUL, a, b, c, case=int(unit_flag), blocks=2, chip=chip)
     tiling = {"l1_tile": [128, 256, 256], "l0_k": 64, "loop": "plain", "unit_flag": unit_flag, "l2_hint": False}
+    tiling |= {"schedule": {"order": "row"}}
     params = {"m": M, "n": N, "k": K, "cores": 2, "separate_signals": True, "stages": {"l0c": 1}, **tiling}
     (built_in,) = perfmodel.run({"kernel": "matmul", "chip": chip, "params": params}, data="none").runs
     assert np.array_equal(c, product(a, b).astype(np.float16))

@@ -128,3 +128,13 @@ def test_the_librarys_scalar_work_may_be_given_in_cycles():
     )
     with pytest.raises(InputError, match=r"chip\.scalar\.library_step: .* has no unit"):
         load_chip({"scalar.library_step": 120})
+
+
+def test_a_miss_time_takes_the_place_of_the_mechanisms_that_replaced_it():
+    earlier = load_chip({"base": "910b1", "paths.gm_to_l1": {"miss_time": "1.47 cycles", "basis": "fitted"}}).paths
+    assert (earlier.gm_to_l1.miss_time, earlier.gm_to_l1.outstanding, earlier.gm_to_l1.row_time) == (1.47, None, 0)
+    assert earlier.gm_to_ub.outstanding
+    assert load_chip({"paths.gm_to_l1.miss_time": "1 cycles"}).paths.gm_to_l1.outstanding
+    both = load_chip({"paths.gm_to_l1": {"miss_time": "1 cycles", "outstanding": 64, "basis": "fitted"}})
+    assert both.paths.gm_to_l1.outstanding == 64
+    assert load_chip(load_chip().settings()).settings() == load_chip().settings()

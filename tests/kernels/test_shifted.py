@@ -40,6 +40,7 @@ def test_the_copies_of_each_tensor(kernel, params):
     inputs, shifted = launch.load_inputs(pl.Data()), set()
 
     def passes():
+        launch.program.derived.clear()  # its copies have moved since L2's cells were cut
         with np.errstate(all="ignore"):
             return launch.judge(inputs, simulate(launch.program, launch.chip, inputs=inputs).outputs)["passed"]
 

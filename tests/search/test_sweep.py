@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -167,8 +168,9 @@ def test_damaged_state_is_made_again(tmp_path, write_project):
     assert [reused(scenario, tmp_path), reused(scenario, tmp_path)] == [0, 2]
 
 
-def test_ties_do_not_chain():
-    assert ranks([100, 103, 106, 109, 150]) == ["1=", "1=", "3=", "3=", "5"]
+def test_ties_do_not_chain(monkeypatch):
+    monkeypatch.setattr("perfmodel.search.ranking.tie", lambda run: 0.04)
+    assert ranks([SimpleNamespace(task_us=time) for time in (100, 103, 106, 109, 150)]) == ["1=", "1=", "3=", "3=", "5"]
 
 
 def test_pareto_front():

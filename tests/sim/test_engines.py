@@ -1,8 +1,10 @@
 """The accelerator gives the very ticks and counters of the SimPy model."""
 
+import gc
 import re
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from hypothesis import strategies as st
 import perfmodel.lang as pl
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.explanation.critical_path import critical_path
+from perfmodel.kernels.dequant import dequant
 from perfmodel.kernels.matmul import matmul
 from perfmodel.kernels.svd_quant import svd_quant
 from perfmodel.lang import Pipe
@@ -246,6 +249,15 @@ def test_the_trace_of_a_long_run_is_its_start_and_changes_no_counter():
 def test_small_jobs_never_import_the_compiler():
     job = "import perfmodel, sys; perfmodel.run({'kernel': 'cast'}, data='none'); print('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", job], capture_output=True, text=True).stdout == "False\n"
+
+
+def test_a_program_that_was_accelerated_can_be_freed():
+    launch = record(dequant)
+    simulate(launch.program, launch.chip)
+    program = weakref.ref(launch.program)
+    del launch
+    gc.collect()
+    assert program() is None
 
 
 def test_the_accelerator_makes_room_for_more_signals(monkeypatch):

@@ -41,6 +41,13 @@ def test_a_miss_takes_longer_on_a_loaded_hbm():
     assert outcome(on_vector_cores(own_lines), loaded)[0] == [400 + 100]
 
 
+def test_a_copy_ends_with_its_slowest_line():
+    """Load adds 50 cycles to the mean line. The slowest of 25 waits 1 + 1/2 + ... + 1/25 times that."""
+    loaded = SLOW_HBM | {"hbm.loaded_latency": 3, "hbm.load_window": "800 ns", "hbm.latency_spread": 1}
+    slowest = 50 * sum(1 / line for line in range(1, 26))
+    assert outcome(on_vector_cores(own_lines), loaded)[0] == [pytest.approx(400 + 50 + slowest, abs=0.01)]
+
+
 def test_lines_read_past_l2_by_two_cores_at_once_cost_more():
     kernel = on_vector_cores(lambda core, x, y, tile: core.copy(tile, x[span(100)], bypass_l2=True), 2)
     assert outcome(kernel, SLOW_HBM | {"paths.gm_to_ub.same_address_cost": 2})[0] == [450, 400 + 800 + 50]

@@ -7,10 +7,11 @@ hbm:
   efficiency: {value: 0.8, basis: assumed, source: "msmodeling"}
   latency: {value: 200 ns, basis: assumed, source: "not published; typical of HBM behind a large cache"}
   loaded_latency: {value: 3, basis: assumed, source: "not published; typical of DRAM near saturation"}
+  latency_spread: {value: 0, basis: assumed, source: "the measured rows are predicted no better with it"}
   load_window: {value: 2 us, basis: assumed, source: "a few round trips"}
   write_buffer: {value: 2 MiB, basis: assumed, source: "not published; measured stores do not wait for a busy HBM, only for a full one"}
 l2:
-  piece: {value: 32 KiB, basis: assumed, source: "the model's resolution; halving it changes the mean error by 0.1%"}
+  piece: {value: 32 KiB, basis: assumed, source: "the model's resolution"}
   aliasing_pitch: {value: 32 KiB, basis: assumed, source: "not published; the largest power of two among the measured pitches"}
   bandwidth: {value: 5.2 TB/s, basis: published, source: "asc-devkit, data_copy best practice"}
   sector: {value: 128 B, basis: derived, source: "the profiler counts one miss for each 128 B"}

@@ -63,8 +63,9 @@ class Converter:
         shape, sides = (self.height, columns), [self.height, columns]
         sides[self.k_axis] = pl.ceil_div(sides[self.k_axis], p.group_size) + 1 if p.group_size else 1
         down, across = sides
-        self.inbox = core.queue(pl.VECIN, shape, self.codes.dtype, 2, name="codes")
-        self.factor_queue = core.queue(pl.VECIN, (len(self.factors) * down, across), p.dtype, 2, name="scales")
+        ahead = 4 if has_registers(core.chip) and not p.has_epilogue else 2  # two do not cover a busy HBM's latency
+        self.inbox = core.queue(pl.VECIN, shape, self.codes.dtype, ahead, name="codes")
+        self.factor_queue = core.queue(pl.VECIN, (len(self.factors) * down, across), p.dtype, ahead, name="scales")
         self.outbox = core.queue(pl.VECOUT, shape, p.dtype, 2, name="weights")
         wide = self.path.in_passes and self.path.arithmetic is pl.float32
         self.scratch = (

@@ -1,9 +1,11 @@
 """Compiles the accelerator's loop with Numba, or loads it from Numba's cache. Small jobs never import this."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from hashlib import sha256
 from inspect import getmembers, isfunction
 from pathlib import Path
+from typing import Any
 
 from numba import njit
 from numba.extending import register_jitable
@@ -15,7 +17,7 @@ from perfmodel.sim.memory import accesses, flows, l2
 _MODULES = machine, accesses, flows, l2
 
 
-def _compile() -> Callable[[machine.Machine, flows.Memory, Array], object]:
+def _compile() -> Any:
     # The loop allocates nothing, and counting references to its arrays would be most of its time.
     for function in {each for module in _MODULES for _, each in getmembers(module, isfunction)}:
         if function.__module__ in (module.__name__ for module in _MODULES):
@@ -27,7 +29,10 @@ def _compile() -> Callable[[machine.Machine, flows.Memory, Array], object]:
         machine.run(own, memory, raised)
         return version  # Numba's cache watches only this file, and the values that this function closes over
 
-    return njit(cache=True, nogil=True, _nrt=False)(run)  # type: ignore[call-overload, no-any-return]
+    compiled: Any = njit(nogil=True, _nrt=False)(run)  # type: ignore[call-overload]
+    with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
+        compiled.enable_caching()
+    return compiled
 
 
-run = _compile()
+run: Callable[[machine.Machine, flows.Memory, Array], object] = _compile()

@@ -37,6 +37,8 @@ class Transfer:
     miss_time: int
     """On its pipe, likewise."""
     same_address_cost: float
+    tail: float
+    """How much longer than the mean its slowest line waits in HBM's channels, over that mean."""
 
 
 @dataclass(slots=True)
@@ -273,12 +275,13 @@ def _send_piece(memory: Memory, flow: Flow, transfer: Transfer, now: int) -> Non
         flow.free = max(own, now + int((flow.outstanding - 1) * flow.trip))
     else:
         flow.free = max(own, served)
-    flow.end = max(flow.end, max(flow.free, served) + latency)
+    tail = int(slowed * transfer.tail)  # the other lines have freed the window by then
+    flow.end = max(flow.end, max(flow.free, served) + latency + tail)
 
     waited = max(0, served - own)
-    flow.delay += waited + latency
+    flow.delay += waited + latency + tail
     flow.for_l2 += waited if served == by_l2 else 0
-    flow.for_hbm += slowed + (0 if served == by_l2 else waited)
+    flow.for_hbm += slowed + tail + (0 if served == by_l2 else waited)
 
 
 def _occupy_hbm(servers: Servers, now: int, service: float) -> None:

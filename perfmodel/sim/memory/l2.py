@@ -24,6 +24,9 @@ class Held(NamedTuple):
     cuts: Cuts
     state: Array
     used: Array
+    size: int
+    """Of all that is present."""
+    latest: int
 
 
 Contents = Mapping[Allocation, Held]
@@ -105,16 +108,34 @@ def find(cuts: Sequence[int], first: int, last: int, cut: int) -> int:
 
 def with_written(contents: Contents, allocation: Allocation, sector: int) -> Contents:
     """As if another kernel had just written all of it."""
-    used = 1 + max((held.used.max() for held in contents.values()), default=0)
-    cuts = edges(allocation, allocation.pitch, sector)
-    return {**contents, allocation: Held(allocation.pitch, cuts, np.array([[DIRTY]]), np.array([[used]]))}
+    pitch, used = allocation.pitch, _latest(contents) + 1
+    state, size = np.array([[DIRTY]]), _room_for(allocation, pitch, sector)
+    return {
+        **contents,
+        allocation: Held(pitch, edges(allocation, pitch, sector), state, np.array([[used]]), size, used),
+    }
+
+
+def _latest(contents: Contents) -> int:
+    return max([held.latest for held in contents.values()], default=0)
+
+
+def _room_for(allocation: Allocation, pitch: int, sector: int) -> int:
+    """No less than its cells take."""
+    return ceil_div(allocation.size, pitch) * (pitch + ceil_div(pitch, sector))
 
 
 class Cells:
     """Lays out the cells of a launch, and in them what L2 held before it."""
 
     def __init__(self, accesses: Accesses, before: Contents, capacity: int) -> None:
-        before = {allocation: held for allocation, held in before.items() if held.state.any()}
+        self.fill, self.aside = Fill(capacity, _latest(before)), dict[Allocation, Held]()
+        wanted = sum(_room_for(each, pitch, accesses.sector) for each, pitch in accesses.pitches.items())
+        if (
+            wanted + sum([held.size for held in before.values()]) <= capacity
+        ):  # nothing will leave, so the rest can wait
+            self.aside = dict(before)
+            before = {each: self.aside.pop(each) for each in accesses.pitches if each in self.aside}
         self.pitches = {allocation: held.pitch for allocation, held in before.items()} | accesses.pitches
         self.cuts = accesses.cuts | {each: _merged(held.cuts, accesses.cuts.get(each)) for each, held in before.items()}
         self.grids: dict[Allocation, Grid] = {}
@@ -130,7 +151,6 @@ class Cells:
             )
         self.state, self.size, self.used = (np.zeros(cells, type_) for type_ in (np.int8, np.int64, np.int64))
         self.older, self.newer = np.zeros(cells, np.int32), np.zeros(cells, np.int32)
-        self.fill = Fill(capacity, 0)
         for allocation, held in before.items():
             self._spread(allocation, held)
         if before:
@@ -142,10 +162,13 @@ class Cells:
         return [cuts, self.state, self.size, self.used, self.older, self.newer]
 
     def contents(self) -> Contents:
-        return {
-            each: Held(self.pitches[each], cuts, self._of(each, self.state), self._of(each, self.used))
-            for each, cuts in self.cuts.items()
-        }
+        contents = dict(self.aside)
+        for each, cuts in self.cuts.items():
+            state, used = self._of(each, self.state), self._of(each, self.used)
+            if (present := np.nonzero(state))[0].size:
+                size = int(self._of(each, self.size)[present].sum())
+                contents[each] = Held(self.pitches[each], cuts, state, used, size, int(used[present].max()))
+        return contents
 
     def _of(self, allocation: Allocation, values: Array) -> Array:
         rows, columns = (len(cuts) - 1 for cuts in self.cuts[allocation])
@@ -167,8 +190,7 @@ class Cells:
         self.state[newest_first[kept:]] = ABSENT
         ring = np.r_[RING, newest_first[:kept]]
         self.older[ring], self.newer[ring] = np.roll(ring, -1), np.roll(ring, 1)
-        self.used[ring] = np.arange(len(ring), 0, -1)
-        self.fill = Fill(self.fill.room - int(self.size[ring].sum()), len(ring))
+        self.fill.room -= int(self.size[ring].sum())
 
 
 def _merged(cuts: Cuts, others: Cuts | None) -> Cuts:

@@ -1,7 +1,7 @@
 """Sets L2 and HBM up for one launch, and reads off what it left."""
 
 from collections.abc import Callable, Sequence
-from math import ceil
+from math import ceil, log
 from types import MappingProxyType
 from typing import Any, Protocol
 
@@ -103,6 +103,7 @@ class MemorySystem:
             request_time=requests * chip.hbm.request_time * costs.ticks_per_ns / pieces,
             miss_time=ticks(requests * path.miss_time / pieces),
             same_address_cost=path.same_address_cost,
+            tail=chip.hbm.latency_spread * (_slowest_of(ceil_div(size, chip.l2.line)) - 1),
         )
 
     def _aliasing(self, count: int, length: int, pitch: int) -> float:
@@ -118,6 +119,11 @@ class MemorySystem:
         """More than all the accesses of this kind can take, one after another."""
         hbm, size = self.costs.chip.hbm, self.costs.requests(kind.demand).size + self.accesses.sector
         trip = own.l2_time + own.shared_time + own.request_time + own.miss_time + own.latency
-        trip += self.costs.from_ns(hbm.latency) * hbm.loaded_latency
+        trip += self.costs.from_ns(hbm.latency) * hbm.loaded_latency * (1 + own.tail)
         trip += size * self.per_byte * (own.same_address_cost + hbm.write_cost) / own.pieces
         return self.accesses.uses[kind] * (own.hold + own.pieces * trip * (1 + own.window))
+
+
+def _slowest_of(lines: int) -> float:
+    """The expected longest of so many exponential waits, over their mean: the harmonic number."""
+    return log(lines + 0.5) + np.euler_gamma if lines > 1 else 1
