@@ -33,8 +33,8 @@ class _Tables:
 
     @classmethod
     def of(cls, program: Program, sector: int) -> "_Tables":
-        tables: _Tables = program.derived.get((cls, sector)) or cls(program, sector)
-        program.derived[cls, sector] = tables
+        tables: _Tables = program.derived.get(("tables", sector)) or cls(program, sector)
+        program.derived["tables", sector] = tables
         return tables
 
 
