@@ -19,7 +19,7 @@ from perfmodel.sim.memory.system import MemorySystem
 from perfmodel.sim.model import ChipModel
 from perfmodel.sim.records import CoreCounters, Simulation, Tracing
 
-FEW_INSTRUCTIONS = 20_000  # the SimPy model runs these in the time that it takes to load the accelerator
+FEW_INSTRUCTIONS = 8_000  # the SimPy model runs these in a blink, so they never wait for the accelerator to be compiled
 _FIRST_TOKENS = 2**16
 
 

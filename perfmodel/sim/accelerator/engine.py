@@ -21,6 +21,10 @@ from perfmodel.sim.memory.system import MemorySystem
 from perfmodel.sim.records import LOADS_COUNTED, CoreCounters, PipeCounters
 
 
+class OutOfTokens(Exception):
+    pass
+
+
 class Accelerator:
     def __init__(self, lowered: Lowered, system: MemorySystem, tokens: int) -> None:
         """`tokens` is how many instructions and signals may wait at once."""
@@ -55,6 +59,7 @@ class Accelerator:
             packed(Relay, relays),
             lowered.ends,
             lowered.relay_of,
+            np.array(lowered.raised, np.int64),
             np.empty(tokens, packed(Token, []).dtype),  # type: ignore[arg-type]
             np.zeros(queues, np.int64),
             np.zeros(queues, np.int64),
@@ -64,7 +69,10 @@ class Accelerator:
 
     def run(self) -> dict[Stream, CoreCounters]:
         """Raises KernelFault if any pipe never finishes, and OutOfTokens."""
-        compiled.run(self.machine, self.memory, np.array(self.lowered.raised, np.int64))
+        self.machine.tops[0].until = 2**62
+        compiled.bound(self.machine, self.memory)()
+        if self.machine.tops[0].lost:
+            raise OutOfTokens
         if self.machine.heads[:, : len(LANES)].any():
             raise deadlock(self._stuck())
         return dict(zip(self.streams, self._counters(), strict=True))

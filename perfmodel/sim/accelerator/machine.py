@@ -98,10 +98,14 @@ class Token:
 
 @dataclass(slots=True)
 class Tops:
+    until: int = 0
+    started: int = 0
     spare_token: int = 0
     unused_token: int = 1
     turns: int = 0
     woken: int = NONE
+    lost: int = 0
+    """The tokens for which there was no room. If there are any, the run counts for nothing."""
 
 
 class Machine(NamedTuple):
@@ -117,6 +121,7 @@ class Machine(NamedTuple):
     relays: Sequence[Relay]
     ends: Array
     relay_of: Array
+    raised: Array
     tokens: Sequence[Token]
     """The first is in no queue, and so ends each."""
     heads: Array
@@ -126,23 +131,20 @@ class Machine(NamedTuple):
     fetched: Array
 
 
-class OutOfTokens(Exception):
-    pass
-
-
-def run(machine: Machine, memory: Memory, raised: Array) -> None:
-    """Until nothing can go on."""
+def run(machine: Machine, memory: Memory) -> None:
+    """Until nothing can go on, or shared memory's time is past `until`. Another call goes on from there."""
     tops = machine.tops[0]
-    for core in range(len(machine.cores)):
-        for channel in raised:
+    for core in range(0 if tops.started else len(machine.cores)):
+        for channel in machine.raised:
             _put(machine, core, channel, 0, 0, 0)
         _wake(machine, core)
+    tops.started = 1
     while True:
         while tops.woken != NONE:
             core = tops.woken
             tops.woken, machine.cores[core].woken = machine.cores[core].next_woken, 0
             _advance(machine, core)
-        if not tops.turns:
+        if not tops.turns or machine.turns[0, 0] > tops.until:
             return
         now, port = machine.turns[0, 0], machine.turns[0, 1]
         _end_turn(machine)
@@ -293,7 +295,8 @@ def _put(machine: Machine, core: int, queue: int, time: int, op: int, step: int)
     if number:
         tops.spare_token = machine.tokens[number].next
     elif tops.unused_token == len(machine.tokens):
-        raise OutOfTokens
+        tops.lost += 1
+        return
     else:
         number, tops.unused_token = tops.unused_token, tops.unused_token + 1
     token = machine.tokens[number]
