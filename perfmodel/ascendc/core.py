@@ -46,7 +46,7 @@ class SourceCore(Core):
 
     def __init__(self, recording: "Recording", stream: Stream, index: int, count: int) -> None:
         chip = recording.chip
-        super().__init__(chip, Recorder(stream, {}), Allocator(chip, {}), index, count, self._look)
+        super().__init__(chip, Recorder(stream), Allocator(chip, {}), index, count, self._look)
         self.recording, self.stream = recording, stream
         self.site = recording.site
         """The line of the call in hand."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, product
+from itertools import dropwhile, islice, product
 from typing import Any
 
 import perfmodel.lang as pl
@@ -30,30 +30,36 @@ class CubeSpace:
     aswt: bool = False
     resets: Mapping[str, Any] = field(default_factory=dict)
     """Parameters whose place a candidate's tile takes."""
+    separate_tiles: bool = True
+    """No tile takes anything over from the one before it, so a swizzle only deals the same work."""
 
-    def __iter__(self) -> Iterator[Changes]:
+    def __iter__(self) -> Iterator[list[Changes]]:
         work, unit = self.work, k_unit(self.work.type)
         if not work.chip.cube.rates.get(work.type.name):
             return
         ranked = work.ranked(work.shapes())
-        fitting = (each for each in ranked if self._pipeline(each[0], unit, unit, DOUBLE))
+        fitting = (each for each in ranked if self._fits(each[0], unit, unit, DOUBLE))
         chosen = list(islice(fitting, TILE_SHAPES))
         splits = work.split is None and any(split != 1 for _, split in chosen)
         for shape, split in chosen:
-            for pipeline, schedule in product(self._pipelines(shape), self._schedules(shape)):
-                yield pipeline | {"schedule": schedule} | ({"split_k": split} if splits else {}) | dict(self.resets)
+            rest, swizzles = ({"split_k": split} if splits else {}) | dict(self.resets), self._swizzles(shape)
+            # After a split k all cores wait for the last, so a bound cannot even their work out.
+            kindreds = [swizzles] if split == 1 and self.separate_tiles else [[each] for each in swizzles]
+            for pipeline, kin in product(self._pipelines(shape), kindreds + [[{"order": "aswt"}]] * self.aswt):
+                yield [pipeline | {"schedule": schedule} | rest for schedule in kin]
 
     def _pipelines(self, shape: Shape) -> Iterator[Changes]:
         unit = k_unit(self.work.type)
         powers = [2**power for power in range(unit.bit_length() - 1, DEEPEST.bit_length())]
         depths = sorted({min(power, pl.round_up(self.work.k, unit)) for power in powers}, reverse=True)
-        for depth in islice((depth for depth in depths if self._pipeline(shape, depth, unit, DOUBLE)), DEPTHS):
+        for depth in islice(dropwhile(lambda depth: not self._fits(shape, depth, unit, DOUBLE), depths), DEPTHS):
             deepest = step_depth("l0_k", None, (*shape, depth), self.work.type, DOUBLE, self.work.chip)
             l0_k, *shallower = (k for k in depths if k <= deepest)
             for group in self._stages(shape):
-                yield from islice(filter(None, (self._pipeline(shape, depth, l0_k, each) for each in group)), 1)
+                fitting = (each for each in group if each is DOUBLE or self._fits(shape, depth, l0_k, each))
+                yield from (_pipeline(shape, depth, l0_k, each) for each in islice(fitting, 1))
             if shallower:
-                yield {"l1_tile": (*shape, depth), "l0_k": shallower[0], "stages": DOUBLE.model_dump()}
+                yield _pipeline(shape, depth, shallower[0], DOUBLE)
 
     def _stages(self, shape: Shape) -> list[Sequence[Stages]]:
         """A second accumulator comes first if a core has a next tile to start while FixPipe drains the last."""
@@ -64,13 +70,13 @@ class CubeSpace:
             else groups
         )
 
-    def _pipeline(self, shape: Shape, depth: int, l0_k: int, stages: Stages) -> Changes | None:
-        """None if it is illegal."""
-        changes = {"l1_tile": (*shape, depth), "l0_k": l0_k, "stages": stages.model_dump()}
-        return changes if self.attempt(**changes, **self.resets) else None
+    def _fits(self, shape: Shape, depth: int, l0_k: int, stages: Stages) -> bool:
+        if 4 * shape[0] * shape[1] * stages.l0c > self.work.chip.memories.l0c:  # which saves asking the allocator
+            return False
+        return bool(self.attempt(**_pipeline(shape, depth, l0_k, stages), **self.resets))
 
-    def _schedules(self, shape: Shape) -> list[Changes]:
-        """Of the swizzles that only renumber the cores, the first."""
+    def _swizzles(self, shape: Shape) -> list[Changes]:
+        """Of those that only renumber the cores, the first."""
         m, n = self.work.m, self.work.n
         first = int(m < n)  # upstream's advice
         distinct: dict[object, Changes] = {}
@@ -78,7 +84,11 @@ class CubeSpace:
             order = pl.swizzle_order(pl.ceil_div(m, shape[0]), pl.ceil_div(n, shape[1]), offset, direction)
             dealt = frozenset(tuple(order[core :: self.work.cores]) for core in range(self.work.cores))
             distinct.setdefault(dealt, {"order": "swizzle", "offset": offset, "direction": direction})
-        return [*distinct.values(), {"order": "aswt"}] if self.aswt else [*distinct.values()]
+        return [*distinct.values()]
+
+
+def _pipeline(shape: Shape, depth: int, l0_k: int, stages: Stages) -> Changes:
+    return {"l1_tile": (*shape, depth), "l0_k": l0_k, "stages": stages.model_dump()}
 
 
 def resets(p: pl.Params, *names: str) -> Changes:

@@ -4,6 +4,7 @@ from perfmodel.base.arith import ceil_div, round_up
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.base.schema import Count, Real, Size, TileShape
 from perfmodel.chip import Chip
+from perfmodel.lang.base_core import once
 from perfmodel.lang.casts import cast_mode
 from perfmodel.lang.checks import Arrays
 from perfmodel.lang.core import Core, accumulator_type
@@ -127,6 +128,7 @@ __all__ = [
     "mxfp8",
     "mxfp8_e5m2",
     "nz",
+    "once",
     "one_of",
     "round_up",
     "swizzle_order",

@@ -2,7 +2,8 @@
 
 from bisect import insort
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from perfmodel.base.arith import round_up
@@ -38,6 +39,9 @@ def contentions(slots: Sequence[Slot], bank_size: int) -> list[float]:
         both[bank, stage] += slot.size
     total = stages.total()
     return [(banks[bank] - both[bank, stage]) / (total - stages[stage]) for bank, stage in places]
+
+
+_same_on_each_core = lru_cache(maxsize=16)(contentions)
 
 
 class Allocator:
@@ -76,12 +80,15 @@ class Allocator:
         ends = {memory: taken[-1][1] for memory, taken in self.taken.items()}
         if overflows := [self._overflow(memory, end) for memory, end in ends.items() if end > self.capacity(memory)]:
             raise InputError(" ".join([*overflows, "Use a smaller tile or fewer buffers."]))
-        for memory, end in ends.items():
-            self.occupancy[memory] = max(self.occupancy.get(memory, 0), end)
+        self.occupy(ends)
         for memory, side in MX_OF.items():
             if memory in self.occupancy and self.chip.paths.l1_to_mx:
                 self.occupancy[side] = self.occupancy[memory] // MX_SHRINK
         self._find_contention()
+
+    def occupy(self, ends: Mapping[Memory, int]) -> None:
+        for memory, end in ends.items():
+            self.occupancy[memory] = max(self.occupancy.get(memory, 0), end)
 
     def clear(self) -> None:
         if self.unchecked:
@@ -91,8 +98,8 @@ class Allocator:
 
     def _find_contention(self) -> None:
         staged = {buffer: stage for buffer, _, stage in self.placed.get(Memory.L1, ()) if stage is not None}
-        slots = [Slot(buffer.address, buffer.size, stage) for buffer, stage in staged.items()]
-        for buffer, share in zip(staged, contentions(slots, self.bank_size), strict=True):
+        slots = tuple(Slot(buffer.address, buffer.size, stage) for buffer, stage in staged.items())
+        for buffer, share in zip(staged, _same_on_each_core(slots, self.bank_size), strict=True):
             buffer.contention = share
 
     def _overflow(self, memory: Memory, end: int) -> str:

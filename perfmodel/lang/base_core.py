@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.chip import Chip
 from perfmodel.lang.allocator import Allocator
+from perfmodel.lang.archive import Passage
 from perfmodel.lang.queues import Cycle, Position, Queue
 from perfmodel.lang.recorder import Recorder, caller
 from perfmodel.lang.sync_budget import MAX_SLOTS, SyncBudget
@@ -75,17 +76,20 @@ class BaseCore:
         """This core's even share of `count` items, in whole runs of `align`."""
         return Span(0, count).split(self.count, self.index, align)
 
-    def each(self, items: Iterable[Item], key: Hashable = None) -> Callable[[Callable[[Item], object]], None]:
+    def each(
+        self, items: Iterable[Item], key: Hashable = None, *, given: Hashable = None
+    ) -> Callable[[Callable[[Item], object]], None]:
         """Runs the decorated body for each item: a Span, or a tuple of spans and constants.
 
         The body is recorded once for each shape of item and state of the queues, and replayed for the
         rest, so it must depend on nothing else that changes. Cores that give the same `key` promise that
-        their bodies and buffers are the same too, and share the recordings.
+        their bodies and buffers are the same too, and share the recordings. `given` makes that promise for
+        other launches: it is all that decides the body and the buffers, but for the chip and the tensors.
         """
 
         def loop(body: Callable[[Item], object]) -> None:
             with naming(self._name):
-                self._recorder.each(items, body, key)
+                self._recorder.each(items, body, key, given if given is None else (_hashable(given), self.count))
 
         return loop
 
@@ -236,6 +240,55 @@ class BaseCore:
                 f"{self._name}: cross-core id {id} does not exist; the ids are 0 to {AIV_ID_STRIDE * banks - 1}"
             )
         return CrossFlag(mode, id)
+
+
+def once(*cores: BaseCore, given: Hashable) -> Callable[[Callable[[], object]], None]:
+    """Runs the decorated part of a program, unless an earlier launch of a search has: then its instructions are reused.
+
+    `given` is all that decides them, but for the chip, the tensors and the block. The cores have no buffers before
+    it, and give up its own after it.
+    """
+
+    def passage(body: Callable[[], object]) -> None:
+        if not cores or any(core._names or core._recorder.queues or core._recorder.in_body for core in cores):
+            raise KernelFault("`once` takes one or more cores, outside their loops and before they declare buffers")
+        known = cores[0]._recorder.shelf.passages
+        key = body.__code__, _hashable(given), *((c.kind, c._index, c.count, c._recorder.phase) for c in cores)
+        for core in cores:
+            core._recorder.close()
+        if key not in known:
+            known[key] = _take_down(cores, body)
+        for core, (steps, phase, occupancy) in zip(cores, known[key], strict=True):
+            core._recorder.stream.steps += steps
+            core._recorder.phase = phase
+            core._allocator.occupy(occupancy)
+            core.reset()
+
+    return passage
+
+
+def _take_down(cores: Sequence[BaseCore], body: Callable[[], object]) -> list[Passage]:
+    """Records a passage, and takes it off the streams again."""
+    before = [(len(core._recorder.stream.steps), core._allocator) for core in cores]
+    for core in cores:
+        core._allocator = Allocator(core.chip, {})
+    body()
+    passages = []
+    for core, (first, allocator) in zip(cores, before, strict=True):
+        core.reset()
+        core._recorder.close()
+        steps = core._recorder.stream.steps
+        passages.append(Passage(steps[first:], core._recorder.phase, core._allocator.occupancy))
+        core._allocator, steps[first:] = allocator, []
+    return passages
+
+
+def _hashable(given: Hashable) -> Hashable:
+    try:
+        hash(given)
+    except TypeError:
+        raise KernelFault(f"`given` must hold only constants, tuples and parameters, not {given!r:.60}") from None
+    return given
 
 
 @lru_cache(maxsize=256)

@@ -66,7 +66,7 @@ class Core(VectorOps, ScalarOps):
         So does `by_rows`, which issues an A2's L0 load as CATLASS does: a LoadData for each row of fractals.
         `atomic` is `add`, `max` or `min`: a store to GM then combines with what is there.
         """
-        dst, src = (view[:] if isinstance(view, Tensor) else view for view in (dst, src))
+        dst, src = dst[:] if isinstance(dst, Tensor) else dst, src[:] if isinstance(src, Tensor) else src
         path, pipe = self._route(dst, src)
         extent = dst if isinstance(dst, Region) else src
         rows, columns = extent.rows, extent.columns
@@ -78,7 +78,7 @@ class Core(VectorOps, ScalarOps):
             raise KernelFault("only a padded copy into a tile without strides takes `fill` and `left`")
         if atomic is not None:
             _check_atomic(atomic, dst, bypass_l2)
-        if fill is not None:
+        if fill is not None and not (type(fill) is int and fill == 0):  # the usual one needs no check
             constant(fill, dst.dtype)
         if left and (fill is None or path != "gm_to_ub" or not 0 < left <= c0(dst.dtype)):
             raise KernelFault("`left` pads at most 32 B with `fill`, in a copy from GM to UB")
@@ -194,7 +194,7 @@ class Core(VectorOps, ScalarOps):
 
     def _route(self, dst: View, src: View) -> tuple[str, Pipe]:
         for view in (dst, src):
-            if not isinstance(view, Region | Tile):
+            if not isinstance(view, View):
                 raise KernelFault(f"a copy moves tiles and parts of tensors, not {not_a_tile(view)}")
         path, kind, pipe = ROUTES.get((src.memory, dst.memory), (None, None, None))
         if path is None or pipe is None or kind is not self.kind:

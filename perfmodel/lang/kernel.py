@@ -65,6 +65,7 @@ class Kernel:
         """Decorates `declaration(chip, params)`, which gives the parameters that `tune` tries.
 
         It yields dicts of changes, the most promising first, or returns a dict of lists for their cross product.
+        A list that it yields holds candidates which only deal the same work items to the cores in other ways.
         `fixed_work` promises that all do the same useful MACs, read every input whole, and write every output whole.
         """
         if declaration is None:

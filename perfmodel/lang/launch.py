@@ -7,7 +7,7 @@ from functools import partial
 from math import prod
 from operator import index
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.check.findings import DOUBTS, Kind
@@ -15,6 +15,7 @@ from perfmodel.check.rules import conform
 from perfmodel.chip import Chip
 from perfmodel.lang import authors
 from perfmodel.lang.allocator import Allocator
+from perfmodel.lang.archive import Archive, Recordings, Shelf
 from perfmodel.lang.base_core import naming
 from perfmodel.lang.checks import Arrays, Figures, Reference, figures_of
 from perfmodel.lang.core import Core, require_cube_type
@@ -24,11 +25,11 @@ from perfmodel.lang.fibres import Fibres
 from perfmodel.lang.inputs import UNQUANTISED, Inputs, require_known
 from perfmodel.lang.losses import not_finite, underflowed
 from perfmodel.lang.preview import Preview
-from perfmodel.lang.recorder import Recorder, Recordings
+from perfmodel.lang.recorder import Recorder
 from perfmodel.numerics.dtypes import Array, DType, dtype
 from perfmodel.numerics.layouts import ROW_MAJOR, Layout
 from perfmodel.program.instructions import BlockStart
-from perfmodel.program.program import Program, Stream
+from perfmodel.program.program import Program, Stream, Template
 from perfmodel.program.tensors import Allocation, Role, Tensor
 from perfmodel.program.units import CoreKind, Memory, Pipe
 
@@ -36,6 +37,11 @@ MAX_BLOCKS = 65_535  # the runtime's limit
 MAX_ELEMENTS = 2**40
 
 _READS_EARLY = "The program reads values, so any `launch.inputs` must come before it"
+
+
+class Glance(Protocol):
+    def __call__(self, template: Template, rounds: float) -> None:
+        """Takes a launch's first tile, and how many such an AIC has on average. It may end the recording."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,9 @@ class Setting:
     allocations: Mapping[str, Allocation] = field(default_factory=dict)
     """For the tensors, by name, that it shares with other launches."""
     before: "Launch | None" = None
+    archive: Archive | None = None
+    """What a search's earlier launches have recorded."""
+    glance: Glance | None = None
 
 
 class Launch:
@@ -56,12 +65,15 @@ class Launch:
         self, chip: Chip, admit: Callable[["Launch"], None] | None = None, setting: Setting | None = None
     ) -> None:
         self.chip, self.setting = chip, setting or Setting()
+        self._archive = self.setting.archive or Archive()
         self._admit = admit
         """May refuse the launch as each tensor is declared, which is before the long work of recording."""
         self.cores: int | None = None
         """The blocks to launch, by default one for each core. More blocks than cores run in waves."""
         self.problem: Sequence[int] | None = None
         """The sizes that say what is computed. By default, the elements of each input and output."""
+        self.whole_tiles = 0
+        """Of the AICs' loop with a `given`: how many items in all give each pipe as much work as the very first."""
         self.tensors: dict[str, Tensor] = {}
         self.workspaces: set[str] = set()
         self.resolved: dict[str, Any] = {}
@@ -248,9 +260,9 @@ class Launch:
         if fill is not None:
             constant(fill, dtype(type_))
         allocation = self.setting.allocations.get(name) or Allocation()
-        tensor = self.tensors[name] = Tensor(
-            name, shape, dtype(type_), role, layout, allocation, fill=fill, is_workspace=name in self.workspaces
-        )
+        declared, is_workspace = (name, shape, dtype(type_), role, layout), name in self.workspaces
+        tensor = Tensor(*declared, allocation, fill=fill, is_workspace=is_workspace)
+        self.tensors[name] = self._archive.tensors.setdefault((*declared, repr(fill), is_workspace), tensor)
         if tensor.nbytes != allocation.size:
             raise InputError(
                 f"tensors.{name}: {list(shape)} of {tensor.dtype} is {tensor.nbytes:,} B, "
@@ -271,6 +283,7 @@ class Launch:
         if self.program:
             raise KernelFault("a launch has one program; use launch.on_cores for both kinds of core")
         shared: dict[Hashable, Recordings] = {}
+        shelf = self._archive.shelves.setdefault(tuple(self.tensors.values()), Shelf())
         occupancy: dict[Memory, int] = {}
         self.preview.streams = all_streams = [stream for streams in clusters for stream in streams]
 
@@ -280,7 +293,9 @@ class Launch:
                 width = sum(other.kind is stream.kind for other in streams)
                 place = block * width + (stream.vector_core or 0) % width, blocks * width
                 peek = partial(self.preview.read, stream, wait_until=fibres.wait_until)
-                core = Core(self.chip, Recorder(stream, shared), Allocator(self.chip, occupancy), *place, peek)
+                core = Core(self.chip, Recorder(stream, shared, shelf), Allocator(self.chip, occupancy), *place, peek)
+                if self.setting.glance and self.whole_tiles and not block and stream.kind is CoreKind.AIC:
+                    core._recorder.glance = partial(self.setting.glance, rounds=self.whole_tiles / len(clusters))
                 if stream.blocks:
                     core.barrier()
                 core._emit(BlockStart, Pipe.S)
@@ -291,6 +306,7 @@ class Launch:
                     raise KernelFault("a program is a plain function, with no yield")
             for core in cores:
                 core.reset()
+                core._recorder.close()
 
         fibres = Fibres((block % len(clusters), partial(record, block)) for block in range(blocks))
         try:

@@ -87,13 +87,14 @@ class Queue:
 
     def alloc(self) -> Tile:
         """The next free slot. The producer waits until the consumer is done with it."""
-        turn = ((self._next + step) % len(self) for step in range(len(self)))
-        number = next((number for number in turn if self._status[number] is _Slot.FREE), None)
-        if number is None:
+        number, count = self._next, len(self.slots)
+        if _Slot.FREE not in self._status:
             raise self._misuse(
-                self.position.producer, f"alloc finds none of its {len(self)} buffers free; is a free missing?"
+                self.position.producer, f"alloc finds none of its {count} buffers free; is a free missing?"
             )
-        self._next, self._status[number] = (number + 1) % len(self), _Slot.ALLOCATED
+        while self._status[number] is not _Slot.FREE:
+            number = (number + 1) % count
+        self._next, self._status[number] = (number + 1) % count, _Slot.ALLOCATED
         self._signal(WaitFlag, self.position.producer, self._free[number])
         return self.slots[number]
 

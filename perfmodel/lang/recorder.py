@@ -3,20 +3,27 @@
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from operator import gt
 from pathlib import Path
 from types import FrameType
 from typing import Any, Protocol
 
 from perfmodel.base.errors import InputError, KernelFault
+from perfmodel.lang.archive import Recording, Recordings, Shelf
 from perfmodel.lang.fingerprint import fingerprint
 from perfmodel.program.instructions import Instruction, Source
 from perfmodel.program.program import Stream, Template
 from perfmodel.program.spans import Anchor, Origin, Span
+from perfmodel.program.work import Work
 
 MAX_RECORDED = 2**22  # instructions in a row, and work items on one core
 
 _LANG = str(Path(__file__).parent)
+_GROUPS, _CONSTANTS = (tuple, list), {int, bool, type(None)}
+
+
+_source = lru_cache(maxsize=1024)(Source)
 
 
 def caller() -> Source:
@@ -24,32 +31,20 @@ def caller() -> Source:
     frame: FrameType = sys._getframe(2)
     while frame.f_code.co_filename.startswith(_LANG) and frame.f_back:
         frame = frame.f_back
-    return Source(frame.f_code.co_filename, frame.f_lineno)
+    return _source(frame.f_code.co_filename, frame.f_lineno)
 
 
 class Stateful(Protocol):
     state: Hashable
 
 
-@dataclass(slots=True)
-class Recording:
-    template: Template
-    state: Hashable
-    """What the body leaves its queues in."""
-    highest: list[float]
-    """The last Origin that stays inside the tensors."""
-    step: tuple[Template, Origin]
-    """Its last use. Equal steps are one object, so a long stream of them takes little memory."""
-
-
-Recordings = dict[Hashable, Recording]
-
-
 @dataclass
 class Recorder:
     stream: Stream
-    shared: dict[Hashable, Recordings]
+    shared: dict[Hashable, Recordings] = field(default_factory=dict)
     """The launch's recordings, for loops that give a key."""
+    shelf: Shelf = field(default_factory=Shelf)
+    """Those that outlast it."""
     phase: str = "main"
     queues: list[Stateful] = field(default_factory=list)
     template: Template | None = None
@@ -60,6 +55,8 @@ class Recorder:
     """It has made no scalar access, which depends on what went before."""
     origin: Origin = (0,)
     """Of the item in hand."""
+    glance: Callable[[Template], None] | None = None
+    """Is shown the first item of a loop with a `given`."""
 
     def __post_init__(self) -> None:
         self._seen = len(self.stream.steps), 0
@@ -80,12 +77,22 @@ class Recorder:
         if len(self.template.instructions) > MAX_RECORDED:
             raise InputError(f"{self.stream.name} records more than {MAX_RECORDED:,} instructions; loop with core.each")
 
-    def each(self, items: Iterable[Any], body: Callable[[Any], object], key: Hashable) -> None:
+    def close(self) -> None:
+        """Ends the instructions outside loops. If none is work, all cores that have them share one template."""
+        template, self.template = self.template, None
+        self.shelf.instructions += len(template.instructions) if template else 0
+        if template and not any(isinstance(each, Work) for each in template.instructions):
+            key = self.stream.kind, *map(_contents, template.instructions)
+            self.stream.steps[-1] = self.shelf.signals.setdefault(key, template), (0,)
+
+    def each(self, items: Iterable[Any], body: Callable[[Any], object], key: Hashable, given: Hashable) -> None:
         if self.in_body:  # only the outermost loop is replayed
             for item in items:
                 body(item)
             return
-        known = {} if key is None else self.shared.setdefault((self.stream.kind, body.__code__, key), {})
+        self.close()
+        loops, is_shared = self.shared if given is None else self.shelf.loops, (key, given) != (None, None)
+        known = loops.setdefault((self.stream.kind, body.__code__, key, given), {}) if is_shared else {}
         state = self._state()
         lazy = not isinstance(items, list | tuple | range)  # then the author's code runs between the items too
         seen = fingerprint(body) if lazy else None
@@ -106,12 +113,15 @@ class Recorder:
                 recording, relocatable = self._record(item, tuple(origin), body)
                 if before != fingerprint(body):  # the other recordings may have read what it has changed
                     known = {}
-                elif relocatable and not (self.core_specific and key is not None):
+                elif relocatable and not (self.core_specific and is_shared):
                     known[state, shape] = recording
             else:
                 if recording.step[1] != (at := tuple(origin)):
                     recording.step = recording.template, at
                 self.stream.steps.append(recording.step)
+            if self.glance and given is not None:
+                glance, self.glance = self.glance, None
+                glance(recording.template)
             state = recording.state
             if len(self.stream.steps) > MAX_RECORDED:
                 raise InputError(f"{self.stream.name} has more than {MAX_RECORDED:,} work items; use a larger tile")
@@ -132,6 +142,7 @@ class Recorder:
         self.in_body, self.core_specific, self.replayable, self.origin = True, False, True, origin
         body(_anchored(item, anchors))
         self.in_body, self.origin = False, (0,)
+        self.shelf.instructions += len(template.instructions)
         relocatable = self.replayable and not any(anchor.read for anchor in anchors)
         highest = [0, *(anchor.highest for anchor in anchors)]
         return Recording(template, self._state(), highest, (template, origin)), relocatable
@@ -145,13 +156,18 @@ class Recorder:
             queue.state = own
 
 
+def _contents(instruction: Instruction) -> Hashable:
+    own = getattr(instruction, "flag", None), getattr(instruction, "cycles", None)
+    return type(instruction), instruction.pipe, instruction.source, instruction.phase, *own
+
+
 def _shape(item: Any, origin: list[int]) -> Any:
     """The item without its starts, which go to `origin`."""
     if isinstance(item, Span):
         origin.append(item.offset)
         return Span if item.offset < 0 else (Span, item.size)
-    if isinstance(item, tuple | list):
-        return tuple([_shape(part, origin) for part in item])
+    if isinstance(item, _GROUPS):
+        return tuple([part if type(part) in _CONSTANTS else _shape(part, origin) for part in item])
     return item
 
 
@@ -159,7 +175,7 @@ def _anchored(item: Any, anchors: list[Anchor]) -> Any:
     if isinstance(item, Span):
         anchors.append(Anchor(len(anchors) + 1, item.offset, read=item.offset < 0))
         return Span(0, item.size, anchors[-1])
-    if isinstance(item, tuple | list):
+    if isinstance(item, _GROUPS):
         parts = [_anchored(part, anchors) for part in item]
         return type(item)(*parts) if hasattr(item, "_fields") else type(item)(parts)
     return item

@@ -177,5 +177,5 @@ def swizzle_order(m_tiles: int, n_tiles: int, offset: int = 1, direction: int = 
 def _snake(bounds: list[int], columns: int) -> Iterator[Cell]:
     """Through bands of rows, left to right and then back."""
     for band in range(len(bounds) - 1):
-        for j in reversed(range(columns)) if band % 2 else range(columns):
-            yield from ((i, j) for i in range(bounds[band], bounds[band + 1]))
+        rows = range(bounds[band], bounds[band + 1])
+        yield from [(i, j) for j in range(columns)[:: -1 if band % 2 else 1] for i in rows]

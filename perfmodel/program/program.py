@@ -1,9 +1,10 @@
 """What a kernel records: for each core, a list of templates and where in GM to replay them."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from perfmodel.numerics.dtypes import Array
@@ -12,7 +13,7 @@ from perfmodel.program.spans import Origin
 from perfmodel.program.storage import Arenas, Storage
 from perfmodel.program.tensors import Allocation, Tensor
 from perfmodel.program.units import CoreKind, Memory
-from perfmodel.program.work import Work
+from perfmodel.program.work import Demand, Work
 
 
 @dataclass(eq=False)
@@ -20,6 +21,32 @@ class Template:
     """Instructions in program order. Many cores and work items may share one."""
 
     instructions: list[Instruction] = field(default_factory=list)
+
+    @cached_property
+    def derived(self) -> dict[Hashable, Any]:
+        """What others have worked out from it, for every program that has it. So it must be complete by then."""
+        return {}
+
+    @cached_property
+    def demands(self) -> dict[Work, Demand]:
+        return {each: each.demand for each in self.instructions if isinstance(each, Work)}
+
+    @cached_property
+    def distinct_work(self) -> dict[Hashable, tuple[Work, int]]:
+        """One instruction for all of a phase that ask the same of the chip, and their count."""
+        return _summed(((work.phase, own, work.repeats, not work.reads), work, 1) for work, own in self.demands.items())
+
+    @cached_property
+    def flags(self) -> list[AnyFlag]:
+        return list(dict.fromkeys(each.flag for each in self.instructions if isinstance(each, SetFlag | WaitFlag)))
+
+
+def _summed(counts: Iterable[tuple[Hashable, Work, int]]) -> dict[Hashable, tuple[Work, int]]:
+    sums: dict[Hashable, tuple[Work, int]] = {}
+    for key, work, count in counts:
+        first, before = sums.get(key, (work, 0))
+        sums[key] = first, before + count
+    return sums
 
 
 @dataclass(eq=False)
@@ -44,7 +71,7 @@ class Stream:
 
     @cached_property
     def uses(self) -> Counter[Template]:
-        return Counter(template for template, _ in self.steps)
+        return Counter(map(itemgetter(0), self.steps))
 
     @property
     def length(self) -> int:
@@ -73,6 +100,14 @@ class Program:
     def derived(self) -> dict[Hashable, Any]:
         """What others have worked out from it, and keep for as long as it lives."""
         return {}
+
+    def replace(self, templates: Mapping[Template, Template]) -> None:
+        """Before anything is worked out from it but the `uses`."""
+        for stream in self.streams if templates else ():
+            steps = {step: (templates.get(step[0], step[0]), step[1]) for step in dict.fromkeys(stream.steps)}
+            stream.steps[:] = map(steps.__getitem__, stream.steps)
+            vars(stream).pop("uses", None)
+        vars(self).pop("uses", None)
 
     def start(self, steps: int) -> "Program":
         """With only so many templates on each core."""
@@ -109,22 +144,22 @@ class Program:
     @cached_property
     def distinct_work(self) -> list[tuple[Work, int]]:
         """The same, with one instruction for all of a phase that ask the same of the chip."""
-        first: dict[object, Work] = {}
-        total: Counter[Work] = Counter()
-        for work, uses in self.work():
-            total[first.setdefault((work.phase, work.demand, work.repeats, not work.reads), work)] += uses
-        return list(total.items())
+        parts = ((template.distinct_work.items(), uses) for template, uses in self.uses.items())
+        return list(_summed((key, work, count * uses) for own, uses in parts for key, (work, count) in own).values())
 
     @cached_property
     def flags(self) -> list[AnyFlag]:
         """Those that it sets or waits for."""
-        instructions = (instruction for template in self.uses for instruction in template.instructions)
-        return list(dict.fromkeys(each.flag for each in instructions if isinstance(each, SetFlag | WaitFlag)))
+        return list(dict.fromkeys(flag for template in self.uses for flag in template.flags))
 
     @cached_property
     def relays(self) -> list[Relay]:
-        flags = dict.fromkeys(flag.of_first_aiv for flag in self.flags if isinstance(flag, CrossFlag))
-        return [relay for flag in flags for relay in wire(self.streams, flag) if relay.senders and relay.receivers]
+        return relays_of(self.streams, self.flags)
+
+
+def relays_of(streams: Sequence[Stream], flags: Iterable[AnyFlag]) -> list[Relay]:
+    crossing = dict.fromkeys(flag.of_first_aiv for flag in flags if isinstance(flag, CrossFlag))
+    return [relay for flag in crossing for relay in wire(streams, flag) if relay.senders and relay.receivers]
 
 
 def wire(streams: Sequence[Stream], flag: CrossFlag) -> Iterator[Relay]:

@@ -27,7 +27,8 @@ def document(tuning: Tuning) -> dict[str, Any]:
         "own": plain(tuning.own.run),
         "candidates": tuning.candidates,
         "simulated": tuning.simulated,
-        "unexplored": tuning.unexplored,
+        "screened": tuning.screened,
+        "unexplored": 0,  # every search now ends
         "lower_bound_us": tuning.floor_us,
         "catlass": aliases(tuning.best) or None,
     }
@@ -83,12 +84,11 @@ def _notes(tuning: Tuning) -> list[str]:
             f"({describe(own, tuning.tuned)})."
         )
     search = f"Simulated {tuning.simulated:,} of {tuning.candidates:,} candidates."
-    if discarded := tuning.candidates - tuning.simulated - tuning.unexplored:
+    if discarded := tuning.candidates - tuning.simulated - tuning.screened:
         margin = f" by {tuning.tolerance:.1%}" if tuning.tolerance else ""
         search += f" By their lower bounds, {discarded:,} cannot beat the best{margin}."
-    if tuning.unexplored:
-        floor = f", none of which can take under {tuning.floor_us:,.2f} us" if tuning.floor_us else ""
-        search += f" The budget left {tuning.unexplored:,} less promising ones{floor}; --exhaustive simulates them too."
+    if tuning.screened:
+        search += f" By the pace of their steady states, {tuning.screened:,} are estimated to be slower."
     if tuning.illegal:
         search += f" Another {len(tuning.illegal):,} proved illegal. The first: {tuning.illegal[0]}"
     compared = {"the best": tuning.best, "the scenario's own": own if tuning.changes else None}

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from perfmodel.base.errors import InputError, KeyPath, choices
 from perfmodel.study.changes import Changes
 
-MAX_POINTS = 50_000
+MAX_POINTS = 100_000
 ROOTS = ("kernel", "source", "chip", "params", "l2_start", "l2_holds", "data")
 
 Label = str | int | float | bool

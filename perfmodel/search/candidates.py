@@ -26,6 +26,8 @@ class Offer(NamedTuple):
     fixed_work: bool
     jobs: list[Job | Answer] | None = None
     """For a scenario's `search`, whose candidates are values by dotted path: what each comes to."""
+    kindreds: list[int] | None = None
+    """For each candidate, a number that it shares with those which only deal the same work items in other ways."""
 
 
 def offer(case: Case) -> Offer:
@@ -39,8 +41,10 @@ def offer(case: Case) -> Offer:
         )
     space = space_of(case.kernel)
     with redirect_stdout(sys.stderr):
-        candidates = space.candidates(case.chip, case.params)
-    return Offer(candidates, tuple(_tuned(case.kernel, candidates)), space.fixed_work)
+        kindreds = space.kindreds(case.chip, case.params)
+    candidates = [candidate for kin in kindreds for candidate in kin]
+    numbers = [number for number, kin in enumerate(kindreds) for _ in kin]
+    return Offer(candidates, tuple(_tuned(case.kernel, candidates)), space.fixed_work, kindreds=numbers)
 
 
 def listed_in(scenario: Scenario) -> Offer:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,30 +18,43 @@ from perfmodel.base.notices import notices_printed
 from perfmodel.base.schema import validate
 from perfmodel.chip import Chip
 from perfmodel.lang import Data, Launch
-from perfmodel.search.bound import bound_us, work_bound_us
-from perfmodel.search.sources import KernelSource, ProgramSource, inside, model_digest
+from perfmodel.lang.archive import Archive
+from perfmodel.lang.launch import Setting
+from perfmodel.program.program import Template
+from perfmodel.search.bound import Bounds, bounds, tiles_bound_us
+from perfmodel.search.reuse import recorded
+from perfmodel.search.sources import KernelSource, ProgramSource, data_files, inside, model_digest
+from perfmodel.sim.costs import Costs
+from perfmodel.sim.device import Watcher
+from perfmodel.sim.records import Forecast
 from perfmodel.study.kernel_files import find_kernel
 from perfmodel.study.launches import is_quick, remark_if_long, require_memory
 from perfmodel.study.results import Run
-from perfmodel.study.run import execute
+from perfmodel.study.run import device_for, execute
 from perfmodel.study.scenario import Case
+
+SCREENING_MARGIN = 0.02  # for the error of a steady state's estimate, which benchmarks/bench_search.py measures
 
 # A cluster's worker has threads, and loading a kernel changes sys.path. Pure Python gains nothing from them.
 _ONE_AT_A_TIME = threading.RLock()
 
 
 class Answer(BaseModel):
-    status: Literal["ok", "illegal", "failed", "beaten"]
-    """A job is beaten, and not simulated, if its bound is no less than its `rival_us`."""
+    status: Literal["ok", "illegal", "failed", "beaten", "screened"]
+    """The last two have no run, since they take longer than their `rival_us`: by a bound, or by their steady state."""
     reason: str = ""
     run: Run | None = None
     lasting: bool = True
     """False if the host is the cause, so that another try may succeed."""
     bound_us: float = 0
+    kin_bound_us: float = 0
     work_bound_us: float = 0
-    """Both are given only for a job that has a rival."""
+    """These three are given only for a job that has a rival."""
     tuned: str = ""
     """The tiling that was found for a sweep's point."""
+
+
+DIED = Answer(status="failed", reason="its worker died each time; is there enough memory?", lasting=False)
 
 
 @dataclass(frozen=True)
@@ -61,6 +75,8 @@ class Job:
     """For `tune`: the time to beat."""
     program: ProgramSource | None = None
     l2_holds: tuple[str, ...] = ()
+    search: str = ""
+    """Jobs that name the same one may reuse what another has recorded."""
 
     @classmethod
     def of(cls, case: Case, read: Callable[[Path], KernelSource] = KernelSource.read) -> "Job":
@@ -78,6 +94,11 @@ class Job:
         replaced = set(map(str.lower, params))
         kept = {key: value for key, value in self.params.items() if str(key).lower() not in replaced}
         return replace(self, params=kept | dict(params))
+
+    def for_cluster(self) -> "Job":
+        """With what a worker on another host has to check."""
+        needed = [path for path in data_files(self.data) if path.is_file()] if self.with_data else []
+        return replace(self, model=model_digest(), data_files=tuple(needed))
 
     def case(self) -> Case:
         if self.program:
@@ -101,6 +122,9 @@ class Job:
         return self.source.unpack() if self.source and (self.model or not self.source.in_place()) else None
 
 
+Solver = Callable[[Job], Answer]
+
+
 def simulate(job: Job) -> Answer:
     """Raises InputError only if this host is unfit for the whole search."""
     _require_same_setup(job)
@@ -118,21 +142,56 @@ def simulate(job: Job) -> Answer:
 def _answer(job: Job) -> Answer:
     case = job.case()
     if job.program:  # no bound would save its build, and its data are computed as it is recorded
-        return _simulate(replace(job, with_data=False), case, _run_program(job, job.program, case))
-    launch = case.record()
+        return _simulate(replace(job, with_data=False), case, _recorded(job, case))
     if job.rival_us is None:
-        return _simulate(job, case, launch)
-    assert launch.program
-    bound = bound_us(launch.program, job.chip)
-    answer = Answer(status="beaten") if bound >= job.rival_us else _simulate(job, case, launch)
-    warm = job.l2_start == "warm" or bool(job.l2_holds)
-    answer.bound_us, answer.work_bound_us = bound, work_bound_us(launch.program, job.chip, warm)
+        return _simulate(job, case, _recorded(job, case))
+    least = Bounds(0, 0, 0)
+    try:
+        launch = _recorded(job, case)
+        assert launch.program
+        least = bounds(launch.program, job.chip, job.l2_start == "warm" or bool(job.l2_holds))
+        answer = Answer(status="beaten") if least.own >= job.rival_us else _simulate(job, case, launch)
+    except _Outrun as outrun:
+        (answer,) = outrun.args
+    answer.bound_us, answer.kin_bound_us = max(least.own, answer.bound_us), max(least.kin, answer.kin_bound_us)
+    answer.work_bound_us = least.work
     return answer
 
 
-def _run_program(job: Job, program: ProgramSource, case: Case) -> Launch:
+def _recorded(job: Job, case: Case) -> Launch:
+    def glance(template: Template, rounds: float) -> None:
+        if job.rival_us and (least := tiles_bound_us(template, rounds, job.chip)) >= job.rival_us:
+            raise _Outrun(Answer(status="beaten", bound_us=least, kin_bound_us=least))
+
+    def record(chip: Chip, archive: Archive | None) -> Launch:
+        own, setting = replace(case, chip=chip), Setting(case.data, archive=archive, glance=glance)
+        return _run_program(job, own) if job.program else own.record(setting=setting)
+
+    if job.with_data or not job.search:
+        return record(job.chip, None)
+    settings = job.program.digest if job.program else job.params
+    return recorded((job.search, job.kernel, job.data), (settings, job.l2_holds, job.l2_start), job.chip, record)
+
+
+class _Outrun(BaseException):
+    """Its argument is the Answer. It passes through a kernel's own code, as no Exception would."""
+
+
+def _watcher(rival_us: float, costs: Costs) -> Watcher:
+    def see(forecast: Forecast) -> None:
+        if (least := costs.to_us(forecast.least)) >= rival_us:
+            raise _Outrun(Answer(status="beaten", bound_us=least))
+        if forecast.steady and costs.to_us(forecast.steady) >= rival_us * (1 + SCREENING_MARGIN):
+            raise _Outrun(Answer(status="screened", bound_us=least))
+
+    return Watcher(costs.from_ns(1000 * rival_us), see)
+
+
+def _run_program(job: Job, case: Case) -> Launch:
     from perfmodel.ascendc.program import execute, prepare
 
+    program = job.program
+    assert program
     build = prepare(program.settings, case.chip)
     if build.digest != program.text:
         raise ImportError(f"{program.settings.file}, or a header of it, is not as it was when the search began")
@@ -151,7 +210,11 @@ def _simulate(job: Job, case: Case, launch: Launch) -> Answer:
         except InputError as error:
             return Answer(status="failed", reason=str(error), lasting=False)
     remark_if_long(f"a point of {job.name}", [(case, launch, job.with_data)])
-    run = execute(case, launch, job.with_data).run
+    device = None
+    if job.rival_us and job.rival_us < inf and not job.program:
+        device = device_for(case, [launch])
+        device.watcher = _watcher(job.rival_us, device.costs)
+    run = execute(case, launch, job.with_data, device=device).run
     run.warnings = list(map(job.restored, run.warnings))
     run = Run.model_validate_json(run.model_dump_json())  # as it would be read back, and without its arrays
     if run.failed:

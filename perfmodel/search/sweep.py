@@ -1,12 +1,13 @@
 """Simulates every point of a scenario's cross product."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+from uuid import uuid4
 
 import numpy as np
 
@@ -139,16 +140,16 @@ class Plan:
 
             if progress:
                 progress(reused, len(keys))
-            waiting: dict[int, Job] = {}
+            waiting, search = dict[int, Job](), uuid4().hex
             for number, job in enumerate(self.jobs):
                 if number in answers:
                     continue
                 if isinstance(job, Answer):
                     keep(number, job)
                 else:
-                    waiting[number] = job if scheduler is None else self._for_cluster(job)
-            numbers = list(waiting)
-            for place, answer in pool.map(retune if self.tune else simulate, list(waiting.values())):
+                    waiting[number] = replace(job, search=search)
+            numbers = _by_launch(waiting)
+            for place, answer in pool.map(retune if self.tune else simulate, [waiting[each] for each in numbers]):
                 keep(numbers[place], answer)
         result = Sweep(self.axes, [self._point(number, answers[number]) for number in range(len(keys))], reused)
         if len(result.having("illegal")) == len(keys):
@@ -195,16 +196,19 @@ class Plan:
         data = job.data.model_dump(mode="json"), [(path, self._file_digest(path)) for path in data_files(job.data)]
         return digest(common, kernel, self._chips[id(job.chip)], job.l2_start, job.l2_holds, data, job.with_data)
 
-    def _for_cluster(self, job: Job) -> Job:
-        needed = [path for path in data_files(job.data) if job.with_data and self._file_digest(path)]
-        needed += [job.program.settings.file] if job.program else []
-        return replace(job, model=model_digest(), data_files=tuple(needed))
-
     def _point(self, number: int, answer: Answer) -> SweepPoint:
         point, job = SweepPoint(self.values[number], answer), self.jobs[number]
         if isinstance(job, Answer) or not answer.run:
             return point
         return SweepPoint(point.values, _with_run(answer, name=point.name, chip=self._chips[id(job.chip)]))
+
+
+def _by_launch(jobs: dict[int, Job]) -> list[int]:
+    """With those together that differ only in the chip, since they may share one recording."""
+    alike: dict[str, list[int]] = defaultdict(list)
+    for number, job in jobs.items():
+        alike[repr((job.kernel, job.program and job.program.settings, job.params, job.l2_start))].append(number)
+    return [number for numbers in alike.values() for number in numbers]
 
 
 def reasons(points: list[SweepPoint]) -> list[str]:

@@ -3,30 +3,24 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import inf
-from statistics import fmean
 from typing import Any
+from uuid import uuid4
 
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.lang import Schedule
 from perfmodel.lang.space import Candidate
 from perfmodel.search.candidates import Offer, listed_in, nothing_to_search, offer
-from perfmodel.search.jobs import Answer, Job, simulate
+from perfmodel.search.jobs import Answer, Job, Solver, simulate
 from perfmodel.search.ranking import soundest
-from perfmodel.search.steering import Steering
-from perfmodel.search.workers import Solver, workers
+from perfmodel.search.workers import InProcess, workers
 from perfmodel.study.results import Run
 from perfmodel.study.scenario import Scenario
 
 TOLERANCE = 0.005
-SMALL_GRID = 128  # so many candidates, and those that a scenario lists, are searched to the end with no tolerance
+SMALL_GRID = 128  # so many candidates, and those that a scenario lists, are searched with no tolerance
 TOP = 10
-BATCH = 8  # fixed, so that the answer does not depend on the number of workers
-# A search ends once it has spent what both of these cost.
-BUDGET_SIMULATIONS = 64
-BUDGET_INSTRUCTIONS = 4_000_000
-FEW_LEFT = 200  # so many are still recorded after that, if nothing else can bound them
-_RECORDING = 16_000  # what recording a candidate costs, in simulated instructions
-_BOUNDING = 0.15  # what its bound costs, and a large problem adds to its recording, in simulations
+FIRST_BATCH = 8  # the batches' sizes are fixed, so that the answer does not depend on the number of workers
+_DROPPED = "beaten", "screened"
 _OWN = 0  # the number of the scenario's own tiling
 
 Mapper = Callable[[Solver, Sequence[Job]], Iterable[tuple[int, Answer]]]
@@ -47,8 +41,8 @@ class Tuning:
     """The reason of each declared candidate that proved illegal. The counts leave these out."""
     candidates: int
     simulated: int
-    unexplored: int
-    """The candidates that the budget left neither discarded nor simulated."""
+    screened: int
+    """The candidates that were dropped by the estimate of their steady state, and not by a bound."""
     floor_us: float
     """No candidate is faster."""
     tolerance: float = TOLERANCE
@@ -62,9 +56,14 @@ class Tuning:
 
 
 def tune(
-    scenario: Scenario, exhaustive: bool = False, jobs: int | None = None, progress: Progress | None = None
+    scenario: Scenario,
+    exhaustive: bool = False,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+    scheduler: str | None = None,
 ) -> Tuning:
-    with workers(jobs) as pool, scenario.located():
+    with workers(jobs, scheduler) as pool, scenario.located():
+        pool.prepare(simulate)
         offered = listed_in(scenario) if scenario.settings().search else None
         job = Job.of(scenario.case(scenario.name, {}))
         offered = offered or offer(job.case())
@@ -74,28 +73,20 @@ def tune(
         return tuning
 
 
-def in_process(task: Solver, jobs: Sequence[Job]) -> Iterable[tuple[int, Answer]]:
-    return enumerate(map(task, jobs))
-
-
 def search(
     job: Job,
     exhaustive: bool = False,
-    mapper: Mapper = in_process,
+    mapper: Mapper | None = None,
     progress: Progress | None = None,
     offered: Offer | None = None,
 ) -> Tuning:
     """By default among what the kernel declares."""
-    trials = _Trials(job, offered or offer(job.case()), mapper, progress)
+    trials = _Trials(job, offered or offer(job.case()), mapper or InProcess().map, progress)
     if exhaustive or job.program:
-        trials.run(trials.left(), inf)
-    steering = Steering(trials.candidates)
-    # The last few are worth going past the budget for, since they prove the answer.
-    while (left := trials.left()) and (not trials.spent() or len(left) <= len(trials.answers) // 4):
-        size = max(BATCH, len(trials.answers) // 32 * BATCH)
-        trials.run(steering.batch(left, trials.times(), size), trials.rival_us())
-    if len(left) <= FEW_LEFT and not trials.offered.fixed_work:
-        trials.run(left, 0)
+        trials.run(list(range(len(trials.candidates))), inf)
+    while left := trials.left():  # each batch lowers the time that the next has to beat
+        trials.run(left[: max(FIRST_BATCH, len(trials.answers) // 2)], trials.rival_us())
+    trials.run(trials.kin_of_best(), inf)  # the nearest rivals, for the table
     return trials.tuning()
 
 
@@ -116,14 +107,17 @@ class _Trials:
         self.job, self.offered, self.mapper, self.progress = job, offered, mapper, progress
         self.candidates: list[Candidate] = [{}, *offered.candidates]
         self.answers: dict[int, Answer] = {}
+        self.kindreds = [-1, *(offered.kindreds or range(len(offered.candidates)))]
         self.faults: list[str] = []
-        self.exact = offered.jobs is not None or len(offered.candidates) <= SMALL_GRID
-        self.tolerance = 0 if self.exact else TOLERANCE
+        self.search = job.search or uuid4().hex
+        self.tolerance = 0 if offered.jobs is not None or len(offered.candidates) <= SMALL_GRID else TOLERANCE
 
     def run(self, batch: list[int], rival_us: float) -> None:
-        wanted = {number: self._job(number) for number in batch}
+        wanted = {number: self._job(number) for number in sorted(batch)}  # so that kin meet on one worker
         arrived = {number: job for number, job in wanted.items() if isinstance(job, Answer)}
-        jobs = {number: replace(job, rival_us=rival_us) for number, job in wanted.items() if isinstance(job, Job)}
+        jobs = {
+            n: replace(job, rival_us=rival_us, search=self.search) for n, job in wanted.items() if isinstance(job, Job)
+        }
         numbers = list(jobs)
         for place, answer in self.mapper(simulate, list(jobs.values())):
             if answer.status == "failed":
@@ -153,30 +147,32 @@ class _Trials:
         """Of each candidate that has been neither simulated nor found illegal."""
         known = (answer.work_bound_us for number, answer in self.answers.items() if number != _OWN)
         common = min(filter(None, known), default=0) if self.offered.fixed_work else 0
-        beaten = {n: max(common, answer.bound_us) for n, answer in self.answers.items() if answer.status == "beaten"}
-        return beaten | {number: common for number in range(len(self.candidates)) if number not in self.answers}
+        of_kin: dict[int, float] = {}
+        for number, answer in self.answers.items():
+            if answer.kin_bound_us:
+                of_kin[self.kindreds[number]] = min(answer.kin_bound_us, of_kin.get(self.kindreds[number], inf))
+        dropped = {n: max(common, each.bound_us) for n, each in self.answers.items() if each.status in _DROPPED}
+        return dropped | {
+            number: max(common, of_kin.get(kindred, 0))
+            for number, kindred in enumerate(self.kindreds)
+            if number not in self.answers
+        }
 
     def left(self) -> list[int]:
-        """Those that have not been tried, and may yet win."""
-        rival = self.rival_us()
-        return [number for number, bound in self.bounds().items() if number not in self.answers and bound < rival]
+        """Those that have not been tried, and may yet win. One of each kindred comes first, for its bound."""
+        rival, best = self.rival_us(), dict[int, float]()
+        for number, answer in self.answers.items():
+            time = answer.run.task_us if answer.run else inf
+            best[self.kindreds[number]] = min(time, best.get(self.kindreds[number], inf))
+        left = [number for number, bound in self.bounds().items() if number not in self.answers and bound < rival]
+        firsts = {self.kindreds[number]: number for number in reversed(left) if self.kindreds[number] not in best}
+        return sorted(firsts.values()) or sorted(left, key=lambda number: best[self.kindreds[number]])
 
-    def spent(self) -> bool:
-        simulated = [run.instructions for run in self.runs().values()]
-        if self.exact or not simulated:
-            return False
-        mean, recorded = fmean(simulated), sum(answer.status != "illegal" for answer in self.answers.values())
-        cost = sum(simulated) + recorded * (_RECORDING + _BOUNDING * mean)
-        return cost >= max(BUDGET_INSTRUCTIONS, BUDGET_SIMULATIONS * (mean + _RECORDING))
-
-    def times(self) -> dict[int, float]:
-        """A beaten candidate is taken to lie as far above its bound as the fastest does."""
-        times = {number: run.task_us for number, run in self.runs().items()}
-        if times:
-            fastest = min(times, key=times.__getitem__)
-            slack = times[fastest] / self.answers[fastest].bound_us
-            times |= {number: each.bound_us * slack for number, each in self.answers.items() if each.status == "beaten"}
-        return times
+    def kin_of_best(self) -> list[int]:
+        runs = self.runs()
+        best = min(runs.keys() - {_OWN}, key=lambda number: (runs[number].task_us, number), default=_OWN)
+        kin = [n for n, own in enumerate(self.kindreds) if own == self.kindreds[best] and n != _OWN and n not in runs]
+        return kin[:TOP]
 
     def tuning(self) -> Tuning:
         own, tuned, bounds = self.answers[_OWN], self.offered.tuned, self.bounds().values()
@@ -185,9 +181,9 @@ class _Trials:
         top, changes = zip(*self._fastest(), strict=True)
         illegal = [each.reason for number, each in self.answers.items() if each.status == "illegal" and number != _OWN]
         count, best = len(self.candidates) - len(illegal), top[0].task_us
-        unexplored = sum(bound < best / (1 + self.tolerance) for bound in bounds)
+        screened = sum(each.status == "screened" for each in self.answers.values())
         floor = min([best, *bounds])
-        counts = count, count - len(bounds), unexplored
+        counts = count, count - len(bounds), screened
         rivals = len(bounds) + sum(not own.run or _differ(run, own.run, tuned) for run in self.runs().values())
         return Tuning(list(top), changes[0], own, tuned, illegal, *counts, floor, self.tolerance, rivals)
 

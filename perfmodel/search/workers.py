@@ -1,37 +1,35 @@
-"""Runs jobs in local processes or on a Dask cluster, and outlives the death of a worker."""
+"""Runs jobs in local processes, and outlives the death of a worker."""
 
-import logging
+import gc
 import os
 import signal
-import sys
 import threading
 import time
 import warnings
-from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, contextmanager, suppress
-from typing import Any, Generic, TypeVar
+from itertools import chain
+from typing import Any, Generic, Protocol
 
 import loky  # type: ignore[import-untyped]
 import psutil
 
 from perfmodel.base.errors import InputError
-from perfmodel.search.jobs import Answer, Job
+from perfmodel.search.backlog import Backlog, Given, Result
+from perfmodel.search.cluster import DaskCluster
+from perfmodel.search.jobs import DIED, Answer, Job, Solver
+from perfmodel.search.reuse import forget
 
 MAX_JOBS = 1024
-CONNECT_SECONDS = 10
-PATIENCE_SECONDS = 60  # with a scheduler that has no workers, or does not answer
 
-Solver = Callable[[Job], Answer]
-Given = TypeVar("Given")
-Result = TypeVar("Result")
-
-_DIED = Answer(status="failed", reason="its worker died each time; is there enough memory?", lasting=False)
-_POLL_SECONDS = 0.2
-_DASK_LOGS = ("distributed.client", "distributed.batched", "tornado.application")
-_RESUME = "the same command goes on from the saved points"
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Pool(Protocol):
+    def map(self, task: Solver, jobs: Sequence[Job]) -> Iterator[tuple[int, Answer]]: ...
+    def prepare(self, task: Solver) -> None: ...
+    def close(self) -> None: ...
 
 
 class Processes(Generic[Result]):
@@ -50,30 +48,36 @@ class Processes(Generic[Result]):
 
     def map(self, task: Callable[[Given], Result], jobs: Sequence[Given]) -> Iterator[tuple[int, Result]]:
         """Each job's number and result, as they arrive."""
-        waiting = deque(range(len(jobs)))
+        waiting = Backlog(task, jobs, range(len(jobs)))
         while waiting:
             # One death fails all the jobs in hand. Each then runs alone, which finds the one that kills.
-            for number in (yield from self._until_death(task, jobs, waiting, 2 * self.count)):
-                if (yield from self._until_death(task, jobs, deque([number]), 1)):
+            for number in (yield from self._until_death(waiting)):
+                if (yield from self._until_death(Backlog(task, jobs, [number]))):
                     yield number, self.died
 
-    def _until_death(
-        self, task: Callable[[Given], Result], jobs: Sequence[Given], waiting: deque[int], window: int
-    ) -> Generator[tuple[int, Result], None, list[int]]:
+    def prepare(self, task: Callable[[Given], Result]) -> None:
+        """Starts the workers, so that they import what the task needs while the caller is still busy."""
+        self._start(self.count)
+        for _ in range(self.count):
+            self.pool.submit(callable, task)
+
+    def _until_death(self, waiting: Backlog[Given, Result]) -> Generator[tuple[int, Result], None, list[int]]:
         """Yields results, and returns the numbers of the jobs that were in hand when a worker died."""
         self._start(min(self.count, len(waiting)))
-        running: dict[Future[Result], int] = {}
+        running: dict[Future[list[Result]], list[int]] = {}
+        numbers: list[int] = []
         try:
             while waiting or running:
-                while waiting and len(running) < window:
-                    future = self.pool.submit(task, jobs[waiting[0]])
-                    running[future] = waiting.popleft()
+                while waiting and len(running) < 2 * self.count:
+                    numbers, batch = waiting.take(self.count)
+                    running[self.pool.submit(batch)] = numbers
+                    numbers = []
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    result = future.result()
-                    yield running.pop(future), result
+                    results = future.result()
+                    yield from waiting.settle(running.pop(future), results)
         except loky.BrokenProcessPool:
             self.close()
-            return sorted(running.values()) or [waiting.popleft()]  # never none, so that every death makes progress
+            return sorted(chain(numbers, *running.values()))
         return []
 
     def _start(self, size: int) -> None:
@@ -117,84 +121,33 @@ def _serve(parent: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()  # the cycle collector would scan the modules and the kept recordings again and again
+    gc.set_threshold(50_000, 50)
     with suppress(OSError):
         os.dup2(2, 1)
     threading.Thread(target=watch, daemon=True).start()
 
 
-class DaskCluster:
-    """The scheduler itself gives a dead worker's jobs to another."""
-
-    def __init__(self, address: str) -> None:
-        try:
-            import distributed
-        except ImportError:
-            raise InputError("a scheduler needs Dask: pip install distributed") from None
-        if not address.strip():
-            raise InputError("the scheduler's address is empty; expected one such as tcp://HOST:8786")
-        try:
-            self.client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError, RuntimeError, TypeError) as error:
-            raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-        self.address = address
-        # The client logs tracebacks for a lost worker or scheduler. `map` says what matters, once.
-        loop: Any = self.client.loop
-        loop.asyncio_loop.set_exception_handler(lambda *_: None)
-        for name in _DASK_LOGS:
-            logging.getLogger(name).addFilter(self._mute)
+class InProcess:
+    """For work that takes less time than workers would to start."""
 
     def map(self, task: Solver, jobs: Sequence[Job]) -> Iterator[tuple[int, Answer]]:
-        import distributed
+        return enumerate(map(task, jobs))
 
-        try:
-            futures = self.client.map(task, jobs, key="perfmodel", pure=False)
-            numbers = {future.key: number for number, future in enumerate(futures)}
-            finished = distributed.as_completed(futures, self.client.loop, with_results=True, raise_errors=False)
-            for _ in futures:
-                self._wait_until(finished.has_ready)
-                future, answer = next(finished)
-                try:
-                    answer = answer if isinstance(answer, Answer) else future.result(PATIENCE_SECONDS)  # it raises
-                except distributed.KilledWorker:
-                    answer = _DIED
-                yield numbers[future.key], answer
-        except (CancelledError, OSError, RuntimeError, ImportError) as error:
-            if isinstance(error, OSError) or self.client.status != "running":
-                raise InputError(f"lost the Dask scheduler at {self.address}; {_RESUME}") from None
-            raise InputError(
-                f"the cluster at {self.address} stopped the sweep ({type(error).__name__}: {error}). "
-                f"Its workers need perfmodel installed; {_RESUME}"
-            ) from None
-
-    def _wait_until(self, ready: Callable[[], bool]) -> None:
-        """A scheduler with no workers would keep the jobs for ever."""
-        deadline = None
-        while not ready():
-            if self.client.status != "running":
-                raise ConnectionError
-            if self.client.nthreads(callback_timeout=PATIENCE_SECONDS):
-                deadline = None
-            elif deadline is None:
-                deadline = time.monotonic() + PATIENCE_SECONDS
-                waiting = f"The Dask scheduler at {self.address} has no workers. Waiting {PATIENCE_SECONDS} s for one."
-                print(waiting, file=sys.stderr, flush=True)
-            elif time.monotonic() > deadline:
-                raise InputError(
-                    f"the Dask scheduler at {self.address} has had no workers for {PATIENCE_SECONDS} s. "
-                    f"Start one with `dask worker {self.address}`; {_RESUME}"
-                )
-            time.sleep(_POLL_SECONDS)
+    def prepare(self, task: Solver) -> None:
+        pass
 
     def close(self) -> None:
-        self.client.close()
-        for name in _DASK_LOGS:
-            logging.getLogger(name).removeFilter(self._mute)
-
-    def _mute(self, record: logging.LogRecord) -> bool:
-        return False
+        forget()
 
 
-def workers(jobs: int | None, scheduler: str | None = None) -> closing[Processes[Answer] | DaskCluster]:
+def workers(jobs: int | None, scheduler: str | None = None) -> closing[Pool]:
+    require_one_kind(jobs, scheduler)
+    return closing(Processes(jobs, DIED) if scheduler is None else DaskCluster(scheduler))
+
+
+def require_one_kind(jobs: int | None, scheduler: str | None) -> None:
+    """Refuses bad options before any work, and connects to nothing."""
     if jobs is not None and scheduler is not None:
         raise InputError("--jobs has no effect with --scheduler: the cluster has its own workers")
-    return closing(Processes(jobs, _DIED) if scheduler is None else DaskCluster(scheduler))
+    Processes(jobs, DIED)

@@ -115,6 +115,22 @@ class Tracing(NamedTuple):
     """A run without data is traced whole up to this many instructions. Of a longer one, about half as many are."""
 
 
+class Forecast(NamedTuple):
+    """Of the duration of a launch that is under way."""
+
+    least: int
+    steady: int | None
+    """An estimate, if it has reached a steady state."""
+
+
+class Floors(NamedTuple):
+    """Of a launch's duration, if no copy waited for memory."""
+
+    own: int
+    evened: int
+    """If its cores of each kind could also share their work evenly."""
+
+
 @dataclass(frozen=True)
 class Simulation:
     program: Program

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import NamedTuple
+from uuid import uuid4
 
 import numpy as np
 
@@ -10,11 +12,11 @@ from perfmodel.base.errors import InputError
 from perfmodel.base.notices import notify
 from perfmodel.base.resources import cache_folder
 from perfmodel.lang import Data
-from perfmodel.search.jobs import Answer, Job, simulate
+from perfmodel.search.jobs import Answer, Job, Solver, simulate
 from perfmodel.search.sources import digest, model_digest
 from perfmodel.search.store import Store
-from perfmodel.search.tune import in_process, retune
-from perfmodel.search.workers import Solver, workers
+from perfmodel.search.tune import retune
+from perfmodel.search.workers import InProcess, require_one_kind, workers
 from perfmodel.workloads.calls import Placed
 from perfmodel.workloads.shorten import Part, effort, shorten
 
@@ -43,35 +45,43 @@ class Timing(NamedTuple):
 
 
 class Timer:
-    def __init__(self, jobs: int | None = None, progress: Progress | None = None, whole: bool = False) -> None:
-        self.jobs, self.progress, self.whole = jobs, progress, whole
-        workers(jobs)  # which refuses a bad count now
+    def __init__(
+        self,
+        jobs: int | None = None,
+        progress: Progress | None = None,
+        whole: bool = False,
+        scheduler: str | None = None,
+    ) -> None:
+        require_one_kind(jobs, scheduler)
+        self.jobs, self.progress, self.whole, self.scheduler = jobs, progress, whole, scheduler
 
     def __call__(self, calls: Sequence[Placed], tune: bool = False) -> list[Timing]:
         parts = [Part(call) if self.whole else shorten(call, chip) for call, chip in calls]
         chips = {id(chip): digest(chip.settings() | {"name": None}) for chip in {id(c): c for _, c in calls}.values()}
-        keys, jobs = [], {}
+        keys, jobs, search = [], {}, uuid4().hex
         for (call, *_), (_, chip) in zip(parts, calls, strict=True):
             given = call.kernel, sorted(call.params.items()), call.l2_start, call.l2_holds
             keys.append(key := digest(np.__version__, chips[id(chip)], *given, tune))
             job = Job(call.kernel, call.kernel, call.params, chip, call.l2_start, Data(), None, l2_holds=call.l2_holds)
-            jobs[key] = job, effort(call) + _RECORDING
+            jobs[key] = replace(job, search=search), effort(call) + _RECORDING
         answers = self._answers(jobs, retune if tune else simulate)
         return [_timing(answers[key], part) for key, part in zip(keys, parts, strict=True)]
 
     def _answers(self, jobs: dict[str, tuple[Job, float]], solver: Solver) -> dict[str, Answer]:
-        with _cache() as store, workers(self.jobs) as pool:
+        with _cache() as store:
             answers = {key: answer for key in jobs if (answer := store.get(key))}
-            left = sorted(jobs.keys() - answers.keys(), key=lambda key: (-jobs[key][1], key))
+            # The longest come first, and among them side by side those that differ only in the chip.
+            left = sorted(jobs.keys() - answers.keys(), key=lambda key: (-jobs[key][1], repr(jobs[key][0].params), key))
             quick = solver is simulate and sum(jobs[key][1] for key in left) < _WORTH_WORKERS
-            mapper = in_process if quick or self.jobs == 1 else pool.map
-            for number, answer in mapper(solver, [jobs[key][0] for key in left]):
-                if answer.run:  # most of a run is its chip, and a time for each core
-                    answer.run = answer.run.model_copy(update={"chip": {}, "core_us": {}, "pipes": {}})
-                answers[left[number]] = answer
-                store.put(left[number], answer)
-                if self.progress:
-                    self.progress(len(answers), len(jobs))
+            here = self.scheduler is None and (quick or self.jobs == 1)
+            with closing(InProcess()) if here else workers(self.jobs, self.scheduler) as pool:
+                for number, answer in pool.map(solver, [jobs[key][0] for key in left]):
+                    if answer.run:  # most of a run is its chip, and a time for each core
+                        answer.run = answer.run.model_copy(update={"chip": {}, "core_us": {}, "pipes": {}})
+                    answers[left[number]] = answer
+                    store.put(left[number], answer)
+                    if self.progress:
+                        self.progress(len(answers), len(jobs))
         return answers
 
 

@@ -33,7 +33,9 @@ def listing(launch):
 
 def with_plain_loops(kernel, *arguments, **params):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pl.Core, "each", lambda core, items, key=None: lambda body: [body(item) for item in items])
+        patch.setattr(
+            pl.Core, "each", lambda core, items, key=None, given=None: lambda body: [body(item) for item in items]
+        )
         return record(kernel, *arguments, **params)
 
 

@@ -72,10 +72,8 @@ def insert_barriers(program: Program, chip: Chip) -> Iterator[tuple[Instruction,
             needed[template].add(place)
 
     calls = [template.instructions[place] for template, places in needed.items() for place in sorted(places)]
-    for template, places in needed.items():
-        for place in sorted(places, reverse=True):
-            call = template.instructions[place]
-            template.instructions.insert(place, Barrier(Pipe.V, call.source, call.phase))
+    # Copies take the barriers, since another launch may replay the same template among other neighbours.
+    program.replace({template: _with_barriers(template, places) for template, places in needed.items()})
     if lines := len({call.source for call in calls}):
         more = f", as do those on {lines - 1:,} more {'lines' if lines > 2 else 'line'}" if lines > 1 else ""
         text = (
@@ -83,6 +81,13 @@ def insert_barriers(program: Program, chip: Chip) -> Iterator[tuple[Instruction,
             "The compiler inserts it unless --cce-auto-sync=off, and it is timed so"
         )
         yield min(calls, key=lambda call: call.source), Breach("vector barriers", text, forbidden=False)
+
+
+def _with_barriers(template: Template, places: set[int]) -> Template:
+    instructions = list(template.instructions)
+    for place in sorted(places, reverse=True):
+        instructions.insert(place, Barrier(Pipe.V, instructions[place].source, instructions[place].phase))
+    return Template(instructions)
 
 
 def _unordered(templates: tuple[Template, ...]) -> Iterator[tuple[Template, int]]:

@@ -1,12 +1,21 @@
 """One tensor's way from GM into an L1 queue, strip by strip."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 import perfmodel.lang as pl
 from perfmodel.kernels.links import FromVectors, Link
 
 T = TypeVar("T")
+
+# A loop comes back to the same few parts of its slots, and making them anew would be a third of recording it.
+view = lru_cache(maxsize=64)(pl.Tile.view)
+
+
+@lru_cache(maxsize=256)
+def _part(tile: pl.Tile, side: int, size: int, start: int, width: int) -> pl.Tile:
+    return tile[start : start + width, :size] if side else tile[:size, start : start + width]
 
 
 class Feed:
@@ -46,9 +55,8 @@ class Feed:
         self.loaded += 1
 
     def _copy(self, slot: pl.Tile, k: pl.Span) -> None:
-        outer = pl.Span(0, self.size)
-        tile = self._view(slot)[self.orient(outer, pl.Span(0, padded_k(len(k), self.dtype)))]
-        self.core.copy(tile, self.panel[self.orient(outer, k)], fill=0, bypass_l2=self.bypass)
+        tile = _part(self._view(slot), self.side, self.size, 0, padded_k(len(k), self.dtype))
+        self.core.copy(tile, self.panel[self.orient(pl.Span(0, self.size), k)], fill=0, bypass_l2=self.bypass)
 
     def arrive(self) -> None:
         self.tile = self.tile or self._view(self.queue.deque())
@@ -58,8 +66,8 @@ class Feed:
 
     def part(self, step: pl.Span, width: int) -> pl.Tile:
         assert self.tile
-        k = pl.Span((step.start - self.starts[self.freed]) // self.per_element, width // self.per_element)
-        return self.tile[self.orient(pl.Span(0, self.size), k)]
+        start = (step.start - self.starts[self.freed]) // self.per_element
+        return _part(self.tile, self.side, self.size, start, width // self.per_element)
 
     def release_after(self, step: int) -> None:
         if self.tile and self.next_strip == step + 1:
@@ -89,7 +97,7 @@ class Feed:
         return self.loaded < min(len(self.starts), self.freed + len(self.queue))
 
     def _view(self, slot: pl.Tile) -> pl.Tile:
-        return slot.view(self.orient(self.size, self.depth // self.per_element), self.dtype)
+        return view(slot, self.orient(self.size, self.depth // self.per_element), self.dtype)
 
 
 class ConvertedFeed(Feed):

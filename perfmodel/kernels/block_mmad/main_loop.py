@@ -8,7 +8,7 @@ from typing import ClassVar
 import perfmodel.lang as pl
 from perfmodel.kernels.block_mmad.arguments import Panels, Policy, Product, Task
 from perfmodel.kernels.block_mmad.buffers import Buffers
-from perfmodel.kernels.block_mmad.feed import ConvertedFeed, Feed, Feeds, padded_k
+from perfmodel.kernels.block_mmad.feed import ConvertedFeed, Feed, Feeds, padded_k, view
 
 
 class MainLoop(ABC):
@@ -106,7 +106,7 @@ class MainLoop(ABC):
         for data, *scales in sides:
             queue = self.buffers.l0[data.side]
             source, slot = data.part(span, width), queue.alloc()
-            tile = slot.view((source.rows, source.columns), source.dtype)
+            tile = view(slot, (source.rows, source.columns), source.dtype)
             own = scales[0].part(span, width) if scales else None
             self.core.copy(tile, source, scales=own, transpose=data.across, by_rows=self.policy.loop == "pingpong")
             queue.enque(slot)
@@ -117,8 +117,8 @@ class MainLoop(ABC):
     def _mmad(self, step: int, width: int) -> None:
         (l0a, l0b), (rows, columns) = self.buffers.l0, self.task.block
         bias = self._bias_to_table() if self.bias and step == 0 else None
-        a = l0a.deque().view((len(rows), width), self.product.a.dtype)
-        b = l0b.deque().view((width, len(columns)), self.product.b.dtype)
+        a = view(l0a.deque(), (len(rows), width), self.product.a.dtype)
+        b = view(l0b.deque(), (width, len(columns)), self.product.b.dtype)
         last = self.last and step == len(self.steps) - 1
         self.buffers.l0c.mmad(a, b, bias=bias, last=last, k=len(self.steps[step]))
         l0a.free(a)

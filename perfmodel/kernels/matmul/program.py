@@ -1,8 +1,8 @@
 """The instruction stream of `matmul` and `grouped_matmul`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from perfmodel.kernels.matmul.params import ProductParams
 from perfmodel.kernels.matmul.pieces import Piece, deal
 from perfmodel.kernels.matmul.stack import Place, Stack
 from perfmodel.kernels.matmul.tensors import Tensors, declare
+from perfmodel.kernels.matmul.tiles import whole_only
 from perfmodel.kernels.matmul.weights import Converter, Weights, path_of
 from perfmodel.kernels.overheads import on_scalar
 from perfmodel.kernels.tiling import k_unit
@@ -52,6 +53,8 @@ def record(launch: pl.Launch, given: ProductParams) -> None:
     work, sums = deal(p, blocks_of(given, p.l1_tile[:2], launch.chip))
     launch.cores = p.cores or (len(work) if p.schedule.tail != "none" else sum(map(bool, work)))
     launch.resolve(**chosen, cores=launch.cores)
+    if not any(whole_only(p)) and p.split_k == 1:
+        launch.whole_tiles = sum(height // p.l1_tile[0] for height in p.heights) * (p.n // p.l1_tile[1])
 
     partial_sums = reduction = None
     if sums:
@@ -132,12 +135,11 @@ class _Program:
             each.open([as_sent(slot, each.link, p.b_layout == "row") for slot in block_mmad.buffers.l1[1].slots])
 
         place = pl.Span(cube.index, 1)
-        _multiply(block_mmad, list(self._jobs(pieces, place)), p, self._stacks, sender, self.partial_sums)
+        jobs = list(self._jobs(pieces, place))
+        _multiply(block_mmad, jobs, p, self._stacks, sender, self.partial_sums, self._given)
         for which, core in enumerate(vectors) if epilogues or converters else ():
-            jobs = [self._vector_job(piece, place) for piece in pieces]
-            _assist(
-                core, which, jobs, converters[which] if converters else None, epilogues[which] if epilogues else None
-            )
+            helpers = converters[which] if converters else None, epilogues[which] if epilogues else None
+            _assist(core, which, [self._vector_job(piece, place) for piece in pieces], *helpers, self._given)
 
         for closing in filter(None, (sender, *(each.end for each in converters))):
             closing.close()
@@ -146,6 +148,11 @@ class _Program:
                 core.sync_all(mixed=True)
             for core in vectors:
                 self.reduction.record(core)
+
+    @cached_property
+    def _given(self) -> Hashable:
+        """All that decides what a job records. The schedule only chooses the jobs."""
+        return repr([self.p.model_copy(update={"schedule": None}), bool(self.sums_link)])
 
     @property
     def _stacks(self) -> list[list[Stack]]:
@@ -184,6 +191,7 @@ def _multiply(
     stacks: list[list[Stack]],
     sender: ToVectors | None,
     partial_sums: pl.Tensor | None,
+    given: Hashable,
 ) -> None:
     core = block_mmad.core
 
@@ -195,7 +203,7 @@ def _multiply(
         with sender.matrix(job.core) as send:
             send(sums, pl.Span(0, sums.columns))
 
-    @core.each(jobs, key="tile")
+    @core.each(jobs, given=given)
     def one_tile(job: _Job) -> None:
         on_scalar(core, p.given_overheads.tile)
         panels = None
@@ -209,9 +217,14 @@ def _multiply(
 
 
 def _assist(
-    core: pl.Core, which: int, jobs: list[_VectorJob], convert: Converter | None, finish: Epilogue | None
+    core: pl.Core,
+    which: int,
+    jobs: list[_VectorJob],
+    convert: Converter | None,
+    finish: Epilogue | None,
+    given: Hashable,
 ) -> None:
-    @core.each(jobs, key=which)
+    @core.each(jobs, key=which, given=given)
     def one_tile(job: _VectorJob) -> None:
         if convert and job.weights:
             convert(job.weights, job.core)

@@ -6,7 +6,7 @@ import perfmodel.lang as pl
 from perfmodel.kernels.cube_space import DEEPER_L1, CubeSpace, resets
 from perfmodel.kernels.matmul.params import ProductParams
 from perfmodel.kernels.matmul.program import attempt
-from perfmodel.kernels.matmul.tiles import work_of
+from perfmodel.kernels.matmul.tiles import whole_only, work_of
 from perfmodel.kernels.tiling import ATLAS_A2, TWO_ACCUMULATORS
 
 
@@ -19,4 +19,5 @@ def product_space(chip: pl.Chip, p: ProductParams) -> CubeSpace:
         [] if p.preload_next_tile and chip.architecture == ATLAS_A2 else stages,
         aswt=p.dtype.mx and not p.counts[1],  # for plain types, only a kernel that stores through UB has it
         resets=resets(p, "tiling", "l1_kb"),
+        separate_tiles=not any(whole_only(p)),
     )

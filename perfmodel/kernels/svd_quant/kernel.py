@@ -26,6 +26,7 @@ def svd_quant(launch: pl.Launch, p: SvdQuantParams) -> None:
     launch.cores = p.cores or min(launch.chip.cube_cores, most_tiles)
     schedule = p.schedule.with_tail("even")
     launch.problem = p.m, p.n, p.k
+    launch.whole_tiles = (p.m // tile_m) * (p.n // tile_n)
     for text, rule in p.cautions():
         launch.warn(text, breaks=rule)
     launch.resolve(**tiles._asdict(), tiling=p.named_tiling(launch.chip), schedule=schedule, cores=launch.cores)
@@ -47,17 +48,20 @@ def svd_quant(launch: pl.Launch, p: SvdQuantParams) -> None:
     mmad3 = Product(
         Operand(quant_x, depth, x_scale, p.scale_factor_k), Operand(w, depth, w_scale, p.scale_factor_k), tiles.l0_k
     )
-    policy = Policy(p.stages, tiles.unit_flag, rewind_scales=True)
+    first = phase1.Plan(p.qmax, tiles.mmad1_tile, tiles.mmad1_l0_k, tiles.unit_flag)
+    second = (tile_m, tile_n), (mmad2, mmad3), y, bias, Policy(p.stages, tiles.unit_flag, rewind_scales=True)
     work = schedule.deal(m, n, tile_m, tile_n, launch.cores)
 
     @launch.on_cores
     def program(cube: pl.Core, vectors: Sequence[pl.Core]) -> None:
-        phase1.record(cube, vectors, phase1.Tensors(x, smooth_scale, u, c1, quant_x, x_scale), p, tiles)
-        _barrier(cube, vectors)
-        cube.reset()
+        @pl.once(cube, *vectors, given=first)
+        def first_phase() -> None:
+            phase1.record(cube, vectors, phase1.Tensors(x, smooth_scale, u, c1, quant_x, x_scale), first)
+            _barrier(cube, vectors)
+
         cube.phase("main")
-        block_mmad = BlockMmad(cube, (tile_m, tile_n), [mmad2, mmad3], y, bias, policy)
-        cube.each(work[cube.index], key="tile")(lambda block: block_mmad(Task(block)))
+        block_mmad = BlockMmad(cube, *second)
+        cube.each(work[cube.index], given=second)(lambda block: block_mmad(Task(block)))
 
     launch.inputs(partial(inputs.make_inputs, p, launch.warn))
     launch.check(partial(reference.check, p, warn=launch.warn))

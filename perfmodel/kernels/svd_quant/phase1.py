@@ -6,7 +6,6 @@ from typing import NamedTuple
 import perfmodel.lang as pl
 from perfmodel.kernels.accumulator import Accumulator
 from perfmodel.kernels.svd_quant import quantiser
-from perfmodel.kernels.svd_quant.params import SvdQuantParams, Tiling
 from perfmodel.lang import Pipe
 
 SLOTS = 2
@@ -24,13 +23,20 @@ class Tensors(NamedTuple):
     x_scale: pl.Tensor
 
 
-def record(cube: pl.Core, vectors: Sequence[pl.Core], t: Tensors, p: SvdQuantParams, tiles: Tiling) -> None:
-    height, _, depth = tiles.mmad1_tile
-    strips = pl.Span(0, p.k).tiles(depth)
-    blocks = row_blocks(p.m, height, cube.count, cube.index)
+class Plan(NamedTuple):
+    qmax: float
+    tile: tuple[int, int, int]
+    l0_k: int
+    unit_flag: bool
+
+
+def record(cube: pl.Core, vectors: Sequence[pl.Core], t: Tensors, plan: Plan) -> None:
+    (m, k), (height, _, depth) = t.x.shape, plan.tile
+    strips = pl.Span(0, k).tiles(depth)
+    blocks = row_blocks(m, height, cube.count, cube.index)
     first_slots = [number * len(strips) % SLOTS for number in range(len(blocks))]
-    down = DownProjection(cube, t, tiles, strips, len(vectors))
-    quantisers = [Quantiser(core, t, p, strips, pl.ceil_div(height, len(vectors)), depth) for core in vectors]
+    down = DownProjection(cube, t, plan, strips, len(vectors))
+    quantisers = [Quantiser(core, t, plan.qmax, strips, pl.ceil_div(height, len(vectors)), depth) for core in vectors]
 
     down.open()
     cube.each(list(zip(blocks, first_slots, strict=True)), key="mmad1")(lambda item: down.block(*item))
@@ -51,14 +57,14 @@ def row_blocks(m: int, height: int, cores: int, core: int) -> list[pl.Span]:
 class DownProjection:
     """The AIC's side: the ping-pong loop, with A arriving from the AIVs."""
 
-    def __init__(self, core: pl.Core, t: Tensors, tiles: Tiling, strips: list[pl.Span], vectors: int) -> None:
-        (m, n, k), l0_k, type_ = tiles.mmad1_tile, tiles.mmad1_l0_k, t.x.dtype
+    def __init__(self, core: pl.Core, t: Tensors, plan: Plan, strips: list[pl.Span], vectors: int) -> None:
+        (m, n, k), l0_k, type_ = plan.tile, plan.l0_k, t.x.dtype
         self.core, self.t, self.strips, self.l0_k, self.vectors = core, t, strips, l0_k, vectors
         self.l1a = [core.buffer(pl.A1, (m, k), type_, name=f"Mmad1 L1A[{slot}]") for slot in range(SLOTS)]
         self.l1b = core.queue(pl.B1, (k, n), type_, SLOTS, name="Mmad1 L1B")
         self.l0a = core.queue(pl.A2, (m, l0_k), type_, SLOTS, name="Mmad1 L0A")
         self.l0b = core.queue(pl.B2, (l0_k, n), type_, SLOTS, name="Mmad1 L0B")
-        self.l0c = Accumulator(core, (m, n), pl.float32, 1, tiles.unit_flag)
+        self.l0c = Accumulator(core, (m, n), pl.float32, 1, plan.unit_flag)
 
     def open(self) -> None:
         self.core.phase("down-projection")
@@ -106,15 +112,13 @@ class DownProjection:
 class Quantiser:
     """One AIV's side. Without smoothing MTE3 reads X's own buffer, which takes two more flags for each slot."""
 
-    def __init__(
-        self, core: pl.Core, t: Tensors, p: SvdQuantParams, strips: list[pl.Span], rows: int, depth: int
-    ) -> None:
-        self.core, self.t, self.qmax, self.strips = core, t, p.qmax, strips
+    def __init__(self, core: pl.Core, t: Tensors, qmax: float, strips: list[pl.Span], rows: int, depth: int) -> None:
+        self.core, self.t, self.qmax, self.strips = core, t, qmax, strips
         size, groups = rows * depth, rows * depth // pl.mx.GROUP
-        self.x = core.queue(pl.VECIN, size, p.dtype, SLOTS, name="X")
+        self.x = core.queue(pl.VECIN, size, t.x.dtype, SLOTS, name="X")
         if t.smooth_scale:
-            self.inverse = core.queue(pl.VECIN, depth, p.dtype, SLOTS, name="1/s")
-            self.smoothed = core.queue(pl.VECOUT, size, p.dtype, SLOTS, name="X'")
+            self.inverse = core.queue(pl.VECIN, depth, t.x.dtype, SLOTS, name="1/s")
+            self.smoothed = core.queue(pl.VECOUT, size, t.x.dtype, SLOTS, name="X'")
         self.codes = core.queue(pl.VECOUT, size, pl.mxfp4, SLOTS, name="codes")
         self.scales = core.queue(pl.VECOUT, groups, pl.e8m0, SLOTS, name="scales")
         self.exponents = core.buffer(pl.VECCALC, groups, pl.uint16, name="exponents")

@@ -2,5 +2,6 @@
 
 from perfmodel.sim.accelerator.engine import Accelerator, OutOfTokens
 from perfmodel.sim.accelerator.lowering import Lowered
+from perfmodel.sim.accelerator.screening import forecasts
 
-__all__ = ["Accelerator", "Lowered", "OutOfTokens"]
+__all__ = ["Accelerator", "Lowered", "OutOfTokens", "forecasts"]

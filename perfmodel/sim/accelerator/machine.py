@@ -19,6 +19,7 @@ TAKING, STARTED, AT_MEMORY, IN_MEMORY = range(4)
 SCALAR, MTE2, LANE_COUNT = LANES[Pipe.S], LANES[Pipe.MTE2], len(LANES)
 # A core's queues are numbered: for each pipe its instructions, then its vacated places, then the flags.
 PLACES, FIRST_FLAG = LANE_COUNT, 2 * LANE_COUNT
+ISSUER = 1 << LANE_COUNT
 
 
 @dataclass(slots=True)
@@ -46,14 +47,18 @@ class Price:
 @dataclass(slots=True)
 class Core:
     step: int
+    """The next to be issued."""
     last_step: int
     time: int
     """The scalar unit's."""
-    op: int = NONE
-    lacks: int = NONE
+    op: int = 0
+    last_op: int = 0
+    lacks: int = 0
     """The places that its Op still needs, once it is prepared."""
     issuing: int = 0
     loads: int = 0
+    ready: int = ISSUER
+    """A bit for each lane that may be able to go on, and one for the issuing."""
     next_woken: int = NONE
     woken: int = 0
 
@@ -122,6 +127,8 @@ class Machine(NamedTuple):
     ends: Array
     relay_of: Array
     raised: Array
+    takers: Array
+    """For each queue: the bits of those that take from it."""
     tokens: Sequence[Token]
     """The first is in no queue, and so ends each."""
     heads: Array
@@ -151,41 +158,50 @@ def run(machine: Machine, memory: Memory) -> None:
         _take_turn(machine, memory, now, port)
 
 
-def _advance(machine: Machine, core: int) -> None:
-    moved = True
-    while moved:
-        moved = _issue(machine, core)
+def _advance(machine: Machine, number: int) -> None:
+    core = machine.cores[number]
+    while core.ready:
+        if core.ready & ISSUER:
+            _issue(machine, number)
+            core.ready &= ~ISSUER
         for lane in range(LANE_COUNT):
-            while machine.heads[core, lane] and _execute(machine, core, lane):
-                moved = True
+            if core.ready >> lane & 1:
+                while machine.heads[number, lane] and _execute(machine, number, lane):
+                    core.ready |= ISSUER * (lane == SCALAR)
+                core.ready &= ~(1 << lane)
 
 
-def _issue(machine: Machine, number: int) -> bool:
+def _issue(machine: Machine, number: int) -> None:
     """The scalar unit hands out instructions in program order. It stalls at a full queue, and for its own."""
-    core, own, moved = machine.cores[number], machine.lanes[number * LANE_COUNT + SCALAR], False
-    while core.step < core.last_step and not machine.heads[number, SCALAR]:
-        if core.op == NONE:
-            core.op = machine.steps[core.step, 0]
-        if core.op == machine.steps[core.step, 1]:
-            core.step, core.op = core.step + 1, NONE
-            continue
+    core, own = machine.cores[number], machine.lanes[number * LANE_COUNT + SCALAR]
+    if machine.heads[number, SCALAR]:
+        return
+    core.time = max(core.time, own.free, own.done)
+    while True:
+        while core.op == core.last_op:
+            if core.step == core.last_step:
+                return
+            core.op, core.last_op = machine.steps[core.step, 0], machine.steps[core.step, 1]
+            core.step += 1
         op = machine.ops[core.op]
-        lane = machine.lanes[number * LANE_COUNT + op.lane]
-        if core.lacks == NONE:
-            price = machine.prices[op.price]
-            core.time = max(core.time, own.free, own.done) + price.issue
+        price = machine.prices[op.price]
+        if not core.lacks:
+            core.time += price.issue
             core.issuing += price.counted
-            unused = min(price.places, lane.unused_places)
-            core.lacks, lane.unused_places = price.places - unused, lane.unused_places - unused
+            if price.places:
+                lane = machine.lanes[number * LANE_COUNT + op.lane]
+                unused = min(price.places, lane.unused_places)
+                core.lacks, lane.unused_places = price.places - unused, lane.unused_places - unused
         while core.lacks:
             if not machine.heads[number, PLACES + op.lane]:
-                return moved
+                return
             core.time = max(core.time, _take(machine, number, PLACES + op.lane).time)
             core.lacks -= 1
+        core.op += 1
         if op.action != IDLE:
-            _put(machine, number, op.lane, core.time, core.op, core.step)
-        core.op, core.lacks, moved = core.op + 1, NONE, True
-    return moved
+            _put(machine, number, op.lane, core.time, core.op - 1, core.step - 1)
+            if op.lane == SCALAR:
+                return
 
 
 def _execute(machine: Machine, core: int, number: int) -> bool:
@@ -265,6 +281,7 @@ def _take_turn(machine: Machine, memory: Memory, now: int, port: int) -> None:
             machine.fetched[core, own.loads] = flow.fetched
             own.loads += 1
         _finish(machine, core, number, flow.free, flow.end)
+        own.ready |= 1 << number
         _wake(machine, core)
     elif due != WAITING:
         _await_turn(machine, due, port)
@@ -305,6 +322,7 @@ def _put(machine: Machine, core: int, queue: int, time: int, op: int, step: int)
         machine.tokens[machine.tails[core, queue]].next = number
     else:
         machine.heads[core, queue] = number
+        machine.cores[core].ready |= machine.takers[queue]
     machine.tails[core, queue] = number
 
 

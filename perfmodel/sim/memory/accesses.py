@@ -4,9 +4,9 @@ An allocation is a grid of sectors. Cutting it wherever any access starts or end
 covers whole ones. So L2 follows addresses exactly, at the cost of about one cell for each copy.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -80,6 +80,8 @@ class Accesses:
         self.sector = sector
         self.numbers: dict[Work, int] = {}
         self.table: list[Access] = []
+        self.works: list[Work] = []
+        """The one behind each of the table."""
         self.shapes: list[Shape] = []
         self.rectangles: list[Rectangle] = []
         self.kinds: dict[Kind, int] = {}
@@ -100,48 +102,36 @@ class Accesses:
         self.cuts = {each: Cuts(_joined(self._rows[each]), _joined(self._columns[each])) for each in self.grids}
 
     def _add(self, template: Template, origins: list[Origin]) -> None:
-        moving: dict[object, list[Region]] = defaultdict(list)
         distinct = list(dict.fromkeys(origins))
-        for work in template.instructions:
-            if isinstance(work, Work) and (region := work.region) and (demand := work.demand).bursts:
-                bypass = isinstance(work, Copy) and work.bypass_l2
-                kind = Kind(demand, work.repeats, region in work.reads, region in work.writes, bypass)
-                self.uses[kind] += len(origins)
-                self.numbers[work], access, tensor = len(self.table), self._access(work, region, kind), region.tensor
-                self.table.append(access)
-                if region.pattern or tensor.offset % tensor.pitch or tensor.pitch != self.pitches[tensor.allocation]:
-                    self._list_shapes(access, region, distinct)
-                else:
-                    moving[tensor, region.row_axes, region.column_axis].append(region)
         starts = np.array(distinct).T
-        for regions in moving.values():
-            self._cut(regions, starts)
+        for group in _groups(template):
+            tensor = group.regions[0].tensor
+            allocation, (transposed, fold, _) = tensor.allocation, tensor.layout
+            if allocation not in self.grids:
+                self.grids[allocation], self.pitches[allocation] = len(self.grids), allocation.pitch
+            tally, kinds = self.tallies.setdefault((group.phase, tensor.name), len(self.tallies)), []
+            for kind, count in group.kinds.items():
+                self.uses[kind] += count * len(origins)
+                kinds.append(self.kinds.setdefault(kind, len(self.kinds)))
+            alike = tally, self.grids[allocation], transposed, fold, tensor.dtype.bits * fold
+            table = [
+                Access(kinds[kind], *alike, *sizes, 8 * tensor.offset, 8 * tensor.pitch)
+                for kind, sizes in group.members
+            ]
+            self.numbers.update(zip(group.works, range(len(self.table), len(self.table) + len(table)), strict=True))
+            self.table += table
+            self.works += group.works
+            if group.has_pattern or tensor.offset % tensor.pitch or tensor.pitch != self.pitches[allocation]:
+                for access, region in zip(table, group.regions, strict=True):
+                    self._list_shapes(access, region, distinct)
+            else:
+                self._cut(group, starts)
 
-    def _access(self, work: Work, region: Region, kind: Kind) -> Access:
-        tensor, (transposed, fold, _) = region.tensor, region.tensor.layout
-        if tensor.allocation not in self.grids:
-            self.grids[tensor.allocation], self.pitches[tensor.allocation] = len(self.grids), tensor.allocation.pitch
-        return Access(
-            self.kinds.setdefault(kind, len(self.kinds)),
-            self.tallies.setdefault((work.phase, tensor.name), len(self.tallies)),
-            self.grids[tensor.allocation],
-            transposed,
-            fold,
-            tensor.dtype.bits * fold,
-            region.columns if transposed else region.rows,
-            region.rows if transposed else region.columns,
-            8 * tensor.offset,
-            8 * tensor.pitch,
-        )
-
-    def _cut(self, regions: list[Region], starts: Array) -> None:
-        """For rectangles of one tensor that move together from one origin to the next."""
-        tensor, (transposed, fold, _) = regions[0].tensor, regions[0].tensor.layout
-        down = sum((starts[axis] * rows for axis, rows in regions[0].row_axes), starts[0])
-        sides = [
-            _moved(down, {(region.row, region.row + region.rows) for region in regions}),
-            _moved(starts[regions[0].column_axis], {(each.column, each.column + each.columns) for each in regions}),
-        ]
+    def _cut(self, group: "_Group", starts: Array) -> None:
+        first = group.regions[0]
+        tensor, (transposed, fold, _) = first.tensor, first.tensor.layout
+        down = sum((starts[axis] * rows for axis, rows in first.row_axes), starts[0])
+        sides = [_moved(down, group.rows), _moved(starts[first.column_axis], group.columns)]
         (tops, bottoms), (lefts, rights) = sides[:: -1 if transposed else 1]
         row, bits, sector = tensor.offset // tensor.pitch, tensor.dtype.bits * fold, 8 * self.sector
         self._rows[tensor.allocation] += [row + tops // fold, row - (-bottoms // fold)]
@@ -165,6 +155,37 @@ class Accesses:
         self.shapes += [shapes[phase] for phase in sorted(shapes)]
 
 
+class _Group:
+    """A template's copies of one tensor that move together from one origin to the next."""
+
+    def __init__(self, phase: str, has_pattern: bool, copies: list[tuple[Work, Region, Kind]]) -> None:
+        self.phase, self.has_pattern = phase, has_pattern
+        self.works, self.regions = [work for work, _, _ in copies], [region for _, region, _ in copies]
+        self.kinds = Counter(kind for *_, kind in copies)
+        places, order = (
+            {kind: at for at, kind in enumerate(self.kinds)},
+            -1 if self.regions[0].tensor.layout.transposed else 1,
+        )
+        self.members = [(places[kind], (region.rows, region.columns)[::order]) for _, region, kind in copies]
+        """For each: the place of its kind, and its majors and minors."""
+        self.rows = np.array([*{(each.row, each.row + each.rows) for each in self.regions}]).T
+        self.columns = np.array([*{(each.column, each.column + each.columns) for each in self.regions}]).T
+
+
+def _groups(template: Template) -> list[_Group]:
+    if _Group not in template.derived:
+        found: dict[tuple[Any, ...], list[tuple[Work, Region, Kind]]] = defaultdict(list)
+        for work, demand in template.demands.items():
+            if demand.bursts and (region := work.region):
+                bypass = isinstance(work, Copy) and work.bypass_l2
+                kind = Kind(demand, work.repeats, region in work.reads, region in work.writes, bypass)
+                key = work.phase, bool(region.pattern), region.tensor, region.row_axes, region.column_axis
+                found[key].append((work, region, kind))
+        template.derived[_Group] = [_Group(*key[:2], copies) for key, copies in found.items()]
+    groups: list[_Group] = template.derived[_Group]
+    return groups
+
+
 def place(access: Access, row: int, column: int, pitch: int) -> tuple[int, int]:
     """For a corner in the tensor's matrix: its row of the grid, and a number for where it lies within that."""
     major, minor = (column, row) if access.transposed else (row, column)
@@ -177,9 +198,9 @@ def edges(allocation: Allocation, pitch: int, sector: int) -> Cuts:
     return Cuts(np.array([0, ceil_div(allocation.size, pitch)]), np.array([0, ceil_div(pitch, sector)]))
 
 
-def _moved(shifts: Array, spans: set[tuple[int, int]]) -> Array:
+def _moved(shifts: Array, spans: Array) -> Array:
     """The starts, and the stops, of each span under each shift."""
-    moved: Array = (np.array(list(spans)).T[:, :, None] + np.unique(shifts)).reshape(2, -1)
+    moved: Array = (spans[:, :, None] + np.array([*set(shifts.tolist())])).reshape(2, -1)
     return moved
 
 

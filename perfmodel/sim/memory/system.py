@@ -77,11 +77,13 @@ class MemorySystem:
 
     def traffic(self) -> Traffic:
         accounts = {
-            key: Account(*(int(getattr(tally, name)) for name in Account._fields))
+            key: Account(*(_read(tally, name) for name in Account._fields))
             for key, tally in zip(self.accesses.tallies, self.memory.tallies, strict=True)
         }
         moved, servers = sum(each.hbm_read + each.hbm_write for each in accounts.values()), self.memory.servers[0]
-        return Traffic(MappingProxyType(accounts), int(servers.l2_time), moved * self.per_byte, int(servers.hbm_free))
+        return Traffic(
+            MappingProxyType(accounts), _read(servers, "l2_time"), moved * self.per_byte, _read(servers, "hbm_free")
+        )
 
     def _transfer(self, kind: Kind) -> Transfer:
         costs, chip, demand = self.costs, self.costs.chip, kind.demand
@@ -122,6 +124,11 @@ class MemorySystem:
         trip += self.costs.from_ns(hbm.latency) * hbm.loaded_latency * (1 + own.tail)
         trip += size * self.per_byte * (own.same_address_cost + hbm.write_cost) / own.pieces
         return self.accesses.uses[kind] * (own.hold + own.pieces * trip * (1 + own.window))
+
+
+def _read(record: Any, name: str) -> int:
+    """From either engine's table."""
+    return int(record[name] if isinstance(record, np.void) else getattr(record, name))
 
 
 def _slowest_of(lines: int) -> float:
