@@ -43,8 +43,7 @@ class CubeSpace:
         splits = work.split is None and any(split != 1 for _, split in chosen)
         for shape, split in chosen:
             rest, swizzles = ({"split_k": split} if splits else {}) | dict(self.resets), self._swizzles(shape)
-            # After a split k all cores wait for the last, so a bound cannot even their work out.
-            kindreds = [swizzles] if split == 1 and self.separate_tiles else [[each] for each in swizzles]
+            kindreds = [swizzles] if self.separate_tiles else [[each] for each in swizzles]
             for pipeline, kin in product(self._pipelines(shape), kindreds + [[{"order": "aswt"}]] * self.aswt):
                 yield [pipeline | {"schedule": schedule} | rest for schedule in kin]
 

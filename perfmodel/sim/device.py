@@ -14,7 +14,6 @@ from perfmodel.chip import Chip
 from perfmodel.numerics.dtypes import Array
 from perfmodel.program.program import Program, Stream, storages
 from perfmodel.program.tensors import Allocation, upload
-from perfmodel.program.units import CoreKind
 from perfmodel.sim.costs import Costs
 from perfmodel.sim.memory.accesses import Accesses
 from perfmodel.sim.memory.l2 import Contents, with_written
@@ -132,19 +131,11 @@ class Device:
 
     def floors(self, program: Program) -> Floors:
         """It leaves L2 as it is."""
-        from perfmodel.sim.accelerator import Accelerator
+        from perfmodel.sim.accelerator import Accelerator, floors
 
         tables, idle = _Tables.of(program, self.costs.chip), program.start(0)
-
-        def ends(tokens: int) -> Array:
-            system = MemorySystem(idle, Accesses(idle, tables.sector), self.costs, {})
-            accelerator = Accelerator(tables.lowered, system, tokens, hindered=False)
-            accelerator.advance()
-            return accelerator.ends()
-
-        found, is_cube = tables.with_tokens(ends), np.array([each.kind is CoreKind.AIC for each in program.streams])
-        evened = max(found[own].mean() for own in (is_cube, ~is_cube) if own.any())
-        return Floors(int(found.max()) + self.costs.completion, int(evened) + self.costs.completion)
+        system = MemorySystem(idle, Accesses(idle, tables.sector), self.costs, {})
+        return tables.with_tokens(lambda tokens: floors(Accelerator(tables.lowered, system, tokens, hindered=False)))
 
     def _memory(self, program: Program) -> MemorySystem:
         return MemorySystem(program, _Tables.of(program, self.costs.chip).accesses, self.costs, self.l2)

@@ -124,7 +124,7 @@ class Forecast(NamedTuple):
 
 
 class Floors(NamedTuple):
-    """Of a launch's duration, if no copy waited for memory."""
+    """Of a launch's duration, if no AI core waited for memory or for another."""
 
     own: int
     evened: int

@@ -53,7 +53,7 @@ def record(launch: pl.Launch, given: ProductParams) -> None:
     work, sums = deal(p, blocks_of(given, p.l1_tile[:2], launch.chip))
     launch.cores = p.cores or (len(work) if p.schedule.tail != "none" else sum(map(bool, work)))
     launch.resolve(**chosen, cores=launch.cores)
-    if not any(whole_only(p)) and p.split_k == 1:
+    if not any(whole_only(p)):
         launch.whole_tiles = sum(height // p.l1_tile[0] for height in p.heights) * (p.n // p.l1_tile[1])
 
     partial_sums = reduction = None

@@ -168,7 +168,7 @@ class Lowered:
 
     @cached_property
     def unhindered(self) -> Any:
-        """The Ops of a lower bound: none waits for memory.
+        """The Ops of a lower bound: none waits for memory, or for another AI core.
 
         Nor for a flag that several pipes set or wait for, since sooner copies could change who gets which signal.
         """
@@ -180,9 +180,8 @@ class Lowered:
         users = set(zip(*(column[signals].tolist() for column in columns), strict=True))
         counts = Counter(user[:3] for user in users)
         shared = {flags[channel - FIRST_FLAG] for (*_, channel), lanes in counts.items() if lanes > 1}
-        if shared:
-            channels = [number for number, flag in enumerate(flags, FIRST_FLAG) if flag in shared]
-            ops["action"][signals[np.isin(ops["channel"][signals], channels)]] = IDLE
+        ignored = [flag in shared or (isinstance(flag, CrossFlag) and not flag.mode) for flag in flags]
+        ops["action"][signals[np.array(ignored, bool)[ops["channel"][signals] - FIRST_FLAG]]] = IDLE
         return ops
 
     def _link(self, part: _Part, ops: Any) -> None:
