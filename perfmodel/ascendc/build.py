@@ -19,7 +19,7 @@ from filelock import FileLock
 from perfmodel.ascendc.compiler import Compiler, find_compiler
 from perfmodel.ascendc.diagnostics import errors_in, merged, refusal
 from perfmodel.ascendc.dialect import Kernel, Outline, Translation
-from perfmodel.ascendc.tokens import INCLUDE
+from perfmodel.ascendc.tokens import INCLUDE, own_files
 from perfmodel.ascendc.unused import Image
 from perfmodel.base.errors import InputError
 from perfmodel.base.notices import notify
@@ -59,6 +59,11 @@ class Build:
     def digest(self) -> str:
         """Of the program as the compiler sees it, with all that it includes."""
         return _digest(*self._texts)
+
+    @property
+    def files(self) -> list[Path]:
+        """The user's own: the program, and the headers that it includes."""
+        return sorted({Path(file) for text in self._texts for file in own_files(text) if os.path.isfile(file)})
 
     @cached_property
     def _compiler(self) -> Compiler:

@@ -170,6 +170,12 @@ class Tokens:
         self.edits |= dict.fromkeys(range(at, (last or at) + 1), "")
 
 
+def own_files(text: str) -> set[str]:
+    """Those behind a preprocessed text, without the system's headers and ours."""
+    markers = [(_unescaped(name), set(flags.split())) for _, name, flags in _MARKER.findall(f"\n{text}")]
+    return {file for file, _ in markers} - {file for file, flags in markers if {"1", "3"} <= flags}
+
+
 def _unescaped(name: str) -> str:
     """A marker spells a file's name as a C string. The text was read as Latin-1, so that any bytes pass through."""
     return name.encode("latin-1").decode("unicode_escape").encode("latin-1").decode(errors="surrogateescape")

@@ -2,10 +2,10 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import redirect_stdout
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from perfmodel import kernels
 from perfmodel.base.errors import InputError
@@ -51,10 +51,10 @@ def listed_in(scenario: Scenario) -> Offer:
     """The cross product of its `search`."""
     axes = read_axes(scenario.settings().search, scenario.overrides, "search")
     candidates = [dict(changes) for _, changes in cross(axes)]
-    jobs: list[Job | Answer] = []
+    jobs, sources = list[Job | Answer](), dict[Hashable, Any]()
     for changes in candidates:
         try:
-            jobs.append(Job.of(scenario.case(scenario.name, changes)))
+            jobs.append(Job.of(scenario.case(scenario.name, changes), sources))
         except InputError as error:
             if misspelt(error):
                 raise InputError(f"search: {error}", ("search",)) from None

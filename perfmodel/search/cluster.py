@@ -5,11 +5,13 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from functools import cache
 from typing import Any
 
 from perfmodel.base.errors import InputError
 from perfmodel.search.backlog import Backlog
 from perfmodel.search.jobs import DIED, Answer, Job, Solver
+from perfmodel.search.sources import read_files
 
 CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 60  # with a scheduler that has no workers, or does not answer
@@ -43,7 +45,8 @@ class DaskCluster:
     def map(self, task: Solver, jobs: Sequence[Job]) -> Iterator[tuple[int, Answer]]:
         import distributed
 
-        waiting = Backlog(task, [job.for_cluster() for job in jobs], range(len(jobs)))
+        read = cache(read_files)
+        waiting = Backlog(task, [job.for_cluster(read) for job in jobs], range(len(jobs)))
         running: dict[Future[list[Answer]], list[int]] = {}
         try:
             while waiting or running:

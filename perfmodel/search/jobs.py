@@ -1,15 +1,16 @@
 """One simulation as plain values that any process can run, and its answer."""
 
+import pickle
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from perfmodel.ascendc.settings import SourceSettings
 from perfmodel.base.collector import collector_paused
@@ -23,7 +24,7 @@ from perfmodel.lang.launch import Setting
 from perfmodel.program.program import Template
 from perfmodel.search.bound import Bounds, bounds, tiles_bound_us
 from perfmodel.search.reuse import recorded
-from perfmodel.search.sources import KernelSource, ProgramSource, data_files, inside, model_digest
+from perfmodel.search.sources import Files, KernelSource, ProgramSource, data_files, inside, model_digest, read_files
 from perfmodel.sim.costs import Costs
 from perfmodel.sim.device import Watcher
 from perfmodel.sim.records import Forecast
@@ -52,6 +53,8 @@ class Answer(BaseModel):
     """These three are given only for a job that has a rival."""
     tuned: str = ""
     """The tiling that was found for a sweep's point."""
+    changes: dict[str, Any] = Field(default_factory=dict)
+    """The same, as the parameters that differ."""
 
 
 DIED = Answer(status="failed", reason="its worker died each time; is there enough memory?", lasting=False)
@@ -79,24 +82,29 @@ class Job:
     """Jobs that name the same one may reuse what another has recorded."""
 
     @classmethod
-    def of(cls, case: Case, read: Callable[[Path], KernelSource] = KernelSource.read) -> "Job":
+    def of(cls, case: Case, known: dict[Hashable, Any] | None = None) -> "Job":
+        """`known` keeps the sources that have been read, for the other jobs of a search."""
+        known = {} if known is None else known
         if isinstance(case.params, SourceSettings):
-            from perfmodel.ascendc.program import prepare
-
-            program = ProgramSource(case.params, prepare(case.params, case.chip).digest)
-            return cls(case.name, case.kernel_name, {}, case.chip, case.l2_start, case.data, None, program=program)
+            if (key := (pickle.dumps(case.params), case.chip.architecture)) not in known:
+                known[key] = ProgramSource.read(case.params, case.chip)
+            return cls(case.name, case.kernel_name, {}, case.chip, case.l2_start, case.data, None, program=known[key])
         file = case.kernel_name.rpartition(":")[0]
-        source = read(Path(file)) if file else None
+        if file and file not in known:
+            known[file] = KernelSource.read(Path(file))
         given = case.name, case.kernel_name, case.given, case.chip, case.l2_start, case.data
-        return cls(*given, source, l2_holds=case.l2_holds)
+        return cls(*given, known.get(file), l2_holds=case.l2_holds)
 
     def changed(self, params: Mapping[str, Any]) -> "Job":
         replaced = set(map(str.lower, params))
         kept = {key: value for key, value in self.params.items() if str(key).lower() not in replaced}
         return replace(self, params=kept | dict(params))
 
-    def for_cluster(self) -> "Job":
-        """With what a worker on another host has to check."""
+    def for_cluster(self, read: Callable[[tuple[Path, ...]], Files] = read_files) -> "Job":
+        """With what a worker on another host needs, and has to check."""
+        if self.program:
+            program = self.program.carrying(read)
+            return replace(self, model=model_digest(), data_files=self.program.large_files, program=program)
         needed = [path for path in data_files(self.data) if path.is_file()] if self.with_data else []
         return replace(self, model=model_digest(), data_files=tuple(needed))
 
@@ -119,6 +127,8 @@ class Job:
 
     def _copy(self) -> Path | None:
         """Where the kernel's files are, if the user's own are on another host or have been edited since."""
+        if self.program:
+            return self.program.copy
         return self.source.unpack() if self.source and (self.model or not self.source.in_place()) else None
 
 
@@ -192,13 +202,14 @@ def _run_program(job: Job, case: Case) -> Launch:
 
     program = job.program
     assert program
-    build = prepare(program.settings, case.chip)
-    if build.digest != program.text:
+    settings = program.located()
+    build = prepare(settings, case.chip)
+    if not program.carried and build.digest != program.text:
         raise ImportError(f"{program.settings.file}, or a header of it, is not as it was when the search began")
-    launch = execute(program.settings, case.chip, case.data.seed, job.with_data, build).chosen()
+    launch = execute(settings, case.chip, case.data.seed, job.with_data, build).chosen()
     if job.rival_us is not None and not launch.outputs:  # `tune` checks what is quick to check
         if is_quick(case, launch):
-            return execute(program.settings, case.chip, case.data.seed, True, build).chosen()
+            return execute(settings, case.chip, case.data.seed, True, build).chosen()
         launch.warn("its result is not checked, since that would take long; use `run` on the one that you choose")
     return launch
 
@@ -219,7 +230,7 @@ def _simulate(job: Job, case: Case, launch: Launch) -> Answer:
     run = Run.model_validate_json(run.model_dump_json())  # as it would be read back, and without its arrays
     if run.failed:
         cause = run.source and run.check and run.check.get("first_fault")
-        return Answer(status="failed", reason=cause or "the output is not the reference's", run=run)
+        return Answer(status="failed", reason=job.restored(cause or "the output is not the reference's"), run=run)
     return Answer(status="ok", run=run)
 
 

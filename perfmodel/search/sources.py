@@ -1,18 +1,24 @@
-"""The code and the files that a result depends on: their digests, and how a user's kernel reaches a worker."""
+"""The code and the files that a result depends on: their digests, and how a user's kernel or program reaches a worker."""
 
 import atexit
 import hashlib
 import json
+import os
 import shutil
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 from perfmodel.ascendc.settings import SourceSettings, TensorArgument
+from perfmodel.chip import Chip
 from perfmodel.lang import Data
 from perfmodel.study.kernel_files import kernel_sources
+
+MAX_CARRIED = 2**23  # bytes of a program's data files
 
 _PACKAGE = Path(__file__).parents[1]
 _unpacked: dict[str, Path] = {}
@@ -48,14 +54,10 @@ def file_digest(path: Path) -> str | None:
 
 
 @dataclass(frozen=True)
-class KernelSource:
-    """A user's kernel file and the modules that it imports, as they were when the search began."""
+class Files:
+    """As they were when the search began."""
 
     files: dict[Path, bytes]
-
-    @classmethod
-    def read(cls, path: Path) -> "KernelSource":
-        return cls(kernel_sources(path))
 
     @cached_property
     def digest(self) -> str:
@@ -78,6 +80,14 @@ class KernelSource:
             _unpacked[self.digest] = folder
         return _unpacked[self.digest]
 
+
+class KernelSource(Files):
+    """A user's kernel file and the modules that it imports."""
+
+    @classmethod
+    def read(cls, path: Path) -> "KernelSource":
+        return cls(kernel_sources(path))
+
     def strangers(self, loaded: Path) -> list[Path]:
         """The modules that this copy of the kernel has imported, but which are not the ones that the search read."""
         return [path for path, content in kernel_sources(loaded).items() if content not in self.files.values()]
@@ -89,8 +99,18 @@ class ProgramSource:
 
     settings: SourceSettings
     text: str
+    sources: tuple[Path, ...]
+    carried: Files | None = None
+    """For a cluster: the sources, and the data files if they are small."""
 
-    @property
+    @classmethod
+    def read(cls, settings: SourceSettings, chip: Chip) -> "ProgramSource":
+        from perfmodel.ascendc.program import prepare  # slow to import, and most scenarios have no source
+
+        build = prepare(settings, chip)
+        return cls(settings, build.digest, tuple(build.files))
+
+    @cached_property
     def digest(self) -> str:
         tensors = (each for each in self.settings.arguments.values() if isinstance(each, TensorArgument))
         arrays = [own.tobytes() for each in tensors for own in (each.values, each.expected) if hasattr(own, "tobytes")]
@@ -98,6 +118,55 @@ class ProgramSource:
         return digest(
             self.settings.model_dump(mode="json"), self.text, hashlib.sha256(b"".join(arrays)).digest(), files
         )
+
+    @cached_property
+    def data_files(self) -> tuple[Path, ...]:
+        return tuple(path for path in self.settings.data_files if path.is_file())
+
+    @cached_property
+    def large_files(self) -> tuple[Path, ...]:
+        """The data files, if they are too large to travel."""
+        return self.data_files if sum(path.stat().st_size for path in self.data_files) > MAX_CARRIED else ()
+
+    def carrying(self, read: Callable[[tuple[Path, ...]], Files]) -> "ProgramSource":
+        return replace(self, carried=read(self.sources + (() if self.large_files else self.data_files)))
+
+    @cached_property
+    def copy(self) -> Path | None:
+        """Where the files that it carries are, unless this host has the user's own."""
+        settings, carried = self.settings, self.carried
+        return carried.unpack() if carried and not (carried.in_place() and os.path.isdir(settings.cwd or "")) else None
+
+    def located(self) -> SourceSettings:
+        """With the paths that hold on this host."""
+        settings, copy, carried = self.settings, self.copy, self.carried
+        if not (copy and carried and settings.cwd):
+            return settings
+        places = {os.path.normpath(path): inside(copy, path) for path in carried.files}
+
+        def moved(path: Any) -> Any:
+            place = places.get(os.path.normpath(path)) if isinstance(path, Path | str) else None
+            return type(path)(place) if place else path
+
+        # Data that have not travelled are on a shared disk, and so then is the folder that they are found from.
+        cwd = settings.cwd if set(self.data_files) - carried.files.keys() else inside(copy, settings.cwd)
+        include = [inside(copy, each) for each in settings.include]
+        for folder in (*include, cwd / "output", *((cwd / name).parent for name in settings.compare)):
+            if folder.is_relative_to(copy):
+                folder.mkdir(parents=True, exist_ok=True)
+        arguments = {
+            name: each.model_copy(update={"values": moved(each.values), "expected": moved(each.expected)})
+            if isinstance(each, TensorArgument)
+            else each
+            for name, each in settings.arguments.items()
+        }
+        compare = {name: c.model_copy(update={"expected": moved(c.expected)}) for name, c in settings.compare.items()}
+        paths = {"file": moved(settings.file), "include": include, "cwd": cwd, "args": [*map(moved, settings.args)]}
+        return settings.model_copy(update=paths | {"arguments": arguments, "compare": compare})
+
+
+def read_files(paths: tuple[Path, ...]) -> Files:
+    return Files({path: path.read_bytes() for path in paths})
 
 
 def inside(folder: Path, path: Path) -> Path:

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
+from collections.abc import Hashable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
@@ -17,7 +18,7 @@ from perfmodel.search.axes import Axis, Label, covers, cross, read_axes
 from perfmodel.search.candidates import misspelt, offer
 from perfmodel.search.jobs import Answer, Job, simulate
 from perfmodel.search.rows import FIGURES, row
-from perfmodel.search.sources import KernelSource, data_files, digest, file_digest, model_digest
+from perfmodel.search.sources import data_files, digest, file_digest, model_digest
 from perfmodel.search.store import Store
 from perfmodel.search.tune import Progress, retune
 from perfmodel.search.workers import workers
@@ -96,7 +97,7 @@ class Plan:
     def __init__(self, scenario: Scenario, data: DataMode = "none", tune: bool = False) -> None:
         require_data_mode(data)
         self.scenario, self.tune = scenario, tune
-        self._read_source, self._file_digest = cache(KernelSource.read), cache(file_digest)
+        self._sources, self._file_digest = dict[Hashable, Any](), cache(file_digest)
         self._chips: dict[int, dict[str, Any]] = {}
         self._vetted: set[str] = set()
         """The kernels whose tuned parameters are known not to be swept."""
@@ -161,7 +162,7 @@ class Plan:
     def _job(self, changes: Changes) -> Job | Answer:
         try:
             case = self.scenario.case(self.scenario.name, changes)
-            job = Job.of(case, self._read_source)
+            job = Job.of(case, self._sources)
         except KernelFault as error:
             return Answer(status="failed", reason=str(error))
         except InputError as error:
@@ -207,7 +208,7 @@ def _by_launch(jobs: dict[int, Job]) -> list[int]:
     """With those together that differ only in the chip, since they may share one recording."""
     alike: dict[str, list[int]] = defaultdict(list)
     for number, job in jobs.items():
-        alike[repr((job.kernel, job.program and job.program.settings, job.params, job.l2_start))].append(number)
+        alike[repr((job.kernel, job.program and job.program.digest, job.params, job.l2_start))].append(number)
     return [number for numbers in alike.values() for number in numbers]
 
 

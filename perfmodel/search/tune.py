@@ -97,7 +97,7 @@ def retune(job: Job) -> Answer:
     except (InputError, KernelFault) as error:
         return Answer(status="illegal" if isinstance(error, InputError) else "failed", reason=job.restored(str(error)))
     answer = simulate(job.changed(tuning.changes)) if job.with_data else Answer(status="ok", run=tuning.best)
-    return answer.model_copy(update={"tuned": describe(tuning.best, tuning.tuned)})
+    return answer.model_copy(update={"tuned": describe(tuning.best, tuning.tuned), "changes": tuning.changes})
 
 
 class _Trials:

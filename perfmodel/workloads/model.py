@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import product
+from itertools import islice, product
 from math import ceil, prod
 from pathlib import Path
 from typing import Any
@@ -48,11 +48,14 @@ def model(
     whole: bool = False,
     jobs: int | None = None,
     progress: Progress | None = None,
+    tune: bool = False,
+    scheduler: str | None = None,
 ) -> ModelResult:
     """Times one step of the model that a config.json describes. It writes no file but its cache.
 
     `overrides` and `sweep` take the arguments from `phase` to `tp` by name, and `chip`, chip.KEY and config.KEY. The
     result is that of the sweep's first legal point. With a safetensors `checkpoint` it has each layer's error too.
+    `tune` gives every distinct operator its best tiling. Operators run on `jobs` processes, or on Dask at `scheduler`.
     """
     stated = {
         "phase": phase,
@@ -64,7 +67,7 @@ def model(
         "tp": tp,
     }
     changes = {name: value for name, value in stated.items() if value is not None} | dict(overrides or {})
-    timer, loaded, points = Timer(jobs, progress, whole), Config.load(config), _points(sweep or {}, changes)
+    timer, loaded, points = Timer(jobs, progress, whole, scheduler), Config.load(config), _points(sweep or {}, changes)
     plans = [_attempt(loaded, chip, changes | point) for point in points]
     legal = [plan for plan in plans if isinstance(plan, Plan)]
     if not legal:
@@ -84,8 +87,10 @@ def model(
     pairs = [(plan, Plan(loaded, chip, plan.changes | {"quant": "none"})) for plan in schemes if weights]
 
     everything = [*legal, *(plain for _, plain in pairs)]
-    timings = iter(timer([op.placed for plan in everything for op in plan.ops]))
-    results = {plan: plan.result([next(timings) for _ in plan.ops]) for plan in everything}
+    calls = [op.placed for plan in everything for op in plan.ops]
+    usual = timer(calls)
+    timings = zip(usual, timer(calls, tune=True) if tune else [None] * len(calls), strict=True)
+    results = {plan: plan.result(list(islice(timings, len(plan.ops)))) for plan in everything}
     found = [results[plan] if isinstance(plan, Plan) else plan for plan in plans]
     first = _required(next((each for each in found if isinstance(each, ModelResult)), found[0]))
     rows = [
@@ -186,13 +191,14 @@ class Plan:
             ops[key].count += 1
         return list(ops.values())
 
-    def result(self, timings: list[Timing]) -> ModelResult | str:
-        """Or why there is none."""
+    def result(self, timings: list[tuple[Timing, Timing | None]]) -> ModelResult | str:
+        """Or why there is none. Each operator has its usual timing, and with `tune` that of its best tiling."""
         ops = []
-        for op, timing in zip(self.ops, timings, strict=True):
+        for op, (usual, best) in zip(self.ops, timings, strict=True):
             node, call = op.node, op.placed.call
-            if timing.reason:
-                return f"{node.name} ({node.operator}) cannot run: {timing.reason}"
+            if usual.reason:
+                return f"{node.name} ({node.operator}) cannot run: {usual.reason}"
+            timing = best if best and not best.reason else usual  # a stream has nothing to search
             labels = {"name": node.name, "kernel": call.kernel, "type": node.operator.type, "kind": node.kind}
             figures = {
                 key: getattr(timing, key)
@@ -204,7 +210,9 @@ class Plan:
                 "notes": [*call.notes, *timing.notes],
             }
             more["measured"] = call.measured and call.family is not None
-            ops.append(ModelOp(**labels, **figures, **more, count=op.count, scenario=op.placed.scenario()))
+            more |= {"tuned": timing.tuned, "untuned_us": usual.task_us} if best else {}
+            scenario = op.placed._replace(call=call.changed(**timing.changes)).scenario()
+            ops.append(ModelOp(**labels, **figures, **more, count=op.count, scenario=scenario))
         sizes, total, communication = self.sizes, sum(op.total_us for op in ops), self._communication()
         step_us = total + (communication.total_us if communication else 0)
         return ModelResult(

@@ -34,6 +34,10 @@ class ModelOp(_Record):
     """The linear layer whose time it is part of."""
     notes: list[str]
     scenario: dict[str, Any]
+    tuned: str = ""
+    """With `tune`: the best tiling, unless its kernel has none to search."""
+    untuned_us: float | None = None
+    """With `tune`: its time on the usual tiling."""
 
     @property
     def total_us(self) -> float:

@@ -101,15 +101,17 @@ def profile(
     whole: bool = False,
     jobs: int | None = None,
     progress: Progress | None = None,
+    scheduler: str | None = None,
 ) -> ProfileResult:
     """Predicts each row of a profiler's kernel_details.csv or op_summary*.csv. It writes no file but its cache.
 
     `overrides` state what the profiler does not record, as TYPE.ATTRIBUTE, or change the chip, as chip.KEY. `tune`
-    searches the tilings of so many operators, and `whole` simulates even the longest to its end.
+    searches the tilings of so many operators, and `whole` simulates even the longest to its end. Operators run on
+    `jobs` processes, or on Dask at `scheduler`.
     """
     if not isinstance(tune, int) or tune < 0:
         raise InputError(f"tune is a number of operators, not {tune!r}")
-    timer, target = Timer(jobs, progress, whole), None if to is None else changed_chip(to, {})
+    timer, target = Timer(jobs, progress, whole, scheduler), None if to is None else changed_chip(to, {})
     calls, guesses = read_calls(Path(path), chip, overrides or {})
     file, sides = calls.profile, [calls, *([Calls(calls.profile, target, calls.operators)] if target else [])]
     here, *there = _simulate(sides, timer)

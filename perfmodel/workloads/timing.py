@@ -1,9 +1,10 @@
 """Simulates each distinct call once, on all cores, and keeps the answers in the user's cache."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import numpy as np
@@ -38,6 +39,8 @@ class Timing(NamedTuple):
     """The share of its work that was simulated. The rest is taken to go on alike."""
     tuned: str = ""
     reason: str | None = None
+    changes: Mapping[str, Any] = MappingProxyType({})
+    """The parameters of the `tuned` tiling."""
 
     @property
     def notes(self) -> list[str]:
@@ -107,4 +110,4 @@ def _timing(answer: Answer, part: Part) -> Timing:
     hbm, gm = sum(phase.hbm_bytes for phase in run.phases), sum(phase.gm_bytes for phase in run.phases)
     cube_type = max(macs, key=macs.__getitem__, default=None)
     scaled = round(run.macs * part.work), cube_type, round(hbm * part.work), round(gm * part.work)
-    return Timing(task_us, run.bottleneck, *scaled, 1 / part.work, answer.tuned)
+    return Timing(task_us, run.bottleneck, *scaled, 1 / part.work, answer.tuned, changes=answer.changes)
