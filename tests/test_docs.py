@@ -14,10 +14,9 @@ import re
 import shlex
 import shutil
 import sys
-from contextlib import nullcontext
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from types import SimpleNamespace
 from urllib.parse import unquote
 
 import pytest
@@ -30,6 +29,7 @@ from perfmodel.chip import load_chip
 from perfmodel.cli import main
 from perfmodel.kernels.cube_space import CubeSpace
 from perfmodel.search import sweep, tune
+from perfmodel.search.workers import InProcess
 from perfmodel.study.scenario import Scenario
 from perfmodel.workloads import timing
 from perfmodel.workloads.models import diffusion, language, step
@@ -91,7 +91,7 @@ def small_problems(monkeypatch):
     monkeypatch.setattr(CubeSpace, "__iter__", lambda *arguments: islice(cube_grid(*arguments), TILINGS))
     monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
     for module in (sweep, tune, timing):
-        monkeypatch.setattr(module, "workers", lambda *_: nullcontext(SimpleNamespace(map=tune.in_process)))
+        monkeypatch.setattr(module, "workers", lambda *_: closing(InProcess()))
 
 
 @pytest.fixture

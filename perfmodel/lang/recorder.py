@@ -156,7 +156,7 @@ class Recorder:
             queue.state = own
 
 
-def _contents(instruction: Instruction) -> Hashable:
+def _contents(instruction: Instruction) -> tuple[Any, ...]:
     own = getattr(instruction, "flag", None), getattr(instruction, "cycles", None)
     return type(instruction), instruction.pipe, instruction.source, instruction.phase, *own
 

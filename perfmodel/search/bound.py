@@ -27,7 +27,8 @@ def bounds(program: Program, chip: Chip, warm: bool) -> Bounds:
     costs, floors = device.costs, device.floors(program)
     moved = sum(uses * work.demand.nbytes for work, uses in program.distinct_work if work.region)
     l2 = _task_us(costs, moved * costs.per_byte(chip.l2.bandwidth))
-    return Bounds(*(max(costs.to_us(floor), l2) for floor in floors), _task_us(costs, _work(program, costs, warm)))
+    own, kin = (max(costs.to_us(floor), l2) for floor in floors)
+    return Bounds(own, kin, _task_us(costs, _work(program, costs, warm)))
 
 
 def tiles_bound_us(template: Template, rounds: float, chip: Chip) -> float:

@@ -1,4 +1,4 @@
-"""The code and the files that a result depends on: their digests, and how a user's kernel or program reaches a worker."""
+"""The code and the files that a result depends on: their digests, and how a user's own reach a worker."""
 
 import atexit
 import hashlib

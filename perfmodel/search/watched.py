@@ -1,7 +1,6 @@
 """A chip that notes what a kernel reads of it. What the kernel records holds for every chip with those values."""
 
 from collections.abc import Iterator
-from functools import reduce
 from typing import Any, cast
 
 from pydantic import BaseModel
@@ -31,14 +30,18 @@ class Watch:
 
 
 def _at(chip: Chip, path: _Path) -> Any:
-    return reduce(lambda part, name: getattr(part, name, None), path, chip)
+    part: Any = chip
+    for name in path:
+        part = getattr(part, name, None)
+    return part
 
 
 class _Part:
     """Stands for the chip or a part of it. Anything but the reading of a value counts as reading all of it."""
 
     def __init__(self, watch: Watch, path: _Path) -> None:
-        vars(self).update(_watch=watch, _path=path)
+        object.__setattr__(self, "_watch", watch)
+        object.__setattr__(self, "_path", path)
 
     def __getattr__(self, name: str) -> Any:
         watch, path = self._watch, (*self._path, name)
@@ -50,7 +53,7 @@ class _Part:
             return getattr(self._whole(), name)
         else:
             watch.values[path] = value
-        vars(self)[name] = value  # so that the next reading costs nothing
+        object.__setattr__(self, name, value)  # so that the next reading costs nothing
         return value
 
     def _whole(self) -> Any:
@@ -59,6 +62,10 @@ class _Part:
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         return type(_at(self._watch.real, self._path))
+
+    @property
+    def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
+        return dict(vars(self._whole()))
 
     def __setattr__(self, name: str, value: Any) -> None:
         setattr(self._whole(), name, value)
@@ -70,7 +77,7 @@ class _Part:
         return hash(self._whole())
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._whole())
+        yield from self._whole()
 
     def __repr__(self) -> str:
         return repr(self._whole())

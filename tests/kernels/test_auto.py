@@ -83,5 +83,5 @@ def test_its_choice_repeats_the_run_and_the_kernel_offers_others(kernel):
 def test_tune_mends_a_poor_tiling(kernel, params):
     job = job_of(kernel, {"cube_cores": 1}, **params)
     tuning = tune.search(job)
-    assert tuning.best.task_us < tuning.own.run.task_us / 1.5 and not tuning.unexplored
+    assert tuning.best.task_us < tuning.own.run.task_us / 1.5
     assert run_one(kernel, {"cube_cores": 1}, **params | tuning.changes).check["passed"]

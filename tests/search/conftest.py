@@ -1,16 +1,16 @@
-from contextlib import nullcontext
-from types import SimpleNamespace
+from contextlib import closing
 
 import pytest
 
 from perfmodel.search import sweep, tune
+from perfmodel.search.workers import InProcess
 
 
 @pytest.fixture
 def no_workers(monkeypatch):
     """Jobs run in the test's process, which saves starting others."""
     for module in (sweep, tune):
-        monkeypatch.setattr(module, "workers", lambda *_: nullcontext(SimpleNamespace(map=tune.in_process)))
+        monkeypatch.setattr(module, "workers", lambda *_: closing(InProcess()))
 
 
 KERNEL = """\

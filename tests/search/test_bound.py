@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 import perfmodel.lang as pl
 from perfmodel.kernels.tiling import k_unit
-from perfmodel.search.bound import bound_us
+from perfmodel.lang.launch import Setting
+from perfmodel.search.bound import bounds, tiles_bound_us
 from perfmodel.search.candidates import offer
 from perfmodel.search.jobs import simulate
 from tests.search.support import job_of
@@ -21,7 +22,7 @@ def bounded(job):
 
 def bound_cycles(kernel, chip, **params):
     launch = record(kernel, chip, **params)
-    return 1000 * bound_us(launch.program, launch.chip)
+    return 1000 * bounds(launch.program, launch.chip, False).own
 
 
 def test_one_tile_by_hand():
@@ -124,10 +125,45 @@ def tiled_jobs(draw):
     return job_of(kernel, chip, pick("cold", "cold", "warm"), **params)
 
 
+def glances_of(job):
+    glances = []
+    job.case().record(
+        setting=Setting(glance=lambda tile, rounds: glances.append(tiles_bound_us(tile, rounds, job.chip)))
+    )
+    return glances
+
+
 def check_bounds(job):
     answer = bounded(job)
     assume(answer.status != "illegal")
-    assert max(answer.bound_us, answer.work_bound_us) <= answer.run.task_us * (1 + 1e-9)
+    glances = glances_of(job)
+    assert max(answer.bound_us, answer.kin_bound_us, answer.work_bound_us, *glances) <= answer.run.task_us * (1 + 1e-9)
+    return answer, glances
+
+
+@seeded(25)
+@given(tiled_jobs())
+def test_nor_do_those_of_its_kin_exceed_the_time_of_another_swizzle(job):
+    assume(
+        not any(job.params.get(name) for name in ("preload_next_tile", "shuffle_k", "a_resident", "keep_whole_strips"))
+    )
+    answer, glances = check_bounds(job.changed({"schedule": {"offset": 1}}))
+    for other in ({"offset": 1, "direction": 1}, {"offset": 3}):
+        assert max(answer.kin_bound_us, *glances, 0) <= bounded(job.changed({"schedule": other})).run.task_us * (
+            1 + 1e-9
+        )
+
+
+def test_kin_are_bounded_by_the_mean_core_by_hand():
+    """Of three tiles, one core has two. A tile's Mmad takes 64 cycles, and its loads 128, one after the other."""
+    sizes = {"m": 64, "n": 192, "k": 64, "l1_tile": [64, 64, 64], "stages": 1, "unit_flag": False}
+    one = bounded(job_of("matmul", ideal_chip({"cube_cores": 2}), **sizes | {"n": 64})).bound_us
+    job = job_of("matmul", ideal_chip({"cube_cores": 2}), **sizes)
+    answer, glances = bounded(job), glances_of(job)
+    assert one == pytest.approx(0.32) and answer.kin_bound_us == pytest.approx((one + answer.bound_us) / 2)
+    assert glances == [pytest.approx(1.5 * 0.128)]
+    dropped = simulate(replace(job, rival_us=0.19, search="its own"))
+    assert (dropped.status, dropped.kin_bound_us, dropped.work_bound_us) == ("beaten", glances[0], 0)
 
 
 @seeded(80)

@@ -16,7 +16,8 @@ from perfmodel.base.errors import InputError
 from perfmodel.kernels import cube_space
 from perfmodel.report import sweep as report
 from perfmodel.report import sweep_plots
-from perfmodel.search import sweep, workers
+from perfmodel.search import cluster as dask_cluster
+from perfmodel.search import jobs
 from perfmodel.search.sweep import Plan
 from perfmodel.study.scenario import Scenario
 from tests.support import ROOT
@@ -82,10 +83,10 @@ def test_a_dask_cluster(project, command, tmp_path, monkeypatch):
             path.unlink()
         assert {point.run.cores for point in plan.run(None, None, address).having("ok")} == {4}
 
-        monkeypatch.setattr(sweep, "model_digest", lambda: "another")
+        monkeypatch.setattr(jobs, "model_digest", lambda: "another")
         with pytest.raises(InputError, match="another version"):
             plan.run(None, None, address)
-    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.1)
+    monkeypatch.setattr(dask_cluster, "CONNECT_SECONDS", 0.1)
     code, _, errors = command("sweep", scenario, "--scheduler", address, "--out", tmp_path)
     assert code == 2 and "cannot reach" in errors
 

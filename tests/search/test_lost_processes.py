@@ -16,11 +16,12 @@ from perfmodel import InputError
 from perfmodel.accuracy import predict
 from perfmodel.accuracy.tables import read_measurements, shipped_tables
 from perfmodel.accuracy.validate import validate
-from perfmodel.search import workers
+from perfmodel.search import cluster, workers
+from tests.search.support import job_of
 from tests.support import ROOT
 
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT), "OPENBLAS_NUM_THREADS": "1"}
-IMPATIENT = "from perfmodel.search import workers as w; w.PATIENCE_SECONDS = 3; import perfmodel.cli as c; c.main()"
+IMPATIENT = "from perfmodel.search import cluster as w; w.PATIENCE_SECONDS = 3; import perfmodel.cli as c; c.main()"
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="it sends signals")
@@ -92,9 +93,9 @@ def scheduler():
 
 
 def test_a_scheduler_with_no_workers(scheduler, monkeypatch, capsys):
-    monkeypatch.setattr(workers, "PATIENCE_SECONDS", 2)
+    monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 2)
     with workers.workers(None, scheduler[1]) as pool, pytest.raises(InputError, match="has had no workers for 2 s"):
-        list(pool.map(abs, [1]))
+        list(pool.map(abs, [job_of("cast")]))
     assert capsys.readouterr().err == f"The Dask scheduler at {scheduler[1]} has no workers. Waiting 2 s for one.\n"
 
 

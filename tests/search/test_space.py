@@ -55,7 +55,7 @@ def test_the_best_wins_and_the_illegal_and_the_rule_breakers_do_not(waiter):
 def test_a_candidate_whose_bound_cannot_win_is_not_simulated(waiter):
     """After the first batch of eight the best is 100, and only the last candidate beats that."""
     tuning = tune.search(waiter("return {'cycles': [*range(100, 130), 50]}"))
-    assert (tuning.best.cycles, tuning.candidates, tuning.simulated, tuning.unexplored) == (50, 32, 9, 0)
+    assert (tuning.best.cycles, tuning.candidates, tuning.simulated, tuning.screened) == (50, 32, 9, 0)
 
 
 def test_a_fast_rule_breaker_discards_nothing(waiter):
@@ -63,12 +63,19 @@ def test_a_fast_rule_breaker_discards_nothing(waiter):
     assert tuning.best.cycles == 100
 
 
-@pytest.mark.parametrize(("few", "floor_us", "unexplored"), [(200, 0.05, 1), (0, 0, 24)])
-def test_the_floor_holds_for_what_the_budget_left(waiter, monkeypatch, few, floor_us, unexplored):
-    for name, value in {"BUDGET_SIMULATIONS": 1, "BUDGET_INSTRUCTIONS": 1, "FEW_LEFT": few, "SMALL_GRID": 0}.items():
-        monkeypatch.setattr(tune, name, value)
-    tuning = tune.search(waiter("return {'cycles': [*range(100, 130), 50]}"))
-    assert (tuning.best.cycles, tuning.floor_us, tuning.unexplored) == (100, pytest.approx(floor_us), unexplored)
+def test_a_large_grid_is_finished_however_late_its_best_comes(waiter):
+    tuning = tune.search(waiter("return {'cycles': [*range(100, 400), 50]}"))
+    assert (tuning.best.cycles, tuning.floor_us, tuning.simulated) == (50, pytest.approx(0.05), 9)
+
+
+def test_kin_share_the_bound_of_the_first_and_those_of_the_best_are_all_shown(waiter, monkeypatch):
+    """Twelve kindreds of three, which differ in an order that changes nothing."""
+    recorded, simulate = [], tune.simulate
+    monkeypatch.setattr(tune, "simulate", lambda job: recorded.append(job.params.get("cycles")) or simulate(job))
+    kin = "[{'cycles': cycles, 'order': pl.Schedule(offset=offset)} for offset in (1, 2, 4)]"
+    tuning = tune.search(waiter(f"for cycles in range(100, 220, 10): yield {kin}"))
+    assert recorded == [None, *range(100, 220, 10), 100, 100] and tuning.candidates == 37
+    assert [run.cycles for run in tuning.top[:4]] == [100, 100, 100, 110]
 
 
 @pytest.mark.usefixtures("no_workers")
@@ -122,12 +129,10 @@ def test_a_built_ins_parameters_bring_its_space(tmp_path):
     assert mine.candidates and mine.candidates == offer(job_of("matmul", **sizes).case()).candidates
 
 
-def test_a_small_grid_is_searched_to_the_end(waiter, monkeypatch):
+def test_a_small_grid_has_no_tolerance(waiter):
     """The last is faster than the first by less than a large grid's tolerance."""
-    monkeypatch.setattr(tune, "BUDGET_SIMULATIONS", 1)
-    monkeypatch.setattr(tune, "BUDGET_INSTRUCTIONS", 1)
     tuning = tune.search(waiter("return {'cycles': [*range(400, 430), 399]}"))
-    assert (tuning.best.cycles, tuning.unexplored) == (399, 0)
+    assert tuning.best.cycles == 399
 
 
 @pytest.mark.usefixtures("no_workers")

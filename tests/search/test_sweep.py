@@ -76,7 +76,7 @@ def test_axes_may_be_nested_or_ranges_and_a_short_path_does_not_undo_a_long_one(
         ("{params.m: [16], layer: {a: {m: 32}}}", "both set params.m"),
         ("layer: [{name: a}, {name: a}]", "given twice"),
         ("status: {a: {m: 16}}", "has a column of that name"),
-        (f"{{params.m: &a {list(range(40))}, params.n: *a, params.k: *a}}", "64,000 points"),
+        (f"{{params.m: &a {list(range(50))}, params.n: *a, params.k: *a}}", "125,000 points"),
         ("{}", "sweeps nothing"),
     ],
 )

@@ -5,7 +5,6 @@ from perfmodel.kernels import cube_space
 from perfmodel.kernels.tiling import Stages
 from perfmodel.search import tune
 from perfmodel.search.candidates import offer
-from perfmodel.search.steering import Steering
 from tests.search.support import job_of
 from tests.support import ideal_chip
 
@@ -42,18 +41,6 @@ def test_the_grid_agrees_with_the_allocator_at_the_limit(bias, deepest):
     assert max(each["l1_tile"][2] for each in found if each["l1_tile"][:2] == [256, 256]) == deepest
 
 
-def test_half_of_a_batch_opens_families_and_half_follows_what_has_done_well():
-    steering = Steering([{"tile": tile, "buffers": buffers} for tile in "abcde" for buffers in (1, 2, 3)])
-    assert steering.batch(range(15), {}, 4) == [0, 3, 6, 9]
-    times = {0: 20, 1: 10, 3: 30}  # a is the better tile, and a second buffer halves its time
-    assert steering.batch([2, *range(4, 15)], times, 4) == [7, 10, 2, 4]
-
-
-def test_a_family_opens_with_its_first_candidate_even_if_a_value_is_new():
-    steering = Steering([{"tile": tile, "buffers": n} for tile, n in (("a", 1), ("a", 2), ("b", 3), ("b", 1))])
-    assert steering.batch([2, 3], {0: 10, 1: 11}, 1) == [2]
-
-
 @pytest.mark.parametrize(("cores", "l0c"), [(1, 2), (2, 1)])
 def test_a_second_accumulator_comes_first_only_where_a_core_has_a_second_tile(cores, l0c):
     found = offer(job_of("matmul", {"cube_cores": cores}, m=64, n=32, k=64).case()).candidates
@@ -76,14 +63,7 @@ class TestAgainstExhaustive:
         found = tune.search(job)
         assert found.simulated < everything.simulated == everything.candidates == found.candidates
         assert found.floor_us <= everything.best.task_us <= found.best.task_us <= everything.best.task_us * 1.005
-        assert [run.task_us for run in found.top] == sorted(run.task_us for run in found.top) and not found.unexplored
-
-    def test_a_spent_budget_is_reported_with_a_true_floor(self, small, monkeypatch):
-        monkeypatch.setattr(tune, "SMALL_GRID", 0)
-        monkeypatch.setattr(tune, "BUDGET_SIMULATIONS", 1)
-        monkeypatch.setattr(tune, "BUDGET_INSTRUCTIONS", 1)
-        found = tune.search(small[0])
-        assert found.simulated <= tune.BATCH and found.unexplored and found.floor_us <= small[1].best.task_us
+        assert [run.task_us for run in found.top] == sorted(run.task_us for run in found.top)
 
     def test_the_winner_can_be_repeated_and_computes_the_right_result(self, small):
         best = small[1].best

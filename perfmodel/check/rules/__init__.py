@@ -20,9 +20,9 @@ def conform(program: Program, chip: Chip) -> list[tuple[Source, Breach]]:
     """Changes the program in place. Returns the first breach of each rule on each line."""
     breaches: list[tuple[Instruction, Breach]] = []
     for template, kind in program.kinds.items():
-        if conform not in template.derived:  # one that an earlier launch recorded has been lowered already
-            template.derived[conform] = list(_breaches(template, kind, chip))
-        breaches += template.derived[conform]
+        if "breaches" not in template.derived:  # one that an earlier launch recorded has been lowered already
+            template.derived["breaches"] = list(_breaches(template, kind, chip))
+        breaches += template.derived["breaches"]
     first: dict[tuple[Source, str], Breach] = {}
     for instruction, breach in (*breaches, *insert_barriers(program, chip)):
         first.setdefault((instruction.source, breach.rule), breach)

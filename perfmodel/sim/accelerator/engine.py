@@ -3,7 +3,6 @@
 from array import array
 from collections.abc import Iterator
 from types import MappingProxyType
-from typing import Any
 
 import numpy as np
 
@@ -49,18 +48,21 @@ class Accelerator:
         self.lanes = packed(Lane, [Lane(0, 0, depth)], len(streams) * len(LANES)).reshape(-1, len(LANES))
         self.cores["time"] = self.lanes["free"].T[:] = self.lanes["done"].T[:] = starts
         queues = len(streams), FIRST_FLAG + len(lowered.channels)
-        tables: list[Any] = [self.tops, lowered.ops if hindered else lowered.unhindered, self.prices]
-        tables += [lowered.steps, lowered.origins, lowered.corners, self.cores, self.lanes.reshape(-1)]
-        tables += [
-            relays,
-            lowered.wiring.ends,
-            lowered.relay_of,
-            lowered.raised,
-            lowered.takers,
-            np.empty(tokens, layout(Token)),
-        ]
         self.machine = Machine(
-            *tables,
+            tops=self.tops,
+            ops=lowered.ops if hindered else lowered.unhindered,
+            prices=self.prices,
+            steps=lowered.steps,
+            origins=lowered.origins,
+            corners=lowered.corners,
+            cores=self.cores,
+            lanes=self.lanes.reshape(-1),
+            relays=relays,
+            ends=lowered.wiring.ends,
+            relay_of=lowered.relay_of,
+            raised=lowered.raised,
+            takers=lowered.takers,
+            tokens=np.empty(tokens, layout(Token)),  # type: ignore[arg-type]
             heads=np.zeros(queues, np.int64),
             tails=np.zeros(queues, np.int64),
             turns=np.empty((len(streams) * len(LANES), 2), np.int64),

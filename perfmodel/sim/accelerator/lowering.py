@@ -48,7 +48,7 @@ class _Part:
         self.copies: dict[int, Work] = {}
         """By their places: those that reach GM."""
         self._kind, self._rows = kind, list[tuple[int, ...]]()
-        demands, known = template.demands, dict[Hashable, tuple[int, ...]]()
+        demands, known = template.demands, dict[object, tuple[int, ...]]()
         for instruction in template.instructions:
             if isinstance(instruction, Work):
                 self._add_work(instruction, demands[instruction])
@@ -64,7 +64,7 @@ class _Part:
 
     @classmethod
     def of(cls, template: Template, kind: CoreKind) -> "_Part":
-        part: _Part = template.derived.get(cls) or template.derived.setdefault(cls, cls(template, kind))
+        part: _Part = template.derived.get("ops") or template.derived.setdefault("ops", cls(template, kind))
         return part
 
     def _signal(self, instruction: WaitFlag | SetFlag) -> tuple[int, ...]:

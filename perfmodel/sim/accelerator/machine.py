@@ -167,8 +167,8 @@ def _advance(machine: Machine, number: int) -> None:
         for lane in range(LANE_COUNT):
             if core.ready >> lane & 1:
                 while machine.heads[number, lane] and _execute(machine, number, lane):
-                    core.ready |= ISSUER * (lane == SCALAR)
-                core.ready &= ~(1 << lane)
+                    pass
+                core.ready = core.ready & ~(1 << lane) | (ISSUER if lane == SCALAR else 0)
 
 
 def _issue(machine: Machine, number: int) -> None:

@@ -113,10 +113,10 @@ class Accesses:
             for kind, count in group.kinds.items():
                 self.uses[kind] += count * len(origins)
                 kinds.append(self.kinds.setdefault(kind, len(self.kinds)))
+            offset, pitch = 8 * tensor.offset, 8 * tensor.pitch
             alike = tally, self.grids[allocation], transposed, fold, tensor.dtype.bits * fold
             table = [
-                Access(kinds[kind], *alike, *sizes, 8 * tensor.offset, 8 * tensor.pitch)
-                for kind, sizes in group.members
+                Access(kinds[kind], *alike, majors, minors, offset, pitch) for kind, (majors, minors) in group.members
             ]
             self.numbers.update(zip(group.works, range(len(self.table), len(self.table) + len(table)), strict=True))
             self.table += table
@@ -173,7 +173,7 @@ class _Group:
 
 
 def _groups(template: Template) -> list[_Group]:
-    if _Group not in template.derived:
+    if "accesses" not in template.derived:
         found: dict[tuple[Any, ...], list[tuple[Work, Region, Kind]]] = defaultdict(list)
         for work, demand in template.demands.items():
             if demand.bursts and (region := work.region):
@@ -181,8 +181,10 @@ def _groups(template: Template) -> list[_Group]:
                 kind = Kind(demand, work.repeats, region in work.reads, region in work.writes, bypass)
                 key = work.phase, bool(region.pattern), region.tensor, region.row_axes, region.column_axis
                 found[key].append((work, region, kind))
-        template.derived[_Group] = [_Group(*key[:2], copies) for key, copies in found.items()]
-    groups: list[_Group] = template.derived[_Group]
+        template.derived["accesses"] = [
+            _Group(phase, has_pattern, copies) for (phase, has_pattern, *_), copies in found.items()
+        ]
+    groups: list[_Group] = template.derived["accesses"]
     return groups
 
 
