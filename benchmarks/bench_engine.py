@@ -1,18 +1,27 @@
-"""The engine's speed without data, in bare SimPy timeouts of the same process, and how it grows with the work."""
+"""The engine's speed without data, in bare SimPy timeouts of the same run, and how it grows with the work."""
 
 import json
 import resource
 import subprocess
 import sys
 import time
+from statistics import median
 
 import simpy
-from timing import cpu_seconds
+from timing import cpu_seconds, wall_seconds
 
 import perfmodel
 
-FP16_8192 = {"kernel": "matmul", "params": {"m": 8192, "n": 8192, "k": 8192, "l1_tile": [256, 256, 256], "l0_k": 64}}
 WAN = {"m": 75600, "n": 13824, "k": 5120}
+GROWING = {
+    "The Wan layer": ("svd_quant", WAN, "m"),
+    "fp16 8192^3, deeper": ("matmul", {"m": 8192, "n": 8192, "k": 8192}, "k"),
+    "A cast of 2^28 elements": ("cast", {"count": 2**28, "tile": 8192}, "count"),
+}
+
+
+def square(size):
+    return {"kernel": "matmul", "params": {"m": size, "n": size, "k": size, "l1_tile": [256, 256, 256], "l0_k": 64}}
 
 
 def million_timeouts():
@@ -25,30 +34,38 @@ def million_timeouts():
     env.run()
 
 
+def alone(*scenarios):
+    """Runs them in a new process. Gives the CPU seconds of the last, and the MiB at the peak."""
+    done = subprocess.run([sys.executable, __file__, json.dumps(scenarios)], capture_output=True, check=True)
+    return json.loads(done.stdout)
+
+
 def fp16_8192():
-    perfmodel.run(FP16_8192, data="none")
-
-
-def wan(times):
-    """In a process of its own, so that the peak memory is this run's. Start-up is included."""
-    start = time.perf_counter()
-    done = subprocess.run([sys.executable, __file__, str(times)], capture_output=True, check=True)
-    return time.perf_counter() - start, json.loads(done.stdout)
+    """Its CPU seconds, in a process that has loaded the accelerator for another shape."""
+    return alone(square(2048), square(8192))[0]
 
 
 def main():
     if sys.argv[1:]:
-        perfmodel.run({"kernel": "svd_quant", "params": WAN | {"m": WAN["m"] * int(sys.argv[1])}}, data="none")
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+        for scenario in json.loads(sys.argv[1]):
+            start = time.process_time()
+            perfmodel.run(scenario, data="none")
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        print(json.dumps([time.process_time() - start, peak]))
         return
-    ours, bare = cpu_seconds(fp16_8192, 3), cpu_seconds(million_timeouts, 3)
-    print(f"fp16 8192^3: {ours:.2f} CPU s, or {ours / bare:.2f} million timeouts (target: about 1)")
-    seconds, memory = wan(1)
-    print(f"Wan layer: {seconds:.1f} s and {memory:.0f} MiB (targets: 10 s, 500 MiB)")
-    more_seconds, more_memory = wan(10)
-    print(
-        f"Ten times its rows: {more_seconds / seconds:.1f} times the time, {more_memory / memory:.2f} times the memory"
-    )
+    ours, bare = median(fp16_8192() for _ in range(7)), cpu_seconds(million_timeouts)
+    print(f"fp16 8192^3: {ours:.3f} CPU s, or {ours / bare * 1e6:,.0f} timeouts of {bare:.2f} us (target: 150,000)")
+    seconds = wall_seconds(lambda: alone({"kernel": "svd_quant", "params": WAN}), 5)
+    print(f"The Wan layer, start-up included: {seconds:.2f} s (target: under 2 s)")
+    for name, (kernel, params, size) in GROWING.items():
+        (once, memory), (more, more_memory) = (
+            alone(square(2048), {"kernel": kernel, "params": params | {size: params[size] * times}})
+            for times in (1, 10)
+        )
+        print(
+            f"{name}: {once:.2f} CPU s and {memory:.0f} MiB. With ten times the {size}: "
+            f"{more / once:.1f} times the time, and {more_memory / memory:.1f} times the memory"
+        )
 
 
 if __name__ == "__main__":

@@ -56,7 +56,9 @@ def long_profile(path: Path, repeats: int) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         for step in (["FLUX.1-dev"], ["Qwen3-32B", "--phase", "decode"], ["Wan2.2-A14B"]):
-            print(f"model {' '.join(step)}: {seconds(folder, 'model', *step):.1f} s (target 30)")
+            print(f"model {' '.join(step)}: {seconds(folder, 'model', *step):.1f} s")
+        print("The first's target is 10 s.")
+        print(f"model FLUX.1-dev --tune: {seconds(folder, 'model', 'FLUX.1-dev', '--tune'):.0f} s")
         for repeats in (2, 14_706):
             long_profile(Path(folder, "long.csv"), repeats)
             taken = seconds(folder, "profile", "long.csv", "--chip", "ascend910b4_1", "--json")

@@ -34,7 +34,7 @@ from perfmodel.study.results import Run
 from perfmodel.study.run import device_for, execute
 from perfmodel.study.scenario import Case
 
-SCREENING_MARGIN = 0.02  # for the error of a steady state's estimate, which benchmarks/bench_search.py measures
+SCREENING_MARGIN = 0.05  # for the error of a steady state's estimate, which benchmarks/bench_search.py measures
 
 # A cluster's worker has threads, and loading a kernel changes sys.path. Pure Python gains nothing from them.
 _ONE_AT_A_TIME = threading.RLock()

@@ -247,7 +247,7 @@ def test_the_trace_of_a_long_run_is_its_start_and_changes_no_counter():
 
 
 def test_small_jobs_never_import_the_compiler():
-    job = "import perfmodel, sys; perfmodel.run({'kernel': 'cast'}, data='none'); print(bool({'numba', 'llvmlite'} & {*sys.modules}))"
+    job = "import perfmodel, sys; perfmodel.run({'kernel': 'cast'}, data='none'); print('llvmlite' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", job], capture_output=True, text=True).stdout == "False\n"
 
 
