@@ -238,6 +238,10 @@ def _flatten(
         yield from _flatten(value, inner, provenance, under)
 
 
+_parts: dict[object, Any] = {}
+_PARTS_KEPT = 2000
+
+
 def _build(values: _Values, under: KeyPath) -> Chip:
     tree: dict[str, Any] = {}
     for (*parents, leaf), entry in values.items():
@@ -247,5 +251,13 @@ def _build(values: _Values, under: KeyPath) -> Chip:
         node[leaf] = entry.value
     if "provenance" in tree:
         raise InputError("provenance: give `basis` and `source` beside each value", (*under, "provenance"))
-    tree["provenance"] = {".".join(p): v.provenance for p, v in values.items() if p[0] not in _LABELS}
-    return validate(Chip, tree, under)
+    # A sweep's chips share most of their parts, which would otherwise take 4 ms and 190 KB for each.
+    keys: dict[str, object] = {name: (name, repr(part)) for name, part in tree.items() if isinstance(part, dict)}
+    sources = (*values, *(id(entry.provenance) for entry in values.values()))
+    chip = validate(Chip, tree | {name: _parts[key] for name, key in keys.items() if key in _parts}, under)
+    if len(_parts) > _PARTS_KEPT:
+        _parts.clear()
+    _parts.update((key, getattr(chip, name)) for name, key in keys.items())
+    if sources not in _parts:  # the values are kept too, so that no other object takes one of those ids
+        _parts[sources] = {".".join(p): v.provenance for p, v in values.items() if p[0] not in _LABELS}, values
+    return chip.model_copy(update={"provenance": _parts[sources][0]})

@@ -99,6 +99,7 @@ class Plan:
         self.scenario, self.tune = scenario, tune
         self._sources, self._file_digest = dict[Hashable, Any](), cache(file_digest)
         self._chips: dict[int, dict[str, Any]] = {}
+        self._parts: dict[tuple[str, int], Any] = {}
         self._vetted: set[str] = set()
         """The kernels whose tuned parameters are known not to be swept."""
         entries = scenario.settings().sweep
@@ -178,7 +179,9 @@ class Plan:
                     self._refuse_swept(tuned)
                     self._vetted.add(case.kernel_name)
         if id(case.chip) not in self._chips:
-            self._chips[id(case.chip)] = case.chip.settings()
+            parts = case.chip.settings().items()  # most of which its neighbours share
+            own = {name: self._parts.setdefault((name, id(getattr(case.chip, name))), part) for name, part in parts}
+            self._chips[id(case.chip)] = own
         return job
 
     def _refuse_swept(self, tuned: tuple[str, ...]) -> None:
