@@ -1,8 +1,10 @@
 import sys
+from contextlib import nullcontext
 
 import pytest
 
 from perfmodel.cli import main
+from perfmodel.report import painter
 from perfmodel.sim.device import FEW_INSTRUCTIONS, Device
 
 
@@ -11,6 +13,14 @@ def _own_build_cache(tmp_path_factory):
     """The user's cache is left alone."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PERFMODEL_CACHE", str(tmp_path_factory.mktemp("builds")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _plots_in_this_process():
+    """Or every command would import matplotlib again. Those in processes of their own have a real painter."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(painter, "painter", lambda *_: nullcontext(painter.paint_here))
         yield
 
 

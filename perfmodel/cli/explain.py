@@ -23,23 +23,26 @@ def explain(
 ) -> None:
     """Says where the time goes, and which changes would help."""
     from perfmodel.base.outputs import OutputFolder
+    from perfmodel.report.painter import painter
 
     loaded = options.load(scenario, assignments, chip, include, defines, cwd, arguments)
     folder = OutputFolder(options.report_folder(out, loaded.name))
-    with options.working("Simulating the run and its what-ifs"):
+    with options.working("Simulating the run and its what-ifs"), painter() as paint:
         from perfmodel import explanation as study
 
         outcome = study.recorded(loaded)
         folder.claim(FILES)
+        from perfmodel.report.roofline import roofline
+
+        roofs = paint(roofline([outcome.run]))
         explanation = study.explain(loaded, outcome)
         from perfmodel.report.charts import tile_map
         from perfmodel.report.explanation import sections, show_explanation
-        from perfmodel.report.roofline import roofline
         from perfmodel.report.run_page import run_page
 
         document, runs = explanation.model_dump_json(indent=2) + "\n", [outcome.run]
         maps = [own] if (own := tile_map(outcome)) else []
-        page = run_page(outcome, runs, roofline(runs), maps, sections(explanation))
+        page = run_page(outcome, runs, roofs, maps, sections(explanation))
         folder.write(dict(zip(FILES, (document.encode(), page), strict=True)))
     if as_json:
         print(document, end="")

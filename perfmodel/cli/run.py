@@ -41,43 +41,48 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Simulates a scenario and its variants, and writes the report."""
-    from perfmodel.base.outputs import OutputFolder
-    from perfmodel.report import terminal
+    from perfmodel.report.painter import painter
 
     if dump and data is options.DataChoice.NONE:
         raise InputError("--dump has nothing to write with --data none")
-    loaded = options.load(scenario, assignments, chip, include, defines, cwd, arguments)
-    folder = OutputFolder(options.report_folder(out, loaded.name))
-    with options.working("Simulating"):
-        from perfmodel.report.trace import Selection
-        from perfmodel.study.launches import record_all
-        from perfmodel.study.results import Result
+    with painter() as paint:  # before the imports, so that it has matplotlib in time
+        from perfmodel.base.outputs import OutputFolder
+        from perfmodel.report import terminal
 
-        selection, limits = None, (trace_cores, trace_window, trace_limit)
-        if trace or any(limit is not None for limit in limits):
-            with loaded.located():
-                first = loaded.cases(loaded.name, {})[0]
-            selection = Selection.parse(*limits, first.chip)
-        recorded = record_all(loaded, data.value)
-    if recorded.program and not as_json:
-        terminal.show_program(recorded.program)
-    own = [each for each in recorded if not each.entry]
-    if not own:
-        _without_launches(Result(runs=[], program=recorded.program), as_json)
-    with options.working("Simulating"):
-        dumped = {f"{t.name}.bin": t for t in own[-1].launch.tensors.values() if t.written}
-        if dump and not dumped:
-            raise InputError(f"--dump has nothing to write: {own[-1].case.kernel_name} has no output")
-        if dump:
-            OutputFolder(dump).claim(dumped)
-        del own  # so that each launch is freed once it is simulated
-        from perfmodel.report import run_files
+        loaded = options.load(scenario, assignments, chip, include, defines, cwd, arguments)
+        folder = OutputFolder(options.report_folder(out, loaded.name))
+        with options.working("Simulating"):
+            from perfmodel.report.trace import Selection
+            from perfmodel.study.launches import record_all
+            from perfmodel.study.results import Result
 
-        folder.claim((*run_files.FILES, run_files.TRACE) if selection else run_files.FILES)
-        report = run_files.make(loaded, recorded, selection)
-        folder.write(report.files)
-        if dump:
-            OutputFolder(dump).write({file: t.to_bytes(report.outputs[t.name]) for file, t in dumped.items()}, "*.bin")
+            selection, limits = None, (trace_cores, trace_window, trace_limit)
+            if trace or any(limit is not None for limit in limits):
+                with loaded.located():
+                    first = loaded.cases(loaded.name, {})[0]
+                selection = Selection.parse(*limits, first.chip)
+            recorded = record_all(loaded, data.value)
+        if recorded.program and not as_json:
+            terminal.show_program(recorded.program)
+        own = [each for each in recorded if not each.entry]
+        if not own:
+            _without_launches(Result(runs=[], program=recorded.program), as_json)
+        with options.working("Simulating"):
+            dumped = {f"{t.name}.bin": t for t in own[-1].launch.tensors.values() if t.written}
+            if dump and not dumped:
+                raise InputError(f"--dump has nothing to write: {own[-1].case.kernel_name} has no output")
+            if dump:
+                OutputFolder(dump).claim(dumped)
+            del own  # so that each launch is freed once it is simulated
+            from perfmodel.report import run_files
+
+            folder.claim((*run_files.FILES, run_files.TRACE) if selection else run_files.FILES)
+            report = run_files.make(loaded, recorded, selection, paint)
+            folder.write(report.files)
+            if dump:
+                OutputFolder(dump).write(
+                    {file: t.to_bytes(report.outputs[t.name]) for file, t in dumped.items()}, "*.bin"
+                )
     if report.trace_cut_us is not None:
         print(
             f"warning: trace.json reaches its size limit at {report.trace_cut_us:,.1f} us of "

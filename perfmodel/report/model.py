@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from statistics import median
 from typing import Any
 
@@ -9,6 +10,7 @@ from perfmodel.report import model_plots
 from perfmodel.report.csv_file import csv_bytes
 from perfmodel.report.html import Block, Image, Section, Table, page
 from perfmodel.report.operators import SCENARIOS, cell, duration, grouped, scenario_file, scenario_name
+from perfmodel.report.painter import Paint, paint_here
 from perfmodel.workloads.model_results import ModelOp, ModelResult, Point, Trade
 
 FILES = ("model.json", "operators.csv", "operators.png", "roofline.png", "report.html")
@@ -50,18 +52,21 @@ def sections(result: ModelResult, pictures: dict[str, bytes]) -> list[Section]:
     ]
 
 
-def files(result: ModelResult) -> dict[str, bytes | None]:
-    pictures = {"operators.png": model_plots.operators(result), "roofline.png": model_plots.roofline(result)}
+def files(result: ModelResult, paint: Paint = paint_here) -> dict[str, bytes | None]:
+    plots = {"operators.png": model_plots.operators, "roofline.png": model_plots.roofline}
+    plots |= {"sweep.png": model_plots.sweep} if result.sweep else {}
+    drawn = {name: paint(partial(plot, result)) for name, plot in plots.items()}
     own: dict[str, bytes | None] = dict.fromkeys((*SWEEP_FILES, *ERROR_FILES))
     if result.sweep:
-        pictures["sweep.png"], own["results.csv"] = model_plots.sweep(result), csv_bytes([*map(_point, result.sweep)])
+        own["results.csv"] = csv_bytes([*map(_point, result.sweep)])
     if trades := result.quantisation:
         rows = [
             {"quant": each.quant, "rank": each.rank, **layer.model_dump()} for each in trades for layer in each.layers
         ]
-        pictures["errors.png"], own["errors.csv"] = model_plots.errors(trades), csv_bytes(rows)
+        drawn["errors.png"], own["errors.csv"] = paint(partial(model_plots.errors, trades)), csv_bytes(rows)
     points = [(each.values, each.result) for each in result.sweep if each.result] or [({}, result)]
     own["operators.csv"] = csv_bytes([values | _row(op, found) for values, found in points for op in found.ops])
+    pictures = {name: each.result() for name, each in drawn.items()}
     own["report.html"] = page(title(result), sections(result, pictures))
     return own | pictures | {"model.json": result.to_json().encode()}
 

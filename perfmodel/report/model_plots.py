@@ -3,15 +3,15 @@
 import math
 from collections import defaultdict
 from itertools import cycle
-from typing import get_args
-
-from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter, PercentFormatter
+from typing import TYPE_CHECKING, get_args
 
 from perfmodel.report.operators import duration
 from perfmodel.report.plotting import COLOURS, GREY, figure, label, png
 from perfmodel.workloads.model_results import ModelOp, ModelResult, Point, Trade
 from perfmodel.workloads.models.graph import Kind
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MOST_BARS = 24
 _NAMED_SHARE = 0.03
@@ -31,7 +31,7 @@ def point_name(point: Point) -> str:
     )
 
 
-def _stacked(axes: Axes, bars: list[tuple[str, dict[str, float]]], colours: dict[str, str]) -> None:
+def _stacked(axes: "Axes", bars: list[tuple[str, dict[str, float]]], colours: dict[str, str]) -> None:
     """Each bar is its name and its parts, in microseconds."""
     bars, ends = bars[:MOST_BARS], [0.0] * min(len(bars), MOST_BARS)
     for part, colour in colours.items():
@@ -73,6 +73,8 @@ def sweep(result: ModelResult) -> bytes:
 
 def roofline(result: ModelResult) -> bytes:
     """A point's area is its share of the step."""
+    from matplotlib.ticker import EngFormatter
+
     roofs = {name: value for name, value in result.roofs.items() if name not in ("hbm", "l2")}
     slope, top = result.roofs["hbm"], max(roofs.values())
     far = 30 * top / slope  # where those go that read nothing from HBM
@@ -107,7 +109,7 @@ def roofline(result: ModelResult) -> bytes:
         return png(drawn)
 
 
-def _spots(axes: Axes, spots: list[tuple[float, float, ModelOp]], total_us: float, top: float) -> None:
+def _spots(axes: "Axes", spots: list[tuple[float, float, ModelOp]], total_us: float, top: float) -> None:
     """The longest are named in the middle, from `top` down, on the side that leads away from each."""
     axes.set(xscale="log")
     for x, y, op in spots:
@@ -121,12 +123,14 @@ def _spots(axes: Axes, spots: list[tuple[float, float, ModelOp]], total_us: floa
         spot, align = (0.55, top - 0.05 * place), "right" if x > middle else "left"
         axes.annotate(op.name, (x, y), spot, textcoords="axes fraction", ha=align, size=8, arrowprops=line)
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
-        axis.set_minor_formatter(NullFormatter())
+        axis.set_major_formatter(lambda value, _: f"{value:,g}")
+        axis.set_minor_formatter("")
     axes.grid()
 
 
 def errors(trades: list[Trade]) -> bytes:
+    from matplotlib.ticker import PercentFormatter
+
     names = list(dict.fromkeys(layer.layer for trade in trades for layer in trade.layers))
     with figure(10, max(3.6, 1 + 0.3 * len(names))) as drawn:
         layers, mixes = drawn.subplots(1, 2)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from perfmodel.numerics.dtypes import Array
 from perfmodel.report.charts import MAX_MAPS, PAGE_TRACING, tile_map
 from perfmodel.report.op_summary import op_summary
+from perfmodel.report.painter import Paint
 from perfmodel.report.roofline import roofline
 from perfmodel.report.run_page import run_page
 from perfmodel.report.timeline import timeline
@@ -33,7 +34,7 @@ class Report(NamedTuple):
     trace_cut_us: float | None
 
 
-def make(scenario: Scenario, pending: Pending, selection: Selection | None) -> Report:
+def make(scenario: Scenario, pending: Pending, selection: Selection | None, paint: Paint) -> Report:
     """Simulates the launches, and empties the list: of the later runs, only the figures stay in memory."""
     own_launches = sum(not each.entry for each in pending)
     tracing = PAGE_TRACING._replace(effort=SOURCE_EFFORT) if pending.program else PAGE_TRACING
@@ -41,6 +42,7 @@ def make(scenario: Scenario, pending: Pending, selection: Selection | None) -> R
         tracing = Tracing(lambda stream: max(PAGE_TRACING.instructions(stream), selection.instructions(stream)))
     done = outcomes(scenario, pending, tracing)
     first = next(done)
+    pipes = paint(timeline(first.run, list(slices(first.simulation, (0,))), cut_us(first.simulation, (0,))))
     traced, cut = trace(first.simulation, selection) if selection else (None, None)
     runs: list[Run] = []
     maps: list[dict[str, Any] | None] = []
@@ -51,13 +53,8 @@ def make(scenario: Scenario, pending: Pending, selection: Selection | None) -> R
         maps.append(tile_map(outcome) if len(maps) < MAX_MAPS else None)
         if len(runs) == own_launches:
             outputs = outcome.run.outputs
-    result, summary, roofs = Result(runs=runs, program=pending.program), op_summary(runs, tensors), roofline(runs)
-    contents = (
-        result.to_json().encode(),
-        summary,
-        summary,
-        roofs,
-        timeline(first.run, list(slices(first.simulation, (0,))), cut_us(first.simulation, (0,))),
-        run_page(first, runs, roofs, [own for own in maps if own]),
-    )
+    roofs = paint(roofline(runs))
+    result, summary = Result(runs=runs, program=pending.program), op_summary(runs, tensors)
+    saved, page = result.to_json().encode(), run_page(first, runs, roofs, [own for own in maps if own])
+    contents = saved, summary, summary, roofs.result(), pipes.result(), page
     return Report(result, first, outputs, {**dict(zip(FILES, contents, strict=True)), TRACE: traced}, cut)

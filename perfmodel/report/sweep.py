@@ -5,6 +5,8 @@ import json
 from perfmodel.base.text import printable
 from perfmodel.report import html, terminal
 from perfmodel.report.csv_file import csv_bytes
+from perfmodel.report.painter import Paint, paint_here
+from perfmodel.report.roofline import roofline
 from perfmodel.search.ranking import contests, ranks, soundest, tie_note, ties
 from perfmodel.search.rows import loss
 from perfmodel.search.sweep import Sweep, SweepPoint, columns, reasons
@@ -17,9 +19,8 @@ SHOWN_ROWS = 20
 SHOWN_CONTESTS = 40
 
 
-def files(sweep: Sweep, name: str) -> dict[str, bytes | None]:
+def files(sweep: Sweep, name: str, paint: Paint = paint_here) -> dict[str, bytes | None]:
     """None stands for a plot that has nothing to show."""
-    from perfmodel.report.roofline import roofline
     from perfmodel.report.sweep_plots import over_axes, pareto
 
     rows, ok = sweep.rows(), sweep.having("ok")
@@ -27,7 +28,11 @@ def files(sweep: Sweep, name: str) -> dict[str, bytes | None]:
     times = roofs = front = None
     if ok:
         runs = sorted((point.run for point in ok), key=lambda run: run.task_us)
-        times, roofs, front = over_axes(sweep, _title(ok)), roofline(runs, _title(ok)), pareto(ok, _title(ok))
+        times, roofs, front = (
+            over_axes(sweep, _title(ok)),
+            paint(roofline(runs, _title(ok))).result(),
+            pareto(ok, _title(ok)),
+        )
     plots = {"Time over the swept axes": times, "Error against time": front, "Roofline": roofs}
     refused = [(*p.values.values(), p.answer.status, p.answer.reason) for p in sweep.points if p.answer.status != "ok"]
     headers = (*sweep.points[0].values, "status", "reason")

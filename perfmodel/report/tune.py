@@ -7,6 +7,7 @@ from typing import Any
 from perfmodel.base.text import printable
 from perfmodel.report import html, terminal
 from perfmodel.report.catlass import aliases
+from perfmodel.report.painter import Paint, paint_here
 from perfmodel.report.roofline import roofline
 from perfmodel.search.axes import label
 from perfmodel.search.ranking import ranks, tie_note
@@ -34,13 +35,13 @@ def document(tuning: Tuning) -> dict[str, Any]:
     }
 
 
-def files(tuning: Tuning) -> dict[str, bytes]:
+def files(tuning: Tuning, paint: Paint = paint_here) -> dict[str, bytes]:
     compared = {"the best": tuning.best, "the scenario's own": tuning.own.run}
     runs = [run.model_copy(update={"name": name}) for name, run in compared.items() if run]
     sections = [
         html.Section("The best tilings", [_table(tuning), *_notes(tuning)]),
         html.Section("The winner", [html.Preformatted(_winner(tuning))]),
-        html.Section("Roofline", [html.Image(roofline(runs), "The best tiling against the roofs")]),
+        html.Section("Roofline", [html.Image(paint(roofline(runs)).result(), "The best tiling against the roofs")]),
     ]
     page = html.page(f"Tuning {terminal.title(tuning.best)}", sections)
     return dict(zip(FILES, (json.dumps(document(tuning), indent=2).encode() + b"\n", page), strict=True))

@@ -28,7 +28,7 @@ ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT), "OPENBLAS_NUM_THREADS": "1"
 @pytest.fixture
 def no_plots(monkeypatch):
     monkeypatch.setattr(sweep_plots, "over_axes", lambda *_: None)
-    monkeypatch.setattr("perfmodel.report.roofline.roofline", lambda *_: None)
+    monkeypatch.setattr(report, "roofline", lambda *_: bytes)
 
 
 @pytest.fixture(scope="module")
@@ -199,7 +199,7 @@ def test_tune_gives_one_answer_from_any_number_of_workers(command, tmp_path, req
     found = json.loads(out)
     assert code == 0 and found["best"] == found["top"][0] and 1 < found["simulated"] <= found["candidates"]
     request.getfixturevalue("no_workers")
-    monkeypatch.setattr("perfmodel.report.tune.roofline", lambda _: b"")
+    monkeypatch.setattr("perfmodel.report.tune.roofline", lambda _: bytes)
     _, out, _ = command("tune", tmp_path / "s.yaml", "--out", tmp_path)
     assert json.loads((tmp_path / "tune.json").read_text()) == found
     assert "GemmShape<{}, {}, {}>".format(*found["best"]["params"]["l1_tile"]) in out and "Gain: " in out

@@ -1,0 +1,68 @@
+"""Draws a timeline."""
+
+from collections.abc import Sequence
+from itertools import cycle
+from typing import TYPE_CHECKING, NamedTuple
+
+from perfmodel.report.plotting import COLOURS, GREY, figure, label, png
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_WAITING = "#d9d9d9"
+
+
+class Bar(NamedTuple):
+    start_us: float
+    waiting_us: float
+    end_us: float
+    phase: str
+
+
+class Panel(NamedTuple):
+    heading: str
+    lanes: dict[tuple[str, str], list[Bar]]
+    """By core and pipe."""
+    window: tuple[float, float]
+
+
+def draw_timeline(heading: str, phases: Sequence[str], whole: Panel, close_up: Panel | None) -> bytes:
+    from matplotlib.patches import Patch
+
+    colours = dict(zip(phases, cycle(COLOURS)))
+    panels = [whole, close_up] if close_up else [whole]
+    heights = [len(panel.lanes) for panel in panels]
+    with figure(10, 1.4 + 0.27 * sum(heights) + (0.8 if close_up else 0)) as drawn:
+        drawn.suptitle(heading)
+        rows = drawn.subplots(len(panels), squeeze=False, height_ratios=[height or 1 for height in heights])[:, 0]
+        for axes, panel in zip(rows, panels, strict=True):
+            _draw(axes, panel, colours)
+        if close_up:
+            rows[0].axvspan(*close_up.window, fill=False, ec="black", lw=0.8, ls="--", zorder=4)
+        handles = [Patch(color=colour, label=label(name)) for name, colour in colours.items()]
+        if any(bar.waiting_us for own in whole.lanes.values() for bar in own):
+            handles.append(Patch(color=_WAITING, label="held by the unit flag"))
+        drawn.legend(handles=handles, loc="outside lower center", ncols=6)
+        return png(drawn)
+
+
+def _draw(axes: "Axes", panel: Panel, colours: dict[str, str]) -> None:
+    heading, lanes, window = panel
+    for row, own in enumerate(lanes.values()):
+        band = (row - 0.38, 0.76)
+        axes.broken_barh([(p.start_us, p.waiting_us) for p in own if p.waiting_us], band, color=_WAITING, lw=0)
+        axes.broken_barh(
+            [(p.start_us + p.waiting_us, p.end_us - p.start_us - p.waiting_us) for p in own],
+            band,
+            facecolors=[colours[p.phase] for p in own],
+            edgecolor="white",
+            lw=0.4 if len(own) < 250 else 0,
+        )
+    cores = [core for core, _ in lanes]
+    for row in (row for row in range(1, len(cores)) if cores[row] != cores[row - 1]):
+        axes.axhline(row - 0.5, color=GREY, lw=0.4)
+    axes.set_yticks(range(len(lanes)), [" ".join(lane) for lane in lanes])
+    axes.set(xlim=window, ylim=(max(len(lanes), 1) - 0.5, -0.5), xlabel="time (us)")
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x")
+    axes.set_title(heading, loc="left")
