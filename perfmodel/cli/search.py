@@ -29,7 +29,12 @@ def sweep(
     as_json: options.Json = False,
 ) -> None:
     """Simulates every point of a scenario's sweep, and writes results.csv and plots. Run it again to resume."""
-    with options.progress_bar("Sweeping", "the same command goes on from the saved points") as progress:
+    from perfmodel.report.painter import painter
+
+    with (
+        painter() as paint,
+        options.progress_bar("Sweeping", "the same command goes on from the saved points") as progress,
+    ):
         from perfmodel.base.outputs import OutputFolder
         from perfmodel.search.sweep import Plan
 
@@ -40,7 +45,7 @@ def sweep(
         folder = OutputFolder(options.report_folder(out, loaded.name))
         folder.claim(name for name in report.FILES if name != report.PARETO or data.value != "none")
         result = plan.run(folder.path, jobs, scheduler, progress, fresh)
-        folder.write(report.files(result, loaded.name))
+        folder.write(report.files(result, loaded.name, paint))
     if as_json:
         points = len(result.points)
         options.print_json({"points": points, "simulated": points - result.reused, "reused": result.reused})
@@ -69,7 +74,9 @@ def tune(
     as_json: options.Json = False,
 ) -> None:
     """Finds the best tiling and schedule for a scenario."""
-    with options.progress_bar("Tuning", "no file is left half written") as progress:
+    from perfmodel.report.painter import painter
+
+    with painter() as paint, options.progress_bar("Tuning", "no file is left half written") as progress:
         from perfmodel.base.outputs import OutputFolder
         from perfmodel.search import tune as study
 
@@ -81,7 +88,7 @@ def tune(
         folder = OutputFolder(options.report_folder(out, loaded.name))
         folder.claim(report.FILES)
         tuning = study.tune(loaded, exhaustive, jobs, progress)
-        folder.write(report.files(tuning))
+        folder.write(report.files(tuning, paint))
     if as_json:
         options.print_json(report.document(tuning))
     else:

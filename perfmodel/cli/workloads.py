@@ -57,7 +57,9 @@ def model(
     as_json: options.Json = False,
 ) -> None:
     """Times one step of a whole model, from its config.json."""
-    with options.progress_bar("Simulating", _KEPT) as progress:
+    from perfmodel.report.painter import painter
+
+    with painter("perfmodel.report.model_plots") as paint, options.progress_bar("Simulating", _KEPT) as progress:
         from perfmodel.base.outputs import OutputFolder
         from perfmodel.chip import DEFAULT_CHIP
         from perfmodel.report import model as report
@@ -92,7 +94,7 @@ def model(
             progress=progress,
         )
         OutputFolder(folder.path / SCENARIOS).write(report.scenarios(result), replacing="*.yaml")
-        folder.write(report.files(result))
+        folder.write(report.files(result, paint))
     if as_json:
         options.print_json(result.model_dump(mode="json"))
     else:
