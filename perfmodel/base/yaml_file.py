@@ -106,6 +106,11 @@ def read_yaml(path: Path) -> Document:
     return parse_yaml(read_text(path, MAX_BYTES), str(path))
 
 
+def read_shipped_yaml(path: Path) -> Any:
+    """One of the package's own files needs no guards and no lines, so ruamel's parser in C can read it."""
+    return YAML(typ="safe").load(path)
+
+
 def parse_yaml(text: str, name: str) -> Document:
     if (items := text.count("\n") + text.count(",")) > MAX_ITEMS:
         raise InputError(f"{name} has {items:,} lines and commas, and the limit is {MAX_ITEMS:,}")

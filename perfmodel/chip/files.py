@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from perfmodel.base.errors import InputError, KeyPath, choices
 from perfmodel.base.resources import shipped
 from perfmodel.base.schema import Schema, validate
-from perfmodel.base.yaml_file import read_yaml
+from perfmodel.base.yaml_file import read_shipped_yaml, read_yaml
 from perfmodel.chip.model import Chip, Provenance
 from perfmodel.chip.units import Cycles
 
@@ -218,7 +218,7 @@ def _load_built_in(name: str, fitted: bool) -> _Values:
 @cache
 def _shipped(file: str) -> _Values:
     path = _FOLDER / file
-    return dict(_flatten(read_yaml(path).value, (), _BY_USER, ())) if path.is_file() else {}
+    return dict(_flatten(read_shipped_yaml(path), (), _BY_USER, ())) if path.is_file() else {}
 
 
 def _flatten(

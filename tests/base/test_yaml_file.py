@@ -3,7 +3,8 @@ import json
 import pytest
 
 from perfmodel import InputError
-from perfmodel.base.yaml_file import MAX_BYTES, parse_yaml, read_yaml
+from perfmodel.base.resources import shipped
+from perfmodel.base.yaml_file import MAX_BYTES, parse_yaml, read_shipped_yaml, read_yaml
 
 
 @pytest.mark.parametrize(
@@ -69,3 +70,8 @@ def test_unreadable_files(tmp_path, raw, message):
     (tmp_path / "f").write_bytes(raw)
     with pytest.raises(InputError, match=message):
         read_yaml(tmp_path / "f")
+
+
+def test_the_quick_reader_reads_the_shipped_chips_as_the_guarded_one_does():
+    for path in shipped("configs").glob("chips/**/*.yaml"):
+        assert repr(read_shipped_yaml(path)) == repr(read_yaml(path).value), path
