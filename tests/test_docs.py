@@ -21,7 +21,7 @@ from urllib.parse import unquote
 
 import pytest
 from markdown_it import MarkdownIt
-from matplotlib.figure import Figure
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from perfmodel.accuracy import predict, tables
 from perfmodel.base.yaml_file import parse_yaml
@@ -89,7 +89,7 @@ def small_problems(monkeypatch):
         monkeypatch.setattr(module, "Sizes", short)
     monkeypatch.setattr(Scenario, "settings", cut)
     monkeypatch.setattr(CubeSpace, "__iter__", lambda *arguments: islice(cube_grid(*arguments), TILINGS))
-    monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
+    monkeypatch.setattr(FigureCanvasAgg, "print_png", lambda *_, **__: None)
     for module in (sweep, tune, timing):
         monkeypatch.setattr(module, "workers", lambda *_: closing(InProcess()))
 

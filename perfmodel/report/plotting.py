@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from perfmodel.base.text import printable
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -16,12 +17,14 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 GREY = "#555555"
 MAX_LABEL = 40
 
+_GRID = "#e6e6e6"
 _STYLE = {
     "font.size": 9,
     "axes.titlesize": 10,
+    "axes.titley": 1.0,  # or each layout looks for a place
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "grid.color": "#e6e6e6",
+    "grid.color": _GRID,
     "axes.axisbelow": True,
     "legend.frameon": False,
     "text.parse_math": False,  # a name may hold dollar signs
@@ -36,13 +39,27 @@ def figure(width: float, height: float) -> Iterator["Figure"]:
 
     with rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield Figure((width, height), layout="constrained")
+        yield Figure((width, height), dpi=160, layout="constrained")
 
 
 def png(drawn: "Figure") -> bytes:
+    """`savefig` would go through the whole figure twice."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
     file = io.BytesIO()
-    drawn.savefig(file, format="png", dpi=160)
+    FigureCanvasAgg(drawn).print_png(file, pil_kwargs={"compress_level": 3})
     return file.getvalue()
+
+
+def log_grid(axes: "Axes") -> None:
+    """For log axes whose limits are set. Minor ticks would give the same lines, but double the time of the plot."""
+    from matplotlib.ticker import LogLocator
+
+    axes.minorticks_off()
+    across, up, between = axes.get_xlim(), axes.get_ylim(), LogLocator(subs="auto", numticks=20).tick_values
+    axes.vlines(between(*across), *up, _GRID, lw=0.5, zorder=0)
+    axes.hlines(between(*up), *across, _GRID, lw=0.5, zorder=0)
+    axes.grid(lw=0.5)
 
 
 def rehearse() -> bytes:

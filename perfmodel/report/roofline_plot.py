@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from perfmodel.report.plotting import COLOURS, GREY, figure, label, png
+from perfmodel.report.plotting import COLOURS, GREY, figure, label, log_grid, png
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -125,5 +125,4 @@ def _roofs(axes: "Axes", level: str, slope: float, peaks: dict[str, float], spot
             LogLocator(subs=(1, 2, 3, 5, 7) if high < 10 * low else (1, 2, 5) if high < 100 * low else (1,))
         )
         axis.set_major_formatter(lambda value, _: f"{value:,g}")
-        axis.set_minor_formatter("")
-    axes.grid(which="both", lw=0.5)
+    log_grid(axes)
