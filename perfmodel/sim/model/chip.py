@@ -46,7 +46,8 @@ class ChipModel:
         return {stream: core.counters() for stream, core in self.cores.items()}
 
     def run_start(self, duration: float) -> None:
-        """Only for the trace: until no core wants more of it, or for this long."""
+        """Only for the trace: until no core wants more of it, or for this long after the last has started."""
+        duration += max(core.start + core.costs.init for core in self.cores.values())
         traced = self.env.all_of([core.traced | core.process for core in self.cores.values()])
         self.env.run(traced | self.env.timeout(duration))
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import simpy
@@ -44,7 +44,7 @@ class Flags:
 
     def __init__(self, env: simpy.Environment, costs: Costs) -> None:
         self.env, self.costs = env, costs
-        self.events: dict[Flag, simpy.Store] = {}
+        self.event, self.slots = cache(self._event), cache(self._slots)
         self.queues: dict[object, BufferQueue] = defaultdict(partial(BufferQueue, env))
         self.outgoing: dict[CrossFlag, simpy.Store] = defaultdict(partial(simpy.Store, env))
         self.counters: dict[CrossFlag, simpy.Store] = defaultdict(partial(simpy.Store, env))
@@ -54,32 +54,31 @@ class Flags:
         if isinstance(flag, CrossFlag):
             _send(self.env, self.outgoing[flag], signal, 0)
         elif isinstance(flag, SlotFlag):
-            _send(self.env, self._slots(flag), signal, self.costs.signal(flag.source, flag.target), slot=flag.slot)
+            _send(self.env, self.slots(flag), signal, self.costs.signal(flag.source, flag.target), slot=flag.slot)
         else:
-            _send(self.env, self._event(flag), signal, self.costs.signal(flag.source, flag.target))
+            _send(self.env, self.event(flag), signal, self.costs.signal(flag.source, flag.target))
 
     def lead(self, flag: Flag, signal: Signal, lag: int, free: int) -> None:
         """The unit flag passes when the leader reaches L0C's first block, `lag` after it has begun."""
-        _send(self.env, self._event(flag), signal, lag, leaves=free + lag)
+        _send(self.env, self.event(flag), signal, lag, leaves=free + lag)
 
     def report_drained(self, signal: Signal) -> None:
         _send(self.env, self.drained, signal, self.costs.signal(signal.pipe, Pipe.S))
 
     def wait(self, flag: AnyFlag) -> simpy.Event:
         if isinstance(flag, SlotFlag):
-            return self._slots(flag).get(lambda token: token.slot == flag.slot)
-        return (self.counters[flag] if isinstance(flag, CrossFlag) else self._event(flag)).get()
+            return self.slots(flag).get(lambda token: token.slot == flag.slot)
+        return (self.counters[flag] if isinstance(flag, CrossFlag) else self.event(flag)).get()
 
     def _slots(self, flag: SlotFlag) -> simpy.FilterStore:
         pipes = (flag.target, flag.source) if flag.raised else (flag.source, flag.target)
         return self.queues[flag.queue, pipes].side(flag)
 
     def _event(self, flag: Flag) -> simpy.Store:
-        if flag not in self.events:
-            self.events[flag] = simpy.Store(self.env)
-            if flag.raised:
-                self.events[flag].put(Token())
-        return self.events[flag]
+        store = simpy.Store(self.env)
+        if flag.raised:
+            store.put(Token())
+        return store
 
 
 def _send(
@@ -90,7 +89,7 @@ def _send(
     A store's unit flag goes late, once its end is known. That is in time, for what trails it cannot end sooner.
     """
     arrival = signal.sent + latency
-    token = Token(signal._replace(arrived=arrival), slot, leaves)
+    token = Token(Signal(*signal[:-1], arrival), slot, leaves)
     env.timeout(max(0, arrival - env.now)).callbacks.append(lambda _: store.put(token))  # type: ignore[arg-type]
 
 

@@ -26,9 +26,10 @@ class Port:
         self.env, self.accesses = env, system.accesses.numbers
         self.memory = system.open(_listed, memoryview)
         self.turns: list[tuple[int, simpy.Event]] = []
-        self.arbiter: simpy.Process | None = None
+        self.wanted = env.event()
         self.waiting: dict[int, simpy.Event] = {}
         """The ports whose lines another is still fetching."""
+        env.process(self._arbitrate())
 
     def serves(self, work: Work) -> bool:
         return work in self.accesses
@@ -55,13 +56,16 @@ class Port:
     def _turn(self, own: int) -> simpy.Event:
         turn = self.env.event()
         heappush(self.turns, (own, turn))
-        if not (self.arbiter and self.arbiter.is_alive):
-            self.arbiter = self.env.process(self._arbitrate())
+        if not self.wanted.triggered:
+            self.wanted.succeed()
         return turn
 
     def _arbitrate(self) -> ProcessGenerator:
         env = self.env
-        while self.turns:
-            while env.peek() == env.now:  # whatever else happens in this tick may bring a piece that goes first
-                yield env.timeout(0)
-            heappop(self.turns)[1].succeed()
+        while True:
+            yield self.wanted
+            while self.turns:
+                while env.peek() == env.now:  # whatever else happens in this tick may bring a piece that goes first
+                    yield env.timeout(0)
+                heappop(self.turns)[1].succeed()
+            self.wanted = env.event()
