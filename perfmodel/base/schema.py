@@ -98,6 +98,12 @@ class Schema(BaseModel):
         return matched
 
 
+class Undescribed(Schema):
+    """For what no command describes. pydantic would read each class's source for its docstrings, at every import."""
+
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
+
 def _shown(value: Any) -> str:
     return "nothing" if value is None else f"{value!r:.60}"
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from perfmodel.base.schema import Count, Label, Real, Schema, Size
+from perfmodel.base.schema import Count, Label, Real, Size, Undescribed
 from perfmodel.chip.rules import Rules, keys_among
 from perfmodel.chip.units import (
     Bytes,
@@ -41,12 +41,12 @@ OPERATOR_FAMILIES = (
 )
 
 
-class Provenance(Schema):
+class Provenance(Undescribed):
     basis: Basis
     source: Label = ""
 
 
-class Memories(Schema):
+class Memories(Undescribed):
     """Physical capacities on one core."""
 
     l1: Annotated[CoreBytes, Field(ge=MAX_BANKS)]
@@ -61,13 +61,13 @@ class Memories(Schema):
     """For the factors by which FixPipe quantises each column."""
 
 
-class L1Banks(Schema):
+class L1Banks(Undescribed):
     count: Annotated[Size, Field(le=MAX_BANKS)]
     width: BytesPerCycle
     """What one bank reads or writes. A write by MTE2 goes before a read by MTE1."""
 
 
-class UbBanks(Schema):
+class UbBanks(Undescribed):
     """Rows go round the groups. Within a group, the bank changes every `stride` bytes of address."""
 
     groups: Annotated[Size, Field(le=64)]
@@ -86,7 +86,7 @@ class UbBanks(Schema):
     """Whether they cost time."""
 
 
-class Hbm(Schema):
+class Hbm(Undescribed):
     capacity: Bytes
     bandwidth: BytesPerSecond
     efficiency: Share
@@ -107,7 +107,7 @@ class Hbm(Schema):
     """The time over which the load is averaged."""
 
 
-class L2(Schema):
+class L2(Undescribed):
     capacity: Bytes
     bandwidth: BytesPerSecond
     sector: LineBytes
@@ -123,7 +123,7 @@ class L2(Schema):
     """How much longer L2 takes over lines that lie a multiple of `aliasing_pitch` apart, and so share slices."""
 
 
-class DataPath(Schema):
+class DataPath(Undescribed):
     rate: BytesPerCycle
     latency: Cycles = 0
     """From the last byte to completion. The next copy need not wait for it."""
@@ -157,7 +157,7 @@ class GmPath(DataPath):
     """How much longer HBM takes over lines that it is still serving to another core, past L2."""
 
 
-class Paths(Schema):
+class Paths(Undescribed):
     """The copies that the chip can make. One that it lacks is null."""
 
     gm_to_l1: GmPath
@@ -176,7 +176,7 @@ class Paths(Schema):
     ub_to_l1: DataPath | None = None
 
 
-class Cube(Schema):
+class Cube(Undescribed):
     rates: Annotated[dict[str, MacsPerCycle | None], keys_among(CUBE_TYPES)]
     """By input type; `hf32` is float32 in HF32 mode. The chip lacks a type that is absent or null."""
     overhead: Cycles
@@ -184,7 +184,7 @@ class Cube(Schema):
     latency: Cycles
 
 
-class VectorOp(Schema):
+class VectorOp(Undescribed):
     interval: Cycles
     """For one register on one port. For a pass, it is with all the `sources` in one group of UB's banks."""
     sources: Size = 1
@@ -194,7 +194,7 @@ class VectorOp(Schema):
     """From its start to the start of an operation that uses its result."""
 
 
-class Vector(Schema):
+class Vector(Undescribed):
     style: Literal["register", "memory"]
     """Loops over registers, or one pass from UB to UB for each operation."""
     register_size: Bytes
@@ -208,7 +208,7 @@ class Vector(Schema):
     ops: Annotated[dict[str, VectorOp], keys_among(VECTOR_OPS)]
 
 
-class Scalar(Schema):
+class Scalar(Undescribed):
     instruction: Cycles
     """To prepare and issue one copy, Mmad or vector function."""
     flag: Cycles
@@ -236,7 +236,7 @@ class Scalar(Schema):
         return self.tiling_reads * self.access
 
 
-class Sync(Schema):
+class Sync(Undescribed):
     flag_latency: Cycles
     cross_core_latency: Cycles
     all_cores_latency: Cycles
@@ -249,7 +249,7 @@ class Sync(Schema):
     """Where an AIV has them, each queue slot takes one in place of event ids."""
 
 
-class LaunchTimes(Schema):
+class LaunchTimes(Undescribed):
     dispatch: Nanoseconds
     """Until the first core starts."""
     per_core: Nanoseconds
@@ -261,7 +261,7 @@ class LaunchTimes(Schema):
     completion: Nanoseconds
 
 
-class Link(Schema):
+class Link(Undescribed):
     """To the other devices. Only `model` uses it, for collectives."""
 
     bandwidth: BytesPerSecond
@@ -275,7 +275,7 @@ class Link(Schema):
     """Of one collective."""
 
 
-class LibraryOperator(Schema):
+class LibraryOperator(Undescribed):
     """What the library's kernel spends beyond ours. All but the last are a kernel's `overheads`."""
 
     start: Cycles = 0
@@ -288,7 +288,7 @@ class LibraryOperator(Schema):
     """Of a product's operands, where the library has fewer than `auto` would take."""
 
 
-class Library(Schema):
+class Library(Undescribed):
     """The vendor's operators on this chip, as `model` and `profile` time them. No other command uses it."""
 
     hbm_efficiency: Share | None = None
@@ -302,7 +302,7 @@ class Library(Schema):
     operators: Annotated[dict[str, LibraryOperator], keys_among(OPERATOR_FAMILIES)] = Field(default_factory=dict)
 
 
-class Chip(Schema):
+class Chip(Undescribed):
     name: Label
     base: str
     """The built-in chip that this one comes from."""

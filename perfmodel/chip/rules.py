@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, PlainSerializer, PlainValidator, WithJsonSchema
 
 from perfmodel.base.errors import InputError, choices
-from perfmodel.base.schema import Count, Schema, Size
+from perfmodel.base.schema import Count, Size, Undescribed
 
 TYPES = (
     "float64 float32 float16 bfloat16 int64 int32 int16 int8 int4 uint64 uint32 uint16 uint8 float8_e4m3fn float8_e5m2 "
@@ -52,7 +52,7 @@ TypePairs = Annotated[dict[str, Types], keys_among(TYPES)]
 ModesByType = Annotated[dict[str, Annotated[Words, _among(_MODES)]], keys_among(TYPES)]
 
 
-class Fields(Schema):
+class Fields(Undescribed):
     """The largest value of each field that a tile which fits in memory can exceed."""
 
     block_count: Size
@@ -72,7 +72,7 @@ class Fields(Schema):
     repeat_stride: Size
 
 
-class Rules(Schema):
+class Rules(Undescribed):
     fields: Fields
     packed_rows: bool
     """Whether DataCopyPad can pack rows in UB that are not whole 32 B blocks, and take strides of any sign."""

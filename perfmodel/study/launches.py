@@ -10,8 +10,6 @@ from math import ceil, prod
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
-import psutil
-
 from perfmodel.base.errors import InputError, KeyPath, choices
 from perfmodel.base.notices import notify
 from perfmodel.lang import Launch
@@ -173,6 +171,8 @@ def require_memory(launch: Launch) -> None:
 
 def _free_memory() -> int:
     """The machine's, or less under a container's limit or `ulimit -v`, where the system has them."""
+    import psutil  # a run without data never needs it
+
     process = psutil.Process()
     used, free = process.memory_info(), [psutil.virtual_memory().available]
     for file in _CONTAINER_LIMITS:
