@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from perfmodel.report import charts
+from perfmodel.report.painter import paint_here
 from perfmodel.report.run_page import run_page
 from perfmodel.study.run import execute
 from perfmodel.study.scenario import Scenario
@@ -41,9 +42,12 @@ def page_cost() -> float:
     launches = [(case, case.record()) for case in cases]
 
     def with_page() -> None:
-        done = [execute(*pair, tracing=None if n else charts.PAGE_TRACING) for n, pair in enumerate(launches)]
+        done = [
+            execute(*pair, tracing=None if n else charts.page_tracing(pair[1].program))
+            for n, pair in enumerate(launches)
+        ]
         maps = [own for outcome in done if (own := charts.tile_map(outcome))]
-        run_page(done[0], [outcome.run for outcome in done], b"", maps)
+        run_page(done[0], [outcome.run for outcome in done], paint_here(bytes), maps)
 
     return cpu_seconds(with_page) - cpu_seconds(lambda: [execute(*pair) for pair in launches])
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from perfmodel.base.text import printable
-from perfmodel.program.program import Stream
+from perfmodel.program.program import Program, Stream
 from perfmodel.program.units import PIPES, CoreKind, Pipe
 from perfmodel.report.html import Chart
 from perfmodel.report.plotting import COLOURS, label
@@ -28,8 +28,11 @@ def _traced(stream: Stream) -> int:
     return _TRACED_FIRST if stream.cluster == 0 else _TRACED[stream.kind] if stream.cluster < MAX_CLUSTERS else 0
 
 
-PAGE_TRACING = Tracing(_traced, effort=100_000)
-"""A whole trace would slow a large run down."""
+def page_tracing(program: Program) -> Tracing:
+    """A whole trace would slow a large run down."""
+    if all(stream.kind is CoreKind.AIV for stream in program.streams):  # their loops are short, and soon repeat
+        return Tracing(_traced, effort=16_000)
+    return Tracing(_traced, effort=25_000 if program.from_source else 100_000)  # source has already taken seconds
 
 
 def timeline_chart(outcome: Outcome) -> Chart:

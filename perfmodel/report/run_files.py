@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from perfmodel.numerics.dtypes import Array
-from perfmodel.report.charts import MAX_MAPS, PAGE_TRACING, tile_map
+from perfmodel.report.charts import MAX_MAPS, page_tracing, tile_map
 from perfmodel.report.op_summary import op_summary
 from perfmodel.report.painter import Paint
 from perfmodel.report.roofline import roofline
@@ -22,7 +22,6 @@ from perfmodel.study.timeline import cut_us, slices
 # MindStudio Insight finds a summary only if digits end its name.
 FILES = ("result.json", "op_summary.csv", "op_summary_0.csv", "roofline.png", "timeline.png", "report.html")
 TRACE = "trace.json"
-SOURCE_EFFORT = 25_000  # a program has already taken seconds to run
 
 
 class Report(NamedTuple):
@@ -37,9 +36,10 @@ class Report(NamedTuple):
 def make(scenario: Scenario, pending: Pending, selection: Selection | None, paint: Paint) -> Report:
     """Simulates the launches, and empties the list: of the later runs, only the figures stay in memory."""
     own_launches = sum(not each.entry for each in pending)
-    tracing = PAGE_TRACING._replace(effort=SOURCE_EFFORT) if pending.program else PAGE_TRACING
+    assert pending[0].launch.program
+    tracing = for_page = page_tracing(pending[0].launch.program)
     if selection:
-        tracing = Tracing(lambda stream: max(PAGE_TRACING.instructions(stream), selection.instructions(stream)))
+        tracing = Tracing(lambda stream: max(for_page.instructions(stream), selection.instructions(stream)))
     done = outcomes(scenario, pending, tracing)
     first = next(done)
     pipes = paint(timeline(first.run, list(slices(first.simulation, (0,))), cut_us(first.simulation, (0,))))

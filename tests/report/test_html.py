@@ -5,6 +5,7 @@ from perfmodel.report import charts
 from perfmodel.report.html import MAX_BYTES, Chart, Image, Preformatted, Section, Table, page
 from perfmodel.sim.accelerator import engine
 from perfmodel.study.run import execute
+from perfmodel.study.scenario import Scenario
 from tests.explanation.explaining import STREAM, outcome_of
 
 MARKUP = '</script><b a="&">'
@@ -37,3 +38,12 @@ def test_tiles_past_the_counted_loads_have_no_figure_for_misses(monkeypatch):
     whole = outcome_of("matmul", "ascend950pr", m=256, n=2048, k=256, cores=1)
     tiles = charts.tile_map(execute(whole.case, whole.launch))["tiles"]
     assert tiles[0].hbm_bytes == 2 * 256 * 256 * 2 and tiles[-1].hbm_bytes is None
+
+
+def test_the_start_of_a_long_vector_run_is_traced_from_when_the_cores_work():
+    """A share of this task's time alone would end before the launch does."""
+    case = Scenario.load({"kernel": "cast", "params": {"count": 2**20, "tile": 64}}).case("cast", {})
+    launch = case.record()
+    outcome = execute(case, launch, tracing=charts.page_tracing(launch.program)._replace(effort=2000))
+    cores = charts.timeline_chart(outcome).data["cores"]
+    assert len(cores) == case.chip.cube_cores and all(core["cut"] for core in cores)
