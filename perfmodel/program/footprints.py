@@ -23,6 +23,8 @@ class _Window(NamedTuple):
     shape: tuple[int, ...]
     offset: int
     strides: tuple[int, ...]
+    run: np.dtype[np.void] | None
+    """A row of a fractal as one item, since NumPy copies that twice as fast as a loop over its elements."""
 
 
 class Footprint(NamedTuple):
@@ -70,6 +72,8 @@ class Footprint(NamedTuple):
             both = unpack_nibbles(memory[places // 2], self.dtype)
             return np.where(places % 2, both[:, 1::2], both[:, ::2])
         shape, windows = _windows(self.pattern, self.dtype.numpy.itemsize)
+        if len(windows) == 1 and windows[0].run is not None:
+            return self._strided(memory, windows[0]).view(windows[0].run).copy().view(self.dtype.numpy).reshape(shape)
         if len(windows) == 1:
             return self._strided(memory, windows[0]).reshape(shape)
         values = np.empty(shape, self.dtype.numpy)
@@ -86,7 +90,10 @@ class Footprint(NamedTuple):
             if len(windows) > 1 and np.may_share_memory(values, memory):
                 values = values.copy()
             for window in windows:
-                self._strided(memory, window)[...] = values[window.place].reshape(window.shape)
+                target, part = self._strided(memory, window), values[window.place].reshape(window.shape)
+                if window.run is not None:
+                    target, part = target.view(window.run), np.ascontiguousarray(part, target.dtype).view(window.run)
+                target[...] = part
         elif pairs := self._pairs():
             pairs.write(memory, pack_nibbles(values))
         else:
@@ -133,6 +140,10 @@ def _runs_down(pattern: Pattern) -> bool:
     return _contiguous(pattern.rows) and not _contiguous(pattern.columns)
 
 
+def _in_fractals(down: Stretch, across: Stretch) -> bool:
+    return across.blocks > 1 and across.stride == 1 and down.stride == across.length > 1
+
+
 @lru_cache(maxsize=4096)
 def _windows(pattern: Pattern, itemsize: int) -> tuple[tuple[int, int], list[_Window]]:
     def placed(axis: Axis) -> Iterator[tuple[slice, Stretch]]:
@@ -146,6 +157,7 @@ def _windows(pattern: Pattern, itemsize: int) -> tuple[tuple[int, int], list[_Wi
             (down.blocks, down.length, across.blocks, across.length),
             (down.offset + across.offset) * itemsize,
             tuple(each * itemsize for each in (down.block_stride, down.stride, across.block_stride, across.stride)),
+            np.dtype(f"V{across.length * itemsize}") if _in_fractals(down, across) else None,
         )
         for (rows, down), (columns, across) in product(placed(pattern.rows), placed(pattern.columns))
     ]
