@@ -8,7 +8,8 @@ from hypothesis import given
 
 import perfmodel
 import perfmodel.lang as pl
-from perfmodel.kernels.svd_quant import svd_quant
+from perfmodel.kernels import threads
+from perfmodel.kernels.svd_quant import reference, svd_quant
 from perfmodel.program.tensors import Region
 from perfmodel.program.work import Copy, VectorFunction
 from perfmodel.sim.device import simulate
@@ -178,3 +179,13 @@ def test_no_load_of_phase_2_starts_before_phase_1_is_in_gm():
     *earlier, main = run_one("svd_quant", data="none", m=700, n=900, k=600).phases
     assert len(earlier) == 2
     assert main.start_us >= max(phase.end_us for phase in earlier)
+
+
+def test_the_figures_depend_neither_on_threads_nor_on_what_is_worked_out_ahead(monkeypatch):
+    monkeypatch.setattr(reference, "ROWS_AT_ONCE", 16)
+    scenario = {"kernel": "svd_quant", "params": {"m": 100, "n": 64, "k": 128}}
+    (usual,) = perfmodel.run(scenario).runs
+    monkeypatch.setattr(reference, "ELEMENTS_AHEAD", 2 * 16 * 64)
+    monkeypatch.setattr(threads, "MAX_THREADS", 1)
+    (plain,) = perfmodel.run(scenario).runs
+    assert usual.check["passed"] and (plain.check, plain.quantisation) == (usual.check, usual.quantisation)

@@ -24,7 +24,8 @@ def make_inputs(p: SvdQuantParams, warn: Warn, data: pl.Data) -> pl.Arrays:
     if activations is None:
         activations = outlier_activations(data.rng("x"), p.m, p.k)
     if weight is None:
-        weight = data.rng("weight").standard_normal((p.k, p.n), np.float32) / np.float32(np.sqrt(p.k))
+        weight = data.rng("weight").standard_normal((p.k, p.n), np.float32)
+        weight /= np.float32(np.sqrt(p.k))
     x = narrowed(activations, p.dtype, "the activations", warn if data.activations else None)
     weight = narrowed(weight, pl.float32, "the weight", warn if data.weight else None)
     arrays = decomposed(p, x, weight, data.rng("svd"), warn)

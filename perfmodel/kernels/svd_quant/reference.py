@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any
 
 import ml_dtypes
@@ -11,9 +12,11 @@ import perfmodel.lang as pl
 from perfmodel.kernels.layer import Warn
 from perfmodel.kernels.rounding_check import ROWS_AT_ONCE, out_of_bounds, row_norms, slack_of_norms, summation_slack
 from perfmodel.kernels.svd_quant.params import SvdQuantParams
+from perfmodel.kernels.threads import on_all_cores
 
 RATIO_LIMITS = {"mare_ratio": 5.0, "mere_ratio": 1.5, "rmse_ratio": 1.5}  # upstream's
 FP4_MIDPOINTS = (0.25, 0.75, 1.25, 1.75, 2.5, 3.5, 5.0)
+ELEMENTS_AHEAD = 2**26  # of the unquantised product, which wait in memory for Y
 
 
 def quantise(x: pl.Array, qmax: float, type_: pl.DType) -> tuple[pl.Array, pl.Array]:
@@ -85,7 +88,7 @@ class _Dequantised:
         return product
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Errors:
     """Upstream's three metrics of one result against the golden one, gathered in parts."""
 
@@ -93,12 +96,16 @@ class _Errors:
     relative: float = 0
     squares: float = 0
 
-    def add(self, values: pl.Array, golden: pl.Array, size: pl.Array) -> None:
+    @classmethod
+    def of(cls, values: pl.Array, golden: pl.Array, size: pl.Array) -> "_Errors":
         errors = values - golden
-        self.squares += float(np.vdot(errors, errors))
+        squares = float(np.vdot(errors, errors))
         np.divide(np.abs(errors, out=errors), size, out=errors)
-        self.mare = float(np.maximum(self.mare, errors.max()))
-        self.relative += float(errors.sum())
+        return cls(float(errors.max()), float(errors.sum()), squares)
+
+    def __add__(self, other: "_Errors") -> "_Errors":
+        mare = float(np.maximum(self.mare, other.mare))
+        return _Errors(mare, self.relative + other.relative, self.squares + other.squares)
 
     def ratios(self, other: "_Errors") -> dict[str, float]:
         pairs = ((self.mare, other.mare), (self.relative, other.relative), (self.squares**0.5, other.squares**0.5))
@@ -119,18 +126,16 @@ def check(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays, warn: Warn |
     inverse = type_.decode(inputs["smooth_scale"]) if p.smooth else np.ones(p.k, np.float32)
     exact_inverse = 1 / inputs["smoothing"].astype(np.float64) if "smoothing" in inputs else inverse.astype(np.float64)
     matter = inputs["weight"].any(axis=1) if "weight" in inputs and not inputs["weight"].all() else slice(None)
-    wrong = dict.fromkeys(("wrong_codes", "wrong_scales", "wrong_c1", "wrong_y"), 0)
-    kernel, cpu = _Errors(), _Errors()
-    overflowed = live = kept = 0
 
-    for rows in (slice(start, start + ROWS_AT_ONCE) for start in range(0, p.m, ROWS_AT_ONCE)):
+    def judge(rows: slice) -> tuple[dict[str, int], _Errors, _Errors]:
+        counts = {}
         x = type_.decode(inputs["x"][rows])
         smoothed = type_.decode(type_.encode(x * inverse))
         codes, scales = quantise(smoothed, p.qmax, type_)
-        wrong["wrong_codes"] += int(np.count_nonzero(codes != outputs["quant_x"][rows]))
-        wrong["wrong_scales"] += int(np.count_nonzero(scales[:, :groups] != outputs["x_scale"][rows, :groups]))
+        counts["wrong_codes"] = int(np.count_nonzero(codes != outputs["quant_x"][rows]))
+        counts["wrong_scales"] = int(np.count_nonzero(scales[:, :groups] != outputs["x_scale"][rows, :groups]))
         exact_c1 = smoothed @ u
-        wrong["wrong_c1"] += out_of_bounds(outputs["c1"][rows], exact_c1, summation_slack(smoothed, u), type_)
+        counts["wrong_c1"] = out_of_bounds(outputs["c1"][rows], exact_c1, summation_slack(smoothed, u), type_)
 
         # C1 may round either way at a tie, so Y is judged from the C1 that was just found right.
         c1 = type_.decode(outputs["c1"][rows])
@@ -140,11 +145,11 @@ def check(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays, warn: Warn |
         slack = slack_of_norms(activations.norms, residual.norms, p.k)
         carried = np.sqrt(1 + p.k / (p.rank + 1))  # the low-rank sum stays in the accumulator for all of k
         slack += slack_of_norms(row_norms(c1_and_one) * carried, row_norms(v_and_bias.T), p.rank + 1)
-        wrong["wrong_y"] += out_of_bounds(y, exact, slack, type_)
+        counts["wrong_y"] = out_of_bounds(y, exact, slack, type_)
         values = type_.decode(y)
-        overflowed += int(np.count_nonzero(~np.isfinite(values) & np.isfinite(x).all(axis=1, keepdims=True)))
-        live += int(np.count_nonzero(smoothed[:, matter]))
-        kept += int(np.count_nonzero(codes[:, matter] & 7))
+        counts["overflowed"] = int(np.count_nonzero(~np.isfinite(values) & np.isfinite(x).all(axis=1, keepdims=True)))
+        counts["live"] = int(np.count_nonzero(smoothed[:, matter] != 0))
+        counts["kept"] = int(np.count_nonzero(codes[:, matter] & 7))
 
         if upstream:
             y_cpu, golden = inputs["golden/y_cpu"][rows], inputs["golden/y_golden"][rows].astype(np.float64)
@@ -152,8 +157,12 @@ def check(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays, warn: Warn |
             y_cpu = type_.decode(type_.encode(exact.astype(np.float32)))
             golden = exact + ((exact_c1 if p.bias else x @ (exact_inverse[:, None] * u)) - c1) @ v
         size = np.abs(golden) + 1e-7
-        kernel.add(values, golden, size)
-        cpu.add(y_cpu, golden, size)
+        return counts, _Errors.of(values, golden, size), _Errors.of(y_cpu, golden, size)
+
+    counts, of_kernel, of_cpu = zip(*on_all_cores(judge, _row_ranges(p)), strict=True)
+    kernel, cpu = sum(of_kernel, _Errors()), sum(of_cpu, _Errors())
+    wrong = {name: sum(each[name] for each in counts) for name in counts[0]}
+    overflowed, live, kept = map(wrong.pop, ("overflowed", "live", "kept"))
 
     ratios = kernel.ratios(cpu)
     ratio_test = all(ratios[name] <= limit for name, limit in RATIO_LIMITS.items())
@@ -176,12 +185,27 @@ def quantisation_error(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays)
         return None
     weight = inputs["weight"]
     plain_weight = pl.mx.dequantise(*pl.mx.quantise(weight.T, pl.mxfp4), pl.mxfp4).T
-    squares = np.zeros(3)
-    for rows in (slice(start, start + ROWS_AT_ONCE) for start in range(0, p.m, ROWS_AT_ONCE)):
+
+    def products(rows: slice) -> tuple[slice, pl.Array, float]:
         x = p.dtype.decode(inputs["x"][rows])
         product = x @ weight
-        ours = p.dtype.decode(outputs["y"][rows]) - (inputs["bias"] if p.bias else 0)
         plain = pl.mx.dequantise(*pl.mx.quantise(x, pl.mxfp4), pl.mxfp4) @ plain_weight
-        squares += [np.square(row_norms(values)).sum() for values in (product, ours - product, plain - product)]
+        return rows, product, _squares(plain - product)
+
+    # What needs no output comes first, so that it is worked out while the kernel is simulated.
+    parts = map(products, _row_ranges(p))
+    ahead = list(islice(parts, ELEMENTS_AHEAD // (ROWS_AT_ONCE * p.n)))
+    squares = np.zeros(3)
+    for rows, product, plain_squares in chain(ahead, parts):
+        ours = p.dtype.decode(outputs["y"][rows]) - (inputs["bias"] if p.bias else 0)
+        squares += [_squares(product), _squares(ours - product), plain_squares]
     ours_error, plain_error = np.sqrt(squares[1:] / squares[0])
     return {"error": float(ours_error), "plain_mxfp4_error": float(plain_error)}
+
+
+def _row_ranges(p: SvdQuantParams) -> list[slice]:
+    return [slice(start, start + ROWS_AT_ONCE) for start in range(0, p.m, ROWS_AT_ONCE)]
+
+
+def _squares(values: pl.Array) -> float:
+    return float(np.square(row_norms(values)).sum())

@@ -1,0 +1,58 @@
+"""Starts a function of a launch's inputs and outputs on a second core, while the outputs are still being simulated."""
+
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from typing import TypeVar
+
+from perfmodel.lang import Arrays
+from perfmodel.numerics.dtypes import Array
+
+Returned = TypeVar("Returned")
+
+
+class _Awaited(Mapping[str, Array]):
+    def __init__(self, arrays: Callable[[], Arrays]) -> None:
+        self.arrays = arrays
+
+    def __getitem__(self, name: str) -> Array:
+        return self.arrays()[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.arrays())
+
+    def __len__(self) -> int:
+        return len(self.arrays())
+
+
+@contextmanager
+def meanwhile(function: Callable[[Arrays, Arrays], Returned], inputs: Arrays) -> Iterator[Callable[[Arrays], Returned]]:
+    """The function runs until it reads an output. The block gets a call that supplies them and gives its result.
+
+    If the block ends first, as on a fault or Ctrl-C, the function stops when it next reads an input or an output.
+    """
+    outputs: Future[Arrays] = Future()
+
+    def still_wanted() -> Arrays:
+        return outputs.result() if outputs.cancelled() else inputs
+
+    def finish(simulated: Arrays) -> Returned:
+        outputs.set_result(simulated)
+        return result.result()
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            # The context holds NumPy's error state.
+            result = thread.submit(copy_context().run, function, _Awaited(still_wanted), _Awaited(outputs.result))
+            yield finish
+        finally:
+            outputs.cancel()
+
+
+@contextmanager
+def afterwards(
+    function: Callable[[Arrays, Arrays], Returned], inputs: Arrays
+) -> Iterator[Callable[[Arrays], Returned]]:
+    """The same on the caller's own thread, once the outputs are there."""
+    yield lambda outputs: function(inputs, outputs)
