@@ -1,7 +1,7 @@
 """Simulates a scenario and its variants."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -21,6 +21,7 @@ from perfmodel.study.changes import Changes
 from perfmodel.study.expected_error import expected_error
 from perfmodel.study.figures import figures
 from perfmodel.study.launches import DataMode, Recorded, record_all
+from perfmodel.study.meanwhile import afterwards, meanwhile
 from perfmodel.study.results import Result, Run
 from perfmodel.study.scenario import Case, Scenario, ScenarioSource
 
@@ -105,14 +106,18 @@ def execute(
     device = device or device_for(case, [launch])
     # A user's data may overflow, and the check says so. BLAS's threads gain little on products the size of a tile,
     # and on a busy machine they spin for minutes.
-    with np.errstate(all="ignore"), threadpool_limits(1) if with_data else nullcontext():
+    with np.errstate(all="ignore"), threadpool_limits(1) if with_data else nullcontext(), ExitStack() as stack:
         inputs = launch.load_inputs(case.data, device.gm) if with_data else None
+        measure = None
+        if inputs is not None and launch.measure_loss:
+            start = meanwhile if case.kernel_name in kernels.NAMES else afterwards  # a user's may not suit a thread
+            measure = stack.enter_context(start(launch.measure_loss, inputs))
         simulation = device.launch(launch.program, inputs, tracing)
         check, loss = launch.verdict, None
         if inputs is not None:
             launch.look_over(inputs, simulation.outputs)
             check = launch.judge(inputs, simulation.outputs) if launch.judge else None
-            loss = launch.measure_loss(inputs, simulation.outputs) if launch.measure_loss else None
+            loss = measure(simulation.outputs) if measure else None
     if doubts and not (check and check["passed"]):
         launch.warn(report(doubts), breaks=str(Kind.STALE))
     data = case.data.model_dump(mode="json", exclude_defaults=True) | {"seed": case.data.seed}
