@@ -8,4 +8,5 @@ def well_formed(text: str) -> str:
 
 def printable(text: object) -> str:
     """Control characters in a name must not reach the terminal."""
-    return "".join(char if char.isprintable() else " " for char in str(text))
+    whole = str(text)
+    return whole if whole.isprintable() else "".join(char if char.isprintable() else " " for char in whole)

@@ -1,5 +1,6 @@
 """CSV that a spreadsheet opens safely."""
 
+import codecs
 import csv
 import io
 from collections.abc import Mapping, Sequence
@@ -11,12 +12,15 @@ def as_text(cell: object) -> object:
     return f"'{cell}" if risky else cell
 
 
-def csv_bytes(rows: Sequence[Mapping[str, object]]) -> bytes:
-    """The columns are the rows' keys, in the order in which they first appear."""
-    columns = list(dict.fromkeys(column for row in rows for column in row))
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(map(as_text, columns))
-    writer.writerows([as_text(row.get(column)) for column in columns] for row in rows)
+def csv_bytes(rows: Sequence[Mapping[str, object]], columns: Sequence[str] = ()) -> bytes:
+    """By default the columns are the rows' keys, in the order in which they first appear."""
+    columns = columns or list(dict.fromkeys(column for row in rows for column in row))
+    file = io.BytesIO()
+    with io.TextIOWrapper(file, "utf-8", "replace", newline="") as text:
+        writer = csv.writer(text)
+        writer.writerow(map(as_text, columns))
+        writer.writerows(map(as_text, map(row.get, columns)) for row in rows)
+        text.flush()
+        content = file.getvalue()
     # Without the mark a spreadsheet reads other text in its own code page. ASCII needs none, and suits more scripts.
-    return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "replace")
+    return content if content.isascii() else codecs.BOM_UTF8 + content

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from importlib import import_module
 from typing import IO
 
@@ -28,8 +27,11 @@ def painter(*modules: str) -> Iterator[Paint]:
     pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
     process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=nowhere, env=environment)
     courier = ThreadPoolExecutor(1)
+
+    def paint(plot: Plot) -> Future[bytes]:
+        return courier.submit(_ask, process, plot)
+
     try:
-        paint: Paint = partial(courier.submit, _ask, process)
         paint(rehearse)
         yield paint
     except BaseException:

@@ -47,7 +47,7 @@ def png(drawn: "Figure") -> bytes:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
     file = io.BytesIO()
-    FigureCanvasAgg(drawn).print_png(file, pil_kwargs={"compress_level": 3})
+    FigureCanvasAgg(drawn).print_png(file, pil_kwargs={"compress_level": 3})  # type: ignore[no-untyped-call]
     return file.getvalue()
 
 

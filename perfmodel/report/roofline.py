@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from perfmodel.base.arith import ceil_div
 from perfmodel.chip import Chip, load_chip
 from perfmodel.report.painter import Plot
 from perfmodel.report.plotting import label
@@ -14,13 +15,17 @@ from perfmodel.study.results import Phase, Run
 WHOLE = "whole task"
 MAX_CHIPS = 64
 MAX_BARS = 20
+MAX_RUNS = 5000
 
 
 def roofline(runs: Sequence[Run], heading: str | None = None) -> Plot:
     """A kernel with no MACs has only the memory roofs."""
+    heading = heading or title(runs[0])
+    if (step := ceil_div(len(runs), MAX_RUNS)) > 1 and any(run.macs for run in runs):  # more would only overprint
+        runs, heading = runs[::step], f"{heading}, 1 point in {step}"
     types = list(dict.fromkeys(name for run in runs for phase in run.phases for name in phase.macs))
     roofs = [_roofs(load_chip(settings), types) for settings in _distinct_chips(runs)]
-    heading = (heading or title(runs[0])) + (f" (roofs: {label(runs[0].name)})" if len(roofs) > 1 else "")
+    heading += f" (roofs: {label(runs[0].name)})" if len(roofs) > 1 else ""
     if computing := [Series(run.name, points(run)) for run in runs if run.macs]:
         return partial(draw_roofline, heading, computing, roofs)
     shown = sorted(runs, key=lambda run: run.task_us)[:MAX_BARS] if len(runs) > MAX_BARS else runs

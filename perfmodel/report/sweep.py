@@ -1,12 +1,14 @@
 """What `sweep` prints and writes."""
 
-import json
+from pydantic_core import to_json
 
+from perfmodel.base.collector import collector_paused
 from perfmodel.base.text import printable
 from perfmodel.report import html, terminal
 from perfmodel.report.csv_file import csv_bytes
 from perfmodel.report.painter import Paint, paint_here
 from perfmodel.report.roofline import roofline
+from perfmodel.report.sweep_views import over_axes, pareto
 from perfmodel.search.ranking import contests, ranks, soundest, tie_note, ties
 from perfmodel.search.rows import loss
 from perfmodel.search.sweep import Sweep, SweepPoint, columns, reasons
@@ -17,36 +19,33 @@ PARETO = "pareto.png"
 FILES = ("results.csv", "sweep.json", "sweep.png", "sweep_roofline.png", PARETO, "report.html")
 SHOWN_ROWS = 20
 SHOWN_CONTESTS = 40
+_SAVED = ("kernel", "params", "l2_start", "l2_holds", "data", "task_us")
 
 
+@collector_paused()
 def files(sweep: Sweep, name: str, paint: Paint = paint_here) -> dict[str, bytes | None]:
     """None stands for a plot that has nothing to show."""
-    from perfmodel.report.sweep_plots import over_axes, pareto
-
-    rows, ok = sweep.rows(), sweep.having("ok")
-    empty = dict.fromkeys(columns(rows))
-    times = roofs = front = None
-    if ok:
-        runs = sorted((point.run for point in ok), key=lambda run: run.task_us)
-        times, roofs, front = (
-            over_axes(sweep, _title(ok)),
-            paint(roofline(runs, _title(ok))).result(),
-            pareto(ok, _title(ok)),
-        )
+    ok = sweep.having("ok")
+    title = _title(ok)
+    runs = sorted((point.run for point in ok), key=lambda run: run.task_us)
+    views = (over_axes(sweep, title), roofline(runs, title), pareto(ok, title)) if ok else (None,) * 3
+    drawn = [paint(view) if view else None for view in views]
+    table, saved = _table(sweep), _configurations(sweep)
+    summary, ranking = ([title, *_notes(sweep)], [_ranking(ok, len(ok))]) if ok else ([_counts(sweep)], [])
+    times, roofs, front = (each.result() if each else None for each in drawn)
     plots = {"Time over the swept axes": times, "Error against time": front, "Roofline": roofs}
     refused = [(*p.values.values(), p.answer.status, p.answer.reason) for p in sweep.points if p.answer.status != "ok"]
     headers = (*sweep.points[0].values, "status", "reason")
     sections = [
-        html.Section("Summary", [_title(ok), *_notes(sweep)] if ok else [_counts(sweep)]),
+        html.Section("Summary", summary),
         *(html.Section(heading, [html.Image(plot, heading)]) for heading, plot in plots.items() if plot),
-        html.Section("Ranking", [_ranking(ok, len(ok))] if ok else []),
+        html.Section("Ranking", ranking),
         html.Section(
             "Illegal and failed points",
             [html.Table(headers, refused, range(len(headers)), "results.csv")] if refused else [],
         ),
     ]
-    table = csv_bytes([empty | row for row in rows])
-    contents = table, _configurations(sweep), times, roofs, front, html.page(f"Sweep of {name}", sections)
+    contents = table, saved, times, roofs, front, html.page(f"Sweep of {name}", sections)
     return dict(zip(FILES, contents, strict=True))
 
 
@@ -103,15 +102,15 @@ def _tuned(point: SweepPoint) -> str:
 
 
 def _notes(sweep: Sweep) -> list[str]:
-    groups = contests(sweep.having("ok"), lambda point: point.run)
-    notes = [tie_note(point.run for point in sweep.having("ok"))]
+    runs = [point.run for point in sweep.having("ok")]
+    groups, notes = contests(runs, lambda run: run), [tie_note(runs)]
     if len(groups) > 1:
         notes.append("Each problem size is ranked by itself.")
-    elif len(sound := soundest([point.run for point in groups[0]])) > 1:
+    elif len(sound := soundest(groups[0])) > 1:
         notes.append(_why(sound))
-    if any(len(soundest([point.run for point in group])) < len(group) for group in groups):
+    if any(len(soundest(group)) < len(group) for group in groups):
         notes.append("- marks a point that is not ranked, since it breaks a rule that others keep.")
-    return [*notes, *terminal.cautions([point.run for point in sweep.having("ok")]), _counts(sweep)]
+    return [*notes, *terminal.cautions(runs), _counts(sweep)]
 
 
 def _why(contest: list[Run]) -> str:
@@ -139,6 +138,11 @@ def _counts(sweep: Sweep) -> str:
     return f"Points: {total:,} ({', '.join(kinds)}); {total - sweep.reused:,} simulated, {sweep.reused:,} reused."
 
 
+def _table(sweep: Sweep) -> bytes:
+    rows = sweep.rows()
+    return csv_bytes(rows, columns(rows))
+
+
 def _configurations(sweep: Sweep) -> bytes:
     """All that is needed to repeat each row of results.csv. Each chip is written once."""
     chips: dict[int, tuple[int, object]] = {}
@@ -147,9 +151,7 @@ def _configurations(sweep: Sweep) -> bytes:
         entry: dict[str, object] = {"values": point.values, "status": point.answer.status}
         if run := point.answer.run:
             entry["chip"] = chips.setdefault(id(run.chip), (len(chips), run.chip))[0]
-            entry |= run.model_dump(
-                mode="json", include={"kernel", "params", "l2_start", "l2_holds", "data", "task_us"}
-            )
+            entry |= {name: getattr(run, name) for name in _SAVED}
         points.append(entry)
     saved = {"schema_version": SCHEMA_VERSION, "chips": [chip for _, chip in chips.values()], "points": points}
-    return json.dumps(saved, indent=1).encode() + b"\n"
+    return to_json(saved, indent=1) + b"\n"

@@ -15,7 +15,6 @@ import perfmodel
 from perfmodel.base.errors import InputError
 from perfmodel.kernels import cube_space
 from perfmodel.report import sweep as report
-from perfmodel.report import sweep_plots
 from perfmodel.search import cluster as dask_cluster
 from perfmodel.search import jobs
 from perfmodel.search.sweep import Plan
@@ -27,8 +26,8 @@ ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT), "OPENBLAS_NUM_THREADS": "1"
 
 @pytest.fixture
 def no_plots(monkeypatch):
-    monkeypatch.setattr(sweep_plots, "over_axes", lambda *_: None)
-    monkeypatch.setattr(report, "roofline", lambda *_: bytes)
+    monkeypatch.setattr(report, "over_axes", lambda *_: None)
+    monkeypatch.setattr(report, "roofline", lambda *_: None)
 
 
 @pytest.fixture(scope="module")
