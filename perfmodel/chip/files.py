@@ -122,7 +122,8 @@ def _extend(given: Any, search: _Search, under: KeyPath) -> _Values:
         values = _with_rules(values, architecture)
     for path, entry in (_displaced(own) | own).items():
         if path not in values:
-            values = {p: v for p, v in values.items() if p[: len(path)] != path and path[: len(p)] != p}
+            for other in [p for p in values if p[0] == path[0] and p[: len(path)] == path[: len(p)]]:
+                del values[other]
         elif entry.provenance is _BY_USER and entry.value == values[path].value and entry.value is not True:
             continue
         values[path] = entry

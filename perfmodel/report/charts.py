@@ -31,7 +31,7 @@ def _traced(stream: Stream) -> int:
 def page_tracing(program: Program) -> Tracing:
     """A whole trace would slow a large run down."""
     if all(stream.kind is CoreKind.AIV for stream in program.streams):  # their loops are short, and soon repeat
-        return Tracing(_traced, effort=16_000)
+        return Tracing(_traced, effort=12_000)
     return Tracing(_traced, effort=25_000 if program.from_source else 100_000)  # source has already taken seconds
 
 

@@ -3,11 +3,13 @@
 import base64
 import hashlib
 from collections.abc import Collection, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 MAX_BYTES = 5_000_000
 MAX_ROWS = 2000
@@ -29,7 +31,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Image:
-    png: bytes
+    png: bytes | Future[bytes]
+    """One that is still being drawn is awaited only when the page reaches it."""
     alt: str
 
 
@@ -80,8 +83,8 @@ def page(title: str, sections: Sequence[Section]) -> bytes:
         rows //= 2
 
 
-def _base64(content: bytes) -> str:
-    return base64.b64encode(content).decode()
+def _base64(content: bytes | Future[bytes]) -> str:
+    return base64.b64encode(content.result() if isinstance(content, Future) else content).decode()
 
 
 def _shown(value: object, limit: int) -> str:
@@ -91,7 +94,9 @@ def _shown(value: object, limit: int) -> str:
 
 
 @cache
-def _environment() -> Environment:
+def _environment() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # late, while the plots are being drawn
+
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,

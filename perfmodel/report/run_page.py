@@ -26,15 +26,14 @@ def run_page(
     whose = f" of {run.name}" if len(runs) > 1 else ""
     variants = Table(list(columns), list(zip(*columns.values(), strict=True)), rest="result.json")
     heading = "Launches" if any(each.after for each in runs) else "Variants" if len(runs) > 1 else "Profile"
-    timeline, load = timeline_chart(first), load_chart(first)  # while the roofline is being drawn
     return page(
         terminal.title(run),
         [
             *(explanation or [Section("Verdict", list(_verdict(runs)))]),
             Section(heading, [variants, *terminal.phase_notes(run)]),
-            Section("Roofline", [Image(roofline.result(), "The runs against the roofs of HBM, L2 and the cube")]),
-            Section(f"Timeline{whose}", [timeline]),
-            Section(f"Load on each core{whose}", [load]),
+            Section("Roofline", [Image(roofline, "The runs against the roofs of HBM, L2 and the cube")]),
+            Section(f"Timeline{whose}", [timeline_chart(first)]),
+            Section(f"Load on each core{whose}", [load_chart(first)]),
             Section("Order of the tiles, and their L2 misses", [Chart("tiles", maps)] if maps else []),
             Section("Check", [] if explanation else _check(runs)),
             Section("Resolved scenario", [Preformatted(_scenario(run))], folded=True),

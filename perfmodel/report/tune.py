@@ -41,7 +41,7 @@ def files(tuning: Tuning, paint: Paint = paint_here) -> dict[str, bytes]:
     sections = [
         html.Section("The best tilings", [_table(tuning), *_notes(tuning)]),
         html.Section("The winner", [html.Preformatted(_winner(tuning))]),
-        html.Section("Roofline", [html.Image(paint(roofline(runs)).result(), "The best tiling against the roofs")]),
+        html.Section("Roofline", [html.Image(paint(roofline(runs)), "The best tiling against the roofs")]),
     ]
     page = html.page(f"Tuning {terminal.title(tuning.best)}", sections)
     return dict(zip(FILES, (json.dumps(document(tuning), indent=2).encode() + b"\n", page), strict=True))
