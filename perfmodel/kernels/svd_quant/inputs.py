@@ -1,10 +1,13 @@
 """SVDQuant's offline steps, which turn a layer into the kernel's inputs (Li et al., arXiv:2411.05007)."""
 
+from operator import call
+
 import numpy as np
 
 import perfmodel.lang as pl
 from perfmodel.kernels.layer import Warn, given_bias, narrowed
 from perfmodel.kernels.svd_quant.params import SvdQuantParams, stored_qmax
+from perfmodel.kernels.threads import on_all_cores
 
 OUTLIER_SHARE = 0.01
 OUTLIER_GAIN = (10, 50)
@@ -20,12 +23,14 @@ def make_inputs(p: SvdQuantParams, warn: Warn, data: pl.Data) -> pl.Arrays:
     if data.inputs:
         name = next(iter(data.inputs))
         raise pl.InputError("svd_quant takes `activations` and `weight`, or a `dir`", ("data", "inputs", name))
-    activations, weight = data.layer("activations", (p.m, p.k)), data.layer("weight", (p.k, p.n))
-    if activations is None:
-        activations = outlier_activations(data.rng("x"), p.m, p.k)
-    if weight is None:
-        weight = data.rng("weight").standard_normal((p.k, p.n), np.float32)
-        weight /= np.float32(np.sqrt(p.k))
+    given_x, given_weight = data.layer("activations", (p.m, p.k)), data.layer("weight", (p.k, p.n))
+    activations, weight = on_all_cores(
+        call,
+        [
+            lambda: outlier_activations(data.rng("x"), p.m, p.k) if given_x is None else given_x,
+            lambda: _normal_weight(data.rng("weight"), p.k, p.n) if given_weight is None else given_weight,
+        ],
+    )
     x = narrowed(activations, p.dtype, "the activations", warn if data.activations else None)
     weight = narrowed(weight, pl.float32, "the weight", warn if data.weight else None)
     arrays = decomposed(p, x, weight, data.rng("svd"), warn)
@@ -60,6 +65,12 @@ def outlier_activations(rng: np.random.Generator, m: int, k: int) -> pl.Array:
     activations = rng.standard_normal((m, k), np.float32)
     activations *= gain
     return activations
+
+
+def _normal_weight(rng: np.random.Generator, k: int, n: int) -> pl.Array:
+    weight = rng.standard_normal((k, n), np.float32)
+    weight /= np.float32(np.sqrt(k))
+    return weight
 
 
 def smoothing(x: pl.Array, weight: pl.Array, warn: Warn | None = None) -> pl.Array:
