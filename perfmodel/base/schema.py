@@ -6,8 +6,17 @@ from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    ValidationError,
+    model_validator,
+)
 
+from perfmodel.base.docstrings import attribute_docstrings
 from perfmodel.base.errors import InputError, KeyPath, choices, nearest
 from perfmodel.base.text import well_formed
 
@@ -76,7 +85,7 @@ def words_of(annotation: Any) -> Iterator[str]:
 class Schema(BaseModel):
     """Immutable, with no unknown keys. Keys and the words of a Literal match in any letter case."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -97,11 +106,13 @@ class Schema(BaseModel):
             matched[name] = value
         return matched
 
-
-class Undescribed(Schema):
-    """For what no command describes. pydantic would read each class's source for its docstrings, at every import."""
-
-    model_config = ConfigDict(use_attribute_docstrings=False)
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        schema, docstrings = handler(core_schema), attribute_docstrings(cls)
+        for name, own in handler.resolve_ref_schema(schema).get("properties", {}).items():
+            if name in docstrings:
+                own.setdefault("description", docstrings[name])
+        return schema
 
 
 def _shown(value: Any) -> str:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from perfmodel.base.errors import InputError, KeyPath, choices
 from perfmodel.base.resources import shipped
-from perfmodel.base.schema import Undescribed, validate
+from perfmodel.base.schema import Schema, validate
 from perfmodel.base.yaml_file import read_shipped_yaml, read_yaml
 from perfmodel.chip.model import Chip, Provenance
 from perfmodel.chip.units import Cycles
@@ -47,7 +47,7 @@ def chip_names() -> list[str]:
     return sorted(path.stem for path in _FOLDER.glob("*.yaml"))
 
 
-class _InCycles(Undescribed):
+class _InCycles(Schema):
     library_step: Cycles = 0
     runtime_tiling: Cycles = 0
     operation: Annotated[Cycles, Field(gt=0)] = 1

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from perfmodel.base.schema import Count, Label, Real, Size, Undescribed
+from perfmodel.base.schema import Count, Label, Real, Schema, Size
 from perfmodel.chip.rules import Rules, keys_among
 from perfmodel.chip.units import (
     Bytes,
@@ -41,12 +41,12 @@ OPERATOR_FAMILIES = (
 )
 
 
-class Provenance(Undescribed):
+class Provenance(Schema):
     basis: Basis
     source: Label = ""
 
 
-class Memories(Undescribed):
+class Memories(Schema):
     """Physical capacities on one core."""
 
     l1: Annotated[CoreBytes, Field(ge=MAX_BANKS)]
@@ -61,13 +61,13 @@ class Memories(Undescribed):
     """For the factors by which FixPipe quantises each column."""
 
 
-class L1Banks(Undescribed):
+class L1Banks(Schema):
     count: Annotated[Size, Field(le=MAX_BANKS)]
     width: BytesPerCycle
     """What one bank reads or writes. A write by MTE2 goes before a read by MTE1."""
 
 
-class UbBanks(Undescribed):
+class UbBanks(Schema):
     """Rows go round the groups. Within a group, the bank changes every `stride` bytes of address."""
 
     groups: Annotated[Size, Field(le=64)]
@@ -86,7 +86,7 @@ class UbBanks(Undescribed):
     """Whether they cost time."""
 
 
-class Hbm(Undescribed):
+class Hbm(Schema):
     capacity: Bytes
     bandwidth: BytesPerSecond
     efficiency: Share
@@ -107,7 +107,7 @@ class Hbm(Undescribed):
     """The time over which the load is averaged."""
 
 
-class L2(Undescribed):
+class L2(Schema):
     capacity: Bytes
     bandwidth: BytesPerSecond
     sector: LineBytes
@@ -123,7 +123,7 @@ class L2(Undescribed):
     """How much longer L2 takes over lines that lie a multiple of `aliasing_pitch` apart, and so share slices."""
 
 
-class DataPath(Undescribed):
+class DataPath(Schema):
     rate: BytesPerCycle
     latency: Cycles = 0
     """From the last byte to completion. The next copy need not wait for it."""
@@ -157,7 +157,7 @@ class GmPath(DataPath):
     """How much longer HBM takes over lines that it is still serving to another core, past L2."""
 
 
-class Paths(Undescribed):
+class Paths(Schema):
     """The copies that the chip can make. One that it lacks is null."""
 
     gm_to_l1: GmPath
@@ -176,7 +176,7 @@ class Paths(Undescribed):
     ub_to_l1: DataPath | None = None
 
 
-class Cube(Undescribed):
+class Cube(Schema):
     rates: Annotated[dict[str, MacsPerCycle | None], keys_among(CUBE_TYPES)]
     """By input type; `hf32` is float32 in HF32 mode. The chip lacks a type that is absent or null."""
     overhead: Cycles
@@ -184,7 +184,7 @@ class Cube(Undescribed):
     latency: Cycles
 
 
-class VectorOp(Undescribed):
+class VectorOp(Schema):
     interval: Cycles
     """For one register on one port. For a pass, it is with all the `sources` in one group of UB's banks."""
     sources: Size = 1
@@ -194,7 +194,7 @@ class VectorOp(Undescribed):
     """From its start to the start of an operation that uses its result."""
 
 
-class Vector(Undescribed):
+class Vector(Schema):
     style: Literal["register", "memory"]
     """Loops over registers, or one pass from UB to UB for each operation."""
     register_size: Bytes
@@ -208,7 +208,7 @@ class Vector(Undescribed):
     ops: Annotated[dict[str, VectorOp], keys_among(VECTOR_OPS)]
 
 
-class Scalar(Undescribed):
+class Scalar(Schema):
     instruction: Cycles
     """To prepare and issue one copy, Mmad or vector function."""
     flag: Cycles
@@ -236,7 +236,7 @@ class Scalar(Undescribed):
         return self.tiling_reads * self.access
 
 
-class Sync(Undescribed):
+class Sync(Schema):
     flag_latency: Cycles
     cross_core_latency: Cycles
     all_cores_latency: Cycles
@@ -249,7 +249,7 @@ class Sync(Undescribed):
     """Where an AIV has them, each queue slot takes one in place of event ids."""
 
 
-class LaunchTimes(Undescribed):
+class LaunchTimes(Schema):
     dispatch: Nanoseconds
     """Until the first core starts."""
     per_core: Nanoseconds
@@ -261,7 +261,7 @@ class LaunchTimes(Undescribed):
     completion: Nanoseconds
 
 
-class Link(Undescribed):
+class Link(Schema):
     """To the other devices. Only `model` uses it, for collectives."""
 
     bandwidth: BytesPerSecond
@@ -275,7 +275,7 @@ class Link(Undescribed):
     """Of one collective."""
 
 
-class LibraryOperator(Undescribed):
+class LibraryOperator(Schema):
     """What the library's kernel spends beyond ours. All but the last are a kernel's `overheads`."""
 
     start: Cycles = 0
@@ -288,7 +288,7 @@ class LibraryOperator(Undescribed):
     """Of a product's operands, where the library has fewer than `auto` would take."""
 
 
-class Library(Undescribed):
+class Library(Schema):
     """The vendor's operators on this chip, as `model` and `profile` time them. No other command uses it."""
 
     hbm_efficiency: Share | None = None
@@ -302,7 +302,7 @@ class Library(Undescribed):
     operators: Annotated[dict[str, LibraryOperator], keys_among(OPERATOR_FAMILIES)] = Field(default_factory=dict)
 
 
-class Chip(Undescribed):
+class Chip(Schema):
     name: Label
     base: str
     """The built-in chip that this one comes from."""

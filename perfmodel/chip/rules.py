@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, PlainSerializer, PlainValidator, WithJsonSchema
 
 from perfmodel.base.errors import InputError, choices
-from perfmodel.base.schema import Count, Size, Undescribed
+from perfmodel.base.schema import Count, Schema, Size
 
 TYPES = (
     "float64 float32 float16 bfloat16 int64 int32 int16 int8 int4 uint64 uint32 uint16 uint8 float8_e4m3fn float8_e5m2 "
@@ -52,7 +52,7 @@ TypePairs = Annotated[dict[str, Types], keys_among(TYPES)]
 ModesByType = Annotated[dict[str, Annotated[Words, _among(_MODES)]], keys_among(TYPES)]
 
 
-class Fields(Undescribed):
+class Fields(Schema):
     """The largest value of each field that a tile which fits in memory can exceed."""
 
     block_count: Size
@@ -72,7 +72,7 @@ class Fields(Undescribed):
     repeat_stride: Size
 
 
-class Rules(Undescribed):
+class Rules(Schema):
     fields: Fields
     packed_rows: bool
     """Whether DataCopyPad can pack rows in UB that are not whole 32 B blocks, and take strides of any sign."""

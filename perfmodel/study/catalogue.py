@@ -9,6 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_jsonable_python
 
 from perfmodel import kernels
+from perfmodel.base.docstrings import attribute_docstrings
 from perfmodel.base.schema import words_of
 from perfmodel.chip import Chip
 from perfmodel.chip.files import leaves
@@ -46,9 +47,10 @@ def kernel_description(name: str) -> dict[str, Any]:
 
 
 def _fields(model: type[BaseModel], above: str) -> Iterator[dict[str, Any]]:
+    docstrings = attribute_docstrings(model)
     for name, field in model.model_fields.items():
         default = "required" if field.is_required() else field.get_default(call_default_factory=True)
-        description = field.description or ""
+        description = field.description or docstrings.get(name, "")
         if (words := list(words_of(field.annotation))) and not all(word in description for word in words):
             description = f"One of {', '.join(words)}. {description}".strip()
         if isinstance(default, BaseModel):
