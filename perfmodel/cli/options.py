@@ -37,6 +37,7 @@ Set = Annotated[
 ]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The report's folder; by default reports/NAME.")]
 Json = Annotated[bool, typer.Option("--json", help="Prints one JSON document and nothing else.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Runs on the Dask cluster at this address.")]
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Worker processes; by default one for each core.")]
 Data = Annotated[DataChoice, typer.Option(case_sensitive=False, help="Which runs compute and check their outputs.")]
 

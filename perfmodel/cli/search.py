@@ -14,9 +14,7 @@ def sweep(
     scenario: options.ScenarioArgument,
     arguments: options.Arguments = None,
     jobs: options.Jobs = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Runs on the Dask cluster at this address.")
-    ] = None,
+    scheduler: options.Scheduler = None,
     data: options.Data = options.DataChoice.NONE,
     tune: Annotated[bool, typer.Option("--tune", help="Finds the best tiling and schedule at each point.")] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Simulates the saved points again.")] = False,
@@ -72,6 +70,7 @@ def tune(
     cwd: options.Cwd = None,
     out: options.Out = None,
     as_json: options.Json = False,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Finds the best tiling and schedule for a scenario."""
     from perfmodel.report.painter import painter
@@ -87,7 +86,7 @@ def tune(
 
         folder = OutputFolder(options.report_folder(out, loaded.name))
         folder.claim(report.FILES)
-        tuning = study.tune(loaded, exhaustive, jobs, progress)
+        tuning = study.tune(loaded, exhaustive, jobs, progress, scheduler)
         folder.write(report.files(tuning, paint))
     if as_json:
         options.print_json(report.document(tuning))

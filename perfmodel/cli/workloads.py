@@ -51,8 +51,10 @@ def model(
         list[str] | None,
         typer.Option("--set", metavar="PATH=VALUE", help="Changes chip.KEY or config.KEY. Repeatable."),
     ] = None,
+    tune: Annotated[bool, typer.Option("--tune", help="Gives every distinct operator its best tiling.")] = False,
     whole: Whole = False,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
@@ -92,6 +94,8 @@ def model(
             whole=whole,
             jobs=jobs,
             progress=progress,
+            tune=tune,
+            scheduler=scheduler,
         )
         OutputFolder(folder.path / SCENARIOS).write(report.scenarios(result), replacing="*.yaml")
         folder.write(report.files(result, paint))
@@ -116,6 +120,7 @@ def profile(
     tune: Annotated[int, _number("Searches the tilings of the N operators with the most to win.")] = 0,
     whole: Whole = False,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
@@ -132,7 +137,17 @@ def profile(
             raise InputError(f"there is no file {table}")
         folder = OutputFolder(options.report_folder(out, table.stem))
         folder.claim(report.FILES)
-        result = study(table, chip, to=to, overrides=overrides, tune=tune, whole=whole, jobs=jobs, progress=progress)
+        result = study(
+            table,
+            chip,
+            to=to,
+            overrides=overrides,
+            tune=tune,
+            whole=whole,
+            jobs=jobs,
+            progress=progress,
+            scheduler=scheduler,
+        )
         OutputFolder(folder.path / SCENARIOS).write(report.scenarios(result), replacing="*.yaml")
         folder.write(report.files(result))
     if as_json:

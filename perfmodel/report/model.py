@@ -91,6 +91,12 @@ def _gib(size: int) -> str:
 def _headline(result: ModelResult) -> Iterator[str]:
     tflops = 2e-6 * result.macs / result.step_us
     yield f"One step takes {duration(result.step_us)}: {_rate(result)}, at {tflops:,.1f} TFLOPS a device."
+    if untuned := sum(op.count * (op.untuned_us or 0) for op in result.ops):
+        faster = sum(op.task_us < (op.untuned_us or 0) for op in result.ops)
+        yield (
+            f"Tuning has made {faster} of its {len(result.ops)} operators faster: they take "
+            f"{duration(result.total_us)} in all, against {duration(untuned)} on the usual tilings."
+        )
     if own := result.communication:
         yield (
             f"Of that, {duration(result.total_us)} is compute and {duration(own.total_us)} is communication, which is "
@@ -145,11 +151,15 @@ def _every_operator(result: ModelResult) -> Table:
         [op.name, op.type, op.count, cell(op.task_us), f"{SCENARIOS}/{scenario_name(number, op.name)}", op.shapes]
         for number, op in enumerate(result.ops, 1)
     ]
-    return Table(("operator", "type", "count", "each (us)", "scenario", "shapes"), rows, (0, 1, 4, 5), "operators.csv")
+    headers = ["operator", "type", "count", "each (us)", "scenario", "shapes"]
+    if any(op.tuned for op in result.ops):
+        headers += "untuned (us)", "tiling"
+        rows = [[*row, cell(op.untuned_us), op.tuned] for row, op in zip(rows, result.ops, strict=True)]
+    return Table(headers, rows, (0, 1, 4, 5, 7), "operators.csv")
 
 
 def _row(op: ModelOp, result: ModelResult) -> dict[str, Any]:
-    figures = op.model_dump(exclude={"scenario", "notes", "layer"})
+    figures = op.model_dump(exclude={"scenario", "notes", "layer", *(() if op.untuned_us else ("tuned", "untuned_us"))})
     return figures | {"total_us": op.total_us, "share": op.total_us / result.total_us, "notes": "; ".join(op.notes)}
 
 

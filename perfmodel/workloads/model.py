@@ -196,9 +196,11 @@ class Plan:
         ops = []
         for op, (usual, best) in zip(self.ops, timings, strict=True):
             node, call = op.node, op.placed.call
-            if usual.reason:
-                return f"{node.name} ({node.operator}) cannot run: {usual.reason}"
-            timing = best if best and not best.reason else usual  # a stream has nothing to search
+            timing = best if best and not usual.reason else usual
+            if timing.reason:
+                return (
+                    f"{node.name} ({node.operator}) cannot {'run' if timing is usual else 'be tuned'}: {timing.reason}"
+                )
             labels = {"name": node.name, "kernel": call.kernel, "type": node.operator.type, "kind": node.kind}
             figures = {
                 key: getattr(timing, key)

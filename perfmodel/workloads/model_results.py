@@ -35,7 +35,7 @@ class ModelOp(_Record):
     notes: list[str]
     scenario: dict[str, Any]
     tuned: str = ""
-    """With `tune`: the best tiling, unless its kernel has none to search."""
+    """With `tune`: the best tiling."""
     untuned_us: float | None = None
     """With `tune`: its time on the usual tiling."""
 

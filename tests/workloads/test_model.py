@@ -9,6 +9,8 @@ from safetensors.numpy import save_file
 import perfmodel
 from perfmodel import InputError
 from perfmodel.chip import load_chip
+from perfmodel.kernels import cube_space
+from perfmodel.report import model as report
 from perfmodel.workloads.calls import Call, Placed
 from perfmodel.workloads.timing import Timer
 
@@ -189,3 +191,15 @@ def test_a_shortened_operator_is_marked_and_near_the_whole(monkeypatch, kernel, 
     (part,), (whole,) = (Timer(1, whole=own)([placed]) for own in (False, True))
     assert part.simulated <= 0.5 and "estimated" in part.notes[0] and not whole.notes
     assert part.task_us == pytest.approx(whole.task_us, rel=0.06) and part.macs == whole.macs
+
+
+def test_tuning_slows_no_operator_and_each_scenario_has_its_winner(monkeypatch, tmp_path):
+    monkeypatch.setenv("PERFMODEL_CACHE", str(tmp_path))
+    monkeypatch.setattr(cube_space, "TILE_SHAPES", 2)
+    usual, tuned = (step(overrides={"chip.cube_cores": 2}, tune=tune) for tune in (False, True))
+    assert [op.untuned_us for op in tuned.ops] == [op.task_us for op in usual.ops]
+    assert all(op.task_us <= op.untuned_us and op.tuned for op in tuned.ops)
+    assert tuned.total_us < usual.total_us and not any(op.tuned or op.untuned_us for op in usual.ops)
+    for op in tuned.ops:
+        assert perfmodel.run(op.scenario, data="none").runs[0].task_us == op.task_us
+    assert list(report._headline(tuned))[1].startswith("Tuning has made")
