@@ -60,13 +60,14 @@ def validate(
     names = ("validation.json", "validation.csv", "validation.png", "report.html")
     folder.claim(names)
     from perfmodel.report import validation as report
+    from perfmodel.report.plotting import png
 
     with options.working(f"Predicting {len(rows)} rows"):
         found = predict(rows, jobs)
         found["skipped"] = skipped
         found["summary"]["refits"] = {}
         found = found if tables or chip else with_recorded_refits(found)
-        document, picture = json.dumps(found, indent=1) + "\n", report.scatter(found)
+        document, picture = json.dumps(found, indent=1) + "\n", png(report.scatter(found))
         contents = document.encode(), report.rows_csv(found), picture, report.page(found, picture)
         folder.write(dict(zip(names, contents, strict=True)))
     if as_json:

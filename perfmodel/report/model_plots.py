@@ -6,12 +6,13 @@ from itertools import cycle
 from typing import TYPE_CHECKING, get_args
 
 from perfmodel.report.operators import duration
-from perfmodel.report.plotting import COLOURS, GREY, figure, label, png
+from perfmodel.report.plotting import COLOURS, GREY, figure, label
 from perfmodel.workloads.model_results import ModelOp, ModelResult, Point, Trade
 from perfmodel.workloads.models.graph import Kind
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 MOST_BARS = 24
 _NAMED_SHARE = 0.03
@@ -45,7 +46,7 @@ def _stacked(axes: "Axes", bars: list[tuple[str, dict[str, float]]], colours: di
     axes.grid(axis="x")
 
 
-def operators(result: ModelResult) -> bytes:
+def operators(result: ModelResult) -> "Figure":
     bars: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for op in result.ops:
         bars[op.name][op.bottleneck] += op.total_us
@@ -53,10 +54,10 @@ def operators(result: ModelResult) -> bytes:
     with figure(10, 1 + 0.24 * min(len(bars), MOST_BARS)) as drawn:
         _stacked(axes := drawn.subplots(), ranked, dict(zip(result.by_bottleneck, cycle(COLOURS))))
         axes.legend(title="bottleneck", loc="lower right")
-        return png(drawn)
+        return drawn
 
 
-def sweep(result: ModelResult) -> bytes:
+def sweep(result: ModelResult) -> "Figure":
     bars = [
         (point_name(point), own.by_kind | {"communication (assumed)": own.step_us - own.total_us})
         for point in result.sweep
@@ -68,10 +69,10 @@ def sweep(result: ModelResult) -> bytes:
         chip = "" if "chip" in result.sweep[0].values else f" on {label(result.chip)}"
         drawn.suptitle(f"One step of {label(result.name)}{chip}{cut}")
         drawn.legend(loc="outside lower center", ncols=7)
-        return png(drawn)
+        return drawn
 
 
-def roofline(result: ModelResult) -> bytes:
+def roofline(result: ModelResult) -> "Figure":
     """A point's area is its share of the step."""
     from matplotlib.ticker import EngFormatter
 
@@ -106,7 +107,7 @@ def roofline(result: ModelResult) -> bytes:
         for kind in result.by_kind:
             cube.scatter([], [], 40, _KINDS[kind], label=kind)
         drawn.legend(loc="outside right center")
-        return png(drawn)
+        return drawn
 
 
 def _spots(axes: "Axes", spots: list[tuple[float, float, ModelOp]], total_us: float, top: float) -> None:
@@ -128,7 +129,7 @@ def _spots(axes: "Axes", spots: list[tuple[float, float, ModelOp]], total_us: fl
     axes.grid()
 
 
-def errors(trades: list[Trade]) -> bytes:
+def errors(trades: list[Trade]) -> "Figure":
     from matplotlib.ticker import PercentFormatter
 
     names = list(dict.fromkeys(layer.layer for trade in trades for layer in trade.layers))
@@ -151,4 +152,4 @@ def errors(trades: list[Trade]) -> bytes:
         layers.grid(axis="x")
         mixes.grid()
         drawn.legend(loc="outside right center")
-        return png(drawn)
+        return drawn

@@ -9,13 +9,17 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
-from perfmodel.report.plotting import rehearse
+from perfmodel.report.plotting import png, rehearse
 
-Plot = Callable[[], bytes]
-"""It gives a PNG. It is pickled, so it should hold little, in types that are quick to import."""
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Plot = Callable[[], "Figure"]
+"""It is pickled, so it should hold little, in types that are quick to import."""
 Paint = Callable[[Plot], Future[bytes]]
+"""It gives a PNG."""
 
 
 @contextmanager
@@ -45,7 +49,7 @@ def painter(*modules: str) -> Iterator[Paint]:
 def paint_here(plot: Plot) -> Future[bytes]:
     """For a caller that has no painter."""
     done: Future[bytes] = Future()
-    done.set_result(plot())
+    done.set_result(png(plot()))
     return done
 
 
@@ -73,7 +77,7 @@ def _serve() -> None:
     while sys.stdin.buffer.peek():  # type: ignore[union-attr]
         plot = pickle.load(sys.stdin.buffer)
         try:
-            reply = plot()
+            reply: bytes | Exception = png(plot())
         except Exception as error:
             reply = error
         _send(reply, sys.stdout.buffer)

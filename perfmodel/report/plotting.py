@@ -32,13 +32,20 @@ _STYLE = {
 
 
 @contextmanager
-def figure(width: float, height: float) -> Iterator["Figure"]:
-    """Draw and call `png` inside it. It needs no display, and leaves the caller's matplotlib as it was."""
+def _styled() -> Iterator[None]:
     from matplotlib import rc_context
-    from matplotlib.figure import Figure
 
     with rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+@contextmanager
+def figure(width: float, height: float) -> Iterator["Figure"]:
+    """Draw inside it. It needs no display, and leaves the caller's matplotlib as it was."""
+    from matplotlib.figure import Figure
+
+    with _styled():
         yield Figure((width, height), dpi=160, layout="constrained")
 
 
@@ -47,7 +54,8 @@ def png(drawn: "Figure") -> bytes:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
     file = io.BytesIO()
-    FigureCanvasAgg(drawn).print_png(file, pil_kwargs={"compress_level": 3})  # type: ignore[no-untyped-call]
+    with _styled():
+        FigureCanvasAgg(drawn).print_png(file, pil_kwargs={"compress_level": 3})  # type: ignore[no-untyped-call]
     return file.getvalue()
 
 
@@ -62,11 +70,11 @@ def log_grid(axes: "Axes") -> None:
     axes.grid(lw=0.5)
 
 
-def rehearse() -> bytes:
+def rehearse() -> "Figure":
     """A small plot, which loads the modules and the font that the real ones need."""
     with figure(1, 1) as drawn:
         drawn.subplots().set(xticks=[], yticks=[], title="us")
-        return png(drawn)
+        return drawn
 
 
 def label(name: object) -> str:

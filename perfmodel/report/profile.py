@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from perfmodel.report.csv_file import csv_bytes
@@ -42,7 +43,7 @@ def sections(result: ProfileResult, picture: bytes | None = None) -> list[Sectio
 
 
 def files(result: ProfileResult) -> dict[str, bytes | None]:
-    picture, document = _plot(result), result.document()
+    picture, document = png(plot(result)), result.document()
     del document["rows"]  # there may be millions
     table = csv_bytes([_row(each, "to" in result.summary) for each in result.operators])
     contents = (
@@ -133,7 +134,7 @@ def _row(operator: ProfiledOperator, projected: bool) -> dict[str, Any]:
     return {key: value for key, value in row.items() if projected or key != "projected_us"}
 
 
-def _plot(result: ProfileResult) -> bytes:
+def plot(result: ProfileResult) -> Figure:
     first = [each for each in result.operators if each.predicted_us][:ROWS_SHOWN]
     series = ["measured", "predicted", "tuned", *["projected"] * ("to" in result.summary)]
     with figure(10, 5) as drawn:
@@ -150,7 +151,7 @@ def _plot(result: ProfileResult) -> bytes:
         if first:
             bars.legend(loc="lower right")
         _scatter(scatter, [each for each in result.operators if each.predicted_us and each.measured_us])
-        return png(drawn)
+        return drawn
 
 
 def _scatter(axes: Axes, operators: list[ProfiledOperator]) -> None:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from perfmodel.report.plotting import COLOURS, GREY, figure, label, log_grid, png
+from perfmodel.report.plotting import COLOURS, GREY, figure, label, log_grid
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
     from matplotlib.lines import Line2D
 
 MAX_NAMED = len(COLOURS)
@@ -42,16 +43,16 @@ class Roofs(NamedTuple):
     """In TFLOPS, by input type."""
 
 
-def draw_roofline(heading: str, runs: Sequence[Series], chips: Sequence[Roofs]) -> bytes:
+def draw_roofline(heading: str, runs: Sequence[Series], chips: Sequence[Roofs]) -> "Figure":
     """The named roofs are the first chip's, and the others' are dotted. Past eight runs, colour shows the phase."""
     with figure(10, 4.4) as drawn:
         drawn.suptitle(heading)
         hbm, l2 = drawn.subplots(1, 2, sharey=True)
         drawn.legend(handles=_panels(hbm, l2, runs, chips), loc="outside right center")
-        return png(drawn)
+        return drawn
 
 
-def draw_bandwidths(heading: str, runs: Sequence[Series], chip: Roofs) -> bytes:
+def draw_bandwidths(heading: str, runs: Sequence[Series], chip: Roofs) -> "Figure":
     with figure(10, 4.4) as drawn:
         drawn.suptitle(heading)
         axes = drawn.subplots()
@@ -63,7 +64,7 @@ def draw_bandwidths(heading: str, runs: Sequence[Series], chip: Roofs) -> bytes:
         axes.set(xlabel="TB/s over the whole task", ylim=(max(len(runs), 3) - 0.5, -0.5))
         axes.grid(axis="x")
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-        return png(drawn)
+        return drawn
 
 
 def _panels(hbm: "Axes", l2: "Axes", runs: Sequence[Series], chips: Sequence[Roofs]) -> list["Line2D"]:

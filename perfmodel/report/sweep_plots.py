@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from perfmodel.report.plotting import COLOURS, GREY, figure, label, png
+from perfmodel.report.plotting import COLOURS, GREY, figure, label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 MAX_TICKS = 40
 MAX_COLUMNS = 20
@@ -32,7 +33,7 @@ class Lines(NamedTuple):
     numeric: bool
     wide: bool
 
-    def draw(self) -> bytes:
+    def draw(self) -> "Figure":
         from matplotlib.ticker import LogLocator, NullLocator
 
         title, along, places, others, series, numeric, wide = self
@@ -60,7 +61,7 @@ class Lines(NamedTuple):
             axes.grid()
             if others:
                 drawn.legend(title=label(", ".join(others)), loc="outside right center")
-            return png(drawn)
+            return drawn
 
 
 class HeatMap(NamedTuple):
@@ -78,7 +79,7 @@ class HeatMap(NamedTuple):
     several: bool
     """There are several sizes of problem, each with its own best."""
 
-    def draw(self) -> bytes:
+    def draw(self) -> "Figure":
         from matplotlib.colors import LogNorm
 
         title, down, across, hidden, rows, columns, times, slowdowns, top, several = self
@@ -100,7 +101,7 @@ class HeatMap(NamedTuple):
             best_over = f", the best over {label(', '.join(hidden))}" if hidden else ""
             axes.set(xlabel=", ".join(map(label, across)), ylabel="\n".join(map(label, down)))
             drawn.suptitle(f"{title}: time (us){best_over}")
-            return png(drawn)
+            return drawn
 
 
 def _name_cells(axes: "Axes", rows: Sequence[Sequence[str]], columns: Sequence[Sequence[str]]) -> None:
@@ -112,7 +113,7 @@ def _name_cells(axes: "Axes", rows: Sequence[Sequence[str]], columns: Sequence[S
             text.set(rotation=35, ha="right")
 
 
-def draw_pareto(title: str, swept: Sequence[str], names: dict[Spot, str], front: Sequence[Spot]) -> bytes:
+def draw_pareto(title: str, swept: Sequence[str], names: dict[Spot, str], front: Sequence[Spot]) -> "Figure":
     from matplotlib.ticker import PercentFormatter
 
     with figure(8, 4.8) as drawn:
@@ -128,4 +129,4 @@ def draw_pareto(title: str, swept: Sequence[str], names: dict[Spot, str], front:
         axes.set(title=heading, xlabel="time (us)", ylabel="error against the unquantised product")
         axes.grid()
         drawn.legend(loc="outside lower center", ncols=2)
-        return png(drawn)
+        return drawn

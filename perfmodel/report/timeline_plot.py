@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING, NamedTuple
 
-from perfmodel.report.plotting import COLOURS, GREY, figure, label, png
+from perfmodel.report.plotting import COLOURS, GREY, figure, label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _WAITING = "#d9d9d9"
 
@@ -26,7 +27,7 @@ class Panel(NamedTuple):
     window: tuple[float, float]
 
 
-def draw_timeline(heading: str, phases: Sequence[str], whole: Panel, close_up: Panel | None) -> bytes:
+def draw_timeline(heading: str, phases: Sequence[str], whole: Panel, close_up: Panel | None) -> "Figure":
     from matplotlib.patches import Patch
 
     colours = dict(zip(phases, cycle(COLOURS)))
@@ -43,7 +44,7 @@ def draw_timeline(heading: str, phases: Sequence[str], whole: Panel, close_up: P
         if any(bar.waiting_us for own in whole.lanes.values() for bar in own):
             handles.append(Patch(color=_WAITING, label="held by the unit flag"))
         drawn.legend(handles=handles, loc="outside lower center", ncols=6)
-        return png(drawn)
+        return drawn
 
 
 def _draw(axes: "Axes", panel: Panel, colours: dict[str, str]) -> None:

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from itertools import cycle
 from typing import Any
 
+from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from perfmodel.report import html, terminal
 from perfmodel.report.csv_file import csv_bytes
-from perfmodel.report.plotting import COLOURS, GREY, figure, label, png
+from perfmodel.report.plotting import COLOURS, GREY, figure, label
 
 HEADERS = ("chip and family", "rows", "mean", "median", "worst", "pairs ordered", "best / our pick")
 BAND = 0.1
@@ -139,7 +140,7 @@ def rows_csv(validation: dict[str, Any]) -> bytes:
     )
 
 
-def scatter(validation: dict[str, Any]) -> bytes:
+def scatter(validation: dict[str, Any]) -> Figure:
     """Predicted against measured, and beside it the errors, which a log scale over five decades would hide."""
     rows = _all_rows(validation)
     colours = dict(zip(dict.fromkeys(row["chip"] for row in rows), cycle(COLOURS)))
@@ -181,4 +182,4 @@ def scatter(validation: dict[str, Any]) -> bytes:
         drawn.legend(loc="outside right center")
         hollow = "; hollow when in the fit" if "fitted" in validation["summary"]["subsets"] else ""
         drawn.suptitle(f"The model against {len(validation['rows'])} measured kernels{hollow}")
-        return png(drawn)
+        return drawn

@@ -9,6 +9,7 @@ import pytest
 
 from perfmodel import run
 from perfmodel.report.painter import painter
+from perfmodel.report.plotting import png
 from perfmodel.report.roofline import roofline
 from tests.support import ROOT
 
@@ -19,7 +20,7 @@ def test_the_painter_draws_what_this_process_would_and_then_ends():
     plot, before = roofline(run({"kernel": "cast"}, "none").runs), psutil.Process().children()
     with painter() as paint:
         faulty, drawn = paint(partial(bytes.fromhex, "no")), paint(plot)
-        assert drawn.result() == plot() and isinstance(faulty.exception(), ValueError)
+        assert drawn.result() == png(plot()) and isinstance(faulty.exception(), ValueError)
     assert set(psutil.Process().children()) <= set(before)
 
 

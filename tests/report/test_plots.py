@@ -2,6 +2,7 @@ import pickle
 
 from perfmodel import run
 from perfmodel.report import roofline, sweep_views
+from perfmodel.report.plotting import png
 from perfmodel.search.sweep import Plan
 from perfmodel.study.scenario import Scenario
 
@@ -24,4 +25,4 @@ def test_the_plots_of_a_sweep_reach_the_painter_without_its_runs():
         sweep_views.pareto(line.points, ""),
     ):
         sent = pickle.dumps(plot)
-        assert b"perfmodel.study" not in sent and pickle.loads(sent)().startswith(b"\x89PNG")
+        assert b"perfmodel.study" not in sent and png(pickle.loads(sent)()).startswith(b"\x89PNG")
