@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from perfmodel.base.errors import InputError, KernelFault
+    from perfmodel.explanation.comparison import compare
     from perfmodel.kernels.antiquant import antiquant_tmp_size
     from perfmodel.lang import swizzle_order
     from perfmodel.search.sweep import sweep
@@ -19,6 +20,7 @@ __all__ = [
     "Result",
     "Run",
     "antiquant_tmp_size",
+    "compare",
     "load_result",
     "model",
     "profile",
@@ -34,6 +36,7 @@ _HOMES = {
     "Result": "study.results",
     "Run": "study.results",
     "antiquant_tmp_size": "kernels.antiquant",
+    "compare": "explanation.comparison",
     "load_result": "study.results",
     "model": "workloads.model",
     "profile": "workloads.profile",

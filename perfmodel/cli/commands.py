@@ -2,7 +2,7 @@
 
 import typer
 
-from perfmodel.cli import accuracy, describe, explain, run, search, workloads
+from perfmodel.cli import accuracy, compare, describe, explain, run, search, workloads
 
 app = typer.Typer(
     help="Is my kernel right, how long will it take on an Ascend NPU, and why?",
@@ -12,5 +12,5 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (run, search, explain, workloads, accuracy, describe):
+for module in (run, search, explain, compare, workloads, accuracy, describe):
     app.add_typer(module.app)
