@@ -269,17 +269,17 @@ def once(*cores: BaseCore, given: Hashable) -> Callable[[Callable[[], object]], 
 
 def _take_down(cores: Sequence[BaseCore], body: Callable[[], object]) -> list[Passage]:
     """Records a passage, and takes it off the streams again."""
-    before = [(len(core._recorder.stream.steps), core._allocator) for core in cores]
-    for core in cores:
-        core._allocator = Allocator(core.chip, {})
+    before = [(len(core._recorder.stream.steps), core._allocator, core._recorder.glance) for core in cores]
+    for core in cores:  # a replay could not show its loops to the glance
+        core._allocator, core._recorder.glance = Allocator(core.chip, {}), None
     body()
     passages = []
-    for core, (first, allocator) in zip(cores, before, strict=True):
+    for core, (first, allocator, glance) in zip(cores, before, strict=True):
         core.reset()
         core._recorder.close()
         steps = core._recorder.stream.steps
         passages.append(Passage(steps[first:], core._recorder.phase, core._allocator.occupancy))
-        core._allocator, steps[first:] = allocator, []
+        core._allocator, core._recorder.glance, steps[first:] = allocator, glance, []
     return passages
 
 

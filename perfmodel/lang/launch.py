@@ -73,7 +73,7 @@ class Launch:
         self.problem: Sequence[int] | None = None
         """The sizes that say what is computed. By default, the elements of each input and output."""
         self.whole_tiles = 0
-        """Of the AICs' first loop with a `given`: how many items in all give each pipe as much work as the first."""
+        """Of the AICs' first loop with a `given`, outside `once`: how many items in all are as large as the first."""
         self.tensors: dict[str, Tensor] = {}
         self.workspaces: set[str] = set()
         self.resolved: dict[str, Any] = {}

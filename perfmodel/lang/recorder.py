@@ -56,7 +56,7 @@ class Recorder:
     origin: Origin = (0,)
     """Of the item in hand."""
     glance: Callable[[Template], None] | None = None
-    """Is shown the first item of a loop with a `given`."""
+    """Is shown the first item of the next loop with a `given`."""
 
     def __post_init__(self) -> None:
         self._seen = len(self.stream.steps), 0
@@ -91,6 +91,7 @@ class Recorder:
                 body(item)
             return
         self.close()
+        glance, self.glance = (None, self.glance) if given is None else (self.glance, None)
         loops, is_shared = self.shared if given is None else self.shelf.loops, (key, given) != (None, None)
         known = loops.setdefault((self.stream.kind, body.__code__, key, given), {}) if is_shared else {}
         state = self._state()
@@ -119,9 +120,9 @@ class Recorder:
                 if recording.step[1] != (at := tuple(origin)):
                     recording.step = recording.template, at
                 self.stream.steps.append(recording.step)
-            if self.glance and given is not None:
-                glance, self.glance = self.glance, None
+            if glance:
                 glance(recording.template)
+                glance = None
             state = recording.state
             if len(self.stream.steps) > MAX_RECORDED:
                 raise InputError(f"{self.stream.name} has more than {MAX_RECORDED:,} work items; use a larger tile")

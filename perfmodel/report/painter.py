@@ -59,7 +59,7 @@ def _ask(process: subprocess.Popen[bytes], plot: Plot) -> bytes:
         _send(plot, process.stdin)
         reply: bytes | Exception = pickle.load(process.stdout)
     except (OSError, EOFError, pickle.UnpicklingError):
-        raise OSError("the process that draws the plots has died; is there enough memory?") from None
+        return png(plot())  # its death must not cost the command its results
     if isinstance(reply, Exception):
         raise reply
     return reply

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from perfmodel.chip import Chip
 from perfmodel.program.program import Program, Template
 from perfmodel.program.units import Pipe
+from perfmodel.program.work import Work
 from perfmodel.sim.costs import Costs, ticks
 from perfmodel.sim.device import Device
 
@@ -34,8 +35,9 @@ def bounds(program: Program, chip: Chip, warm: bool) -> Bounds:
 def tiles_bound_us(template: Template, rounds: float, chip: Chip) -> float:
     """For every program whose AICs have on average so many of this work item."""
     costs, holds = Costs(chip), Counter[Pipe]()
-    for work, count in template.distinct_work.values():
-        holds[work.pipe] += count * costs.of(work).hold
+    for work in template.instructions:
+        if isinstance(work, Work):  # its launch is not complete, so its buffers' rivals in L1's banks are not known
+            holds[work.pipe] += costs.of_demand(work.demand._replace(bank_contention=0), work.repeats).hold
     return _task_us(costs, rounds * max(holds.values(), default=0))
 
 

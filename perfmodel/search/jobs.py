@@ -76,6 +76,10 @@ class Job:
     """For a cluster: the files that the worker must find."""
     rival_us: float | None = None
     """For `tune`: the time to beat."""
+    rival_breaks: int = 0
+    """How many rules that one breaks. A launch that breaks fewer wins, however long it takes."""
+    screens: bool = False
+    """It may be dropped by an estimate."""
     program: ProgramSource | None = None
     l2_holds: tuple[str, ...] = ()
     search: str = ""
@@ -137,7 +141,7 @@ Solver = Callable[[Job], Answer]
 
 def simulate(job: Job) -> Answer:
     """Raises InputError only if this host is unfit for the whole search."""
-    _require_same_setup(job)
+    require_same_setup(job)
     with _ONE_AT_A_TIME, redirect_stdout(sys.stderr), notices_printed(), collector_paused():
         try:
             return _answer(job)
@@ -160,7 +164,10 @@ def _answer(job: Job) -> Answer:
         launch = _recorded(job, case)
         assert launch.program
         least = bounds(launch.program, job.chip, job.l2_start == "warm" or bool(job.l2_holds))
-        answer = Answer(status="beaten") if least.own >= job.rival_us else _simulate(job, case, launch)
+        rival = inf if len(launch.broken_rules) < job.rival_breaks else job.rival_us
+        answer = (
+            Answer(status="beaten") if least.own >= rival else _simulate(replace(job, rival_us=rival), case, launch)
+        )
     except _Outrun as outrun:
         (answer,) = outrun.args
     answer.bound_us, answer.kin_bound_us = max(least.own, answer.bound_us), max(least.kin, answer.kin_bound_us)
@@ -169,12 +176,17 @@ def _answer(job: Job) -> Answer:
 
 
 def _recorded(job: Job, case: Case) -> Launch:
+    rival = inf if job.rival_us is None or job.rival_breaks else job.rival_us
+
     def glance(template: Template, rounds: float) -> None:
-        if job.rival_us and (least := tiles_bound_us(template, rounds, job.chip)) >= job.rival_us:
+        if (least := tiles_bound_us(template, rounds, job.chip)) >= rival:
             raise _Outrun(Answer(status="beaten", bound_us=least, kin_bound_us=least))
 
     def record(chip: Chip, archive: Archive | None) -> Launch:
-        own, setting = replace(case, chip=chip), Setting(case.data, archive=archive, glance=glance)
+        own, setting = (
+            replace(case, chip=chip),
+            Setting(case.data, archive=archive, glance=glance if rival < inf else None),
+        )
         return _run_program(job, own) if job.program else own.record(setting=setting)
 
     if job.with_data or not job.search:
@@ -187,11 +199,11 @@ class _Outrun(BaseException):
     """Its argument is the Answer. It passes through a kernel's own code, as no Exception would."""
 
 
-def _watcher(rival_us: float, costs: Costs) -> Watcher:
+def _watcher(rival_us: float, screens: bool, costs: Costs) -> Watcher:
     def see(forecast: Forecast) -> None:
         if (least := costs.to_us(forecast.least)) >= rival_us:
             raise _Outrun(Answer(status="beaten", bound_us=least))
-        if forecast.steady and costs.to_us(forecast.steady) >= rival_us * (1 + SCREENING_MARGIN):
+        if screens and forecast.steady and costs.to_us(forecast.steady) >= rival_us * (1 + SCREENING_MARGIN):
             raise _Outrun(Answer(status="screened", bound_us=least))
 
     return Watcher(costs.from_ns(1000 * rival_us), see)
@@ -224,7 +236,7 @@ def _simulate(job: Job, case: Case, launch: Launch) -> Answer:
     device = None
     if job.rival_us and job.rival_us < inf and not job.program:
         device = device_for(case, [launch])
-        device.watcher = _watcher(job.rival_us, device.costs)
+        device.watcher = _watcher(job.rival_us, job.screens, device.costs)
     run = execute(case, launch, job.with_data, device=device).run
     run.warnings = list(map(job.restored, run.warnings))
     run = Run.model_validate_json(run.model_dump_json())  # as it would be read back, and without its arrays
@@ -234,7 +246,7 @@ def _simulate(job: Job, case: Case, launch: Launch) -> Answer:
     return Answer(status="ok", run=run)
 
 
-def _require_same_setup(job: Job) -> None:
+def require_same_setup(job: Job) -> None:
     if job.model and job.model != model_digest():
         raise InputError("a worker of the cluster has another version of perfmodel; install this one and restart it")
     for path in job.data_files:

@@ -10,7 +10,7 @@ from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.lang import Schedule
 from perfmodel.lang.space import Candidate
 from perfmodel.search.candidates import Offer, listed_in, nothing_to_search, offer
-from perfmodel.search.jobs import Answer, Job, Solver, simulate
+from perfmodel.search.jobs import Answer, Job, Solver, require_same_setup, simulate
 from perfmodel.search.ranking import soundest
 from perfmodel.search.workers import InProcess, workers
 from perfmodel.study.results import Run
@@ -26,6 +26,10 @@ _OWN = 0  # the number of the scenario's own tiling
 Mapper = Callable[[Solver, Sequence[Job]], Iterable[tuple[int, Answer]]]
 Progress = Callable[[int, int], None]
 """Takes the candidates tried, and the most that there may be."""
+
+
+class _HostFault(KernelFault):
+    """Such as a lack of memory. Another try may succeed, so it is not saved."""
 
 
 @dataclass(frozen=True)
@@ -83,19 +87,22 @@ def search(
     """By default among what the kernel declares."""
     trials = _Trials(job, offered or offer(job.case()), mapper or InProcess().map, progress)
     if exhaustive or job.program:
-        trials.run(list(range(len(trials.candidates))), inf)
+        trials.run(list(range(len(trials.candidates))), False)
     while left := trials.left():  # each batch lowers the time that the next has to beat
-        trials.run(left[: max(FIRST_BATCH, len(trials.answers) // 2)], trials.rival_us())
-    trials.run(trials.kin_of_best(), inf)  # the nearest rivals, for the table
+        trials.run(left[: max(FIRST_BATCH, len(trials.answers) // 2)], True)
+    trials.run(trials.kin_of_best(), False)  # the nearest rivals, for the table
     return trials.tuning()
 
 
 def retune(job: Job) -> Answer:
     """A sweep's point, with the best tiling for it."""
+    require_same_setup(job)
     try:
         tuning = search(replace(job, with_data=False))
-    except (InputError, KernelFault) as error:
-        return Answer(status="illegal" if isinstance(error, InputError) else "failed", reason=job.restored(str(error)))
+    except InputError as error:
+        return Answer(status="illegal", reason=job.restored(str(error)))
+    except KernelFault as error:
+        return Answer(status="failed", reason=job.restored(str(error)), lasting=not isinstance(error, _HostFault))
     answer = simulate(job.changed(tuning.changes)) if job.with_data else Answer(status="ok", run=tuning.best)
     return answer.model_copy(update={"tuned": describe(tuning.best, tuning.tuned), "changes": tuning.changes})
 
@@ -112,18 +119,18 @@ class _Trials:
         self.search = job.search or uuid4().hex
         self.tolerance = 0 if offered.jobs is not None or len(offered.candidates) <= SMALL_GRID else TOLERANCE
 
-    def run(self, batch: list[int], rival_us: float) -> None:
+    def run(self, batch: list[int], may_drop: bool) -> None:
+        rival_us, breaks = self.rival() if may_drop else (inf if self.job.program else None, 0)
+        terms: dict[str, Any] = {"rival_us": rival_us, "rival_breaks": breaks, "screens": self.tolerance > 0}
         wanted = {number: self._job(number) for number in sorted(batch)}  # so that kin meet on one worker
         arrived = {number: job for number, job in wanted.items() if isinstance(job, Answer)}
-        jobs = {
-            n: replace(job, rival_us=rival_us, search=self.search) for n, job in wanted.items() if isinstance(job, Job)
-        }
+        jobs = {n: replace(job, **terms, search=self.search) for n, job in wanted.items() if isinstance(job, Job)}
         numbers = list(jobs)
         for place, answer in self.mapper(simulate, list(jobs.values())):
             if answer.status == "failed":
                 reason = f"with {self.candidates[numbers[place]] or 'its own tiling'}: {answer.reason}"
                 if self.offered.jobs is None or not answer.lasting:  # a kernel vouches for what it declares
-                    raise KernelFault(reason)
+                    raise (KernelFault if answer.lasting else _HostFault)(reason)
                 self.faults.append(reason)
                 answer = Answer(status="illegal", reason=reason if numbers[place] else answer.reason)
             arrived[numbers[place]] = answer
@@ -138,10 +145,10 @@ class _Trials:
     def runs(self) -> dict[int, Run]:
         return {number: answer.run for number, answer in self.answers.items() if answer.run}
 
-    def rival_us(self) -> float:
-        """What a candidate must beat to matter. A run that breaks a rule could lose to any."""
-        best = min((run.task_us for run in self.runs().values() if not run.broken_rules), default=inf)
-        return best / (1 + self.tolerance)
+    def rival(self) -> tuple[float, int]:
+        """The time that a candidate must beat to matter, unless it breaks fewer rules than so many."""
+        breaks, best = min(((len(run.broken_rules), run.task_us) for run in self.runs().values()), default=(0, inf))
+        return best / (1 + self.tolerance), breaks
 
     def bounds(self) -> dict[int, float]:
         """Of each candidate that has been neither simulated nor found illegal."""
@@ -160,11 +167,13 @@ class _Trials:
 
     def left(self) -> list[int]:
         """Those that have not been tried, and may yet win. One of each kindred comes first, for its bound."""
-        rival, best = self.rival_us(), dict[int, float]()
+        (rival, breaks), best = self.rival(), dict[int, float]()
         for number, answer in self.answers.items():
             time = answer.run.task_us if answer.run else inf
             best[self.kindreds[number]] = min(time, best.get(self.kindreds[number], inf))
-        left = [number for number, bound in self.bounds().items() if number not in self.answers and bound < rival]
+        untried = {number: bound for number, bound in self.bounds().items() if number not in self.answers}
+        # Only a recording shows whether a kindred breaks fewer rules.
+        left = [n for n, bound in untried.items() if bound < rival or (breaks and self.kindreds[n] not in best)]
         firsts = {self.kindreds[number]: number for number in reversed(left) if self.kindreds[number] not in best}
         return sorted(firsts.values()) or sorted(left, key=lambda number: best[self.kindreds[number]])
 

@@ -8,7 +8,7 @@ from perfmodel.chip import Chip
 from perfmodel.numerics.dtypes import dtype
 from perfmodel.workloads.calls import Call
 
-# What takes about two seconds to simulate.
+# What is kept of a long one.
 STRIPS = 64_000  # of a product: 256 x 256 results and 256 B of k
 BLOCKS = 16_000  # of attention: 128 queries and 256 keys
 BYTES = 2**30  # of a vector operator's largest tensor

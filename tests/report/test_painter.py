@@ -9,7 +9,7 @@ import pytest
 
 from perfmodel import run
 from perfmodel.report.painter import painter
-from perfmodel.report.plotting import png
+from perfmodel.report.plotting import png, rehearse
 from perfmodel.report.roofline import roofline
 from tests.support import ROOT
 
@@ -24,11 +24,13 @@ def test_the_painter_draws_what_this_process_would_and_then_ends():
     assert set(psutil.Process().children()) <= set(before)
 
 
-def test_the_death_of_the_painter_is_reported():
+def test_the_death_of_the_painter_loses_no_plot():
+    before = set(psutil.Process().children())
     with painter() as paint:
-        for plot in (partial(os._exit, 9), bytes):
-            with pytest.raises(OSError, match="draws the plots has died"):
-                paint(plot).result()
+        drawn = paint(rehearse).result()
+        (child,) = set(psutil.Process().children()) - before
+        child.kill()
+        assert [paint(rehearse).result() for _ in range(2)] == [drawn] * 2
 
 
 def test_a_run_leaves_matplotlib_to_the_painter(tmp_path):

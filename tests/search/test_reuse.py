@@ -182,3 +182,22 @@ def test_once_replays_a_passage_with_its_phase_and_its_memory():
 def test_a_misuse_of_once_is_named(fault, message):
     with pytest.raises(pl.KernelFault, match=message):
         record(twice, fault=fault)
+
+
+@pl.kernel
+def three_loops(launch, tiles: int = 4):
+    launch.cores, launch.whole_tiles = 1, tiles
+
+    @launch.on_cube_cores
+    def program(core):
+        pl.once(core, given=0)(lambda: core.each([1], given=0)(lambda cycles: core.scalar(cycles)))
+        core.each([2] * tiles, given=1)(lambda cycles: core.scalar(cycles))
+        core.each([3], given=2)(lambda cycles: core.scalar(cycles))
+
+
+def test_the_glance_is_at_the_same_loop_whatever_is_replayed():
+    seen, chip = [], load_chip(ideal_chip())
+    setting = Setting(archive=Archive(), glance=lambda tile, rounds: seen.append((tile.instructions[0].cycles, rounds)))
+    for tiles in (4, 5):
+        three_loops.record(chip, three_loops.params(tiles=tiles), None, setting)
+    assert seen == [(2, 4), (2, 5)]

@@ -11,7 +11,8 @@ from tests.search.support import job_of
 from tests.support import ideal_chip, record
 
 CYCLE = 1024
-SLOW_HBM = ideal_chip({"hbm.bandwidth": "32 GB/s"})  # a tile's 1,280 B take 40 cycles, and 10 through the port
+SLOW_HBM = ideal_chip({"hbm.bandwidth": "32 GB/s", "l2.capacity": "32 KiB"})
+"""A tile's 1,280 B take 40 cycles, and 10 through the port."""
 
 
 @pl.kernel
@@ -54,16 +55,25 @@ def test_the_pace_of_one_loop_says_nothing_of_the_next():
 
 
 def test_nor_does_that_of_stores_which_l2_still_has_room_for():
-    """The first half fill L2 at the port's rate, in four looks. The rest wait for HBM."""
-    cycles, seen = watched(SLOW_HBM | {"l2.capacity": f"{1600 * 1280} B"}, 128_000, stores=True)
+    """The first quarter fill L2 at the port's rate, in two looks. The rest wait for HBM."""
+    cycles, seen = watched(SLOW_HBM | {"l2.capacity": f"{800 * 1280} B"}, 128_000, stores=True)
     estimates = [each.steady / CYCLE for each in seen if each.steady]
     assert cycles > 2 * 3200 * 10 and estimates and estimates == pytest.approx([cycles] * len(estimates), rel=0.01)
 
 
-@pytest.mark.parametrize(("share", "status"), [(0.2, "beaten"), (0.9, "screened"), (0.99, "beaten"), (1.001, "ok")])
+@pytest.mark.parametrize(("share", "status"), [(0.1, "beaten"), (0.9, "screened"), (0.99, "beaten"), (1.001, "ok")])
 def test_a_job_is_dropped_by_an_estimate_only_outside_the_margin(share, status):
+    """A tile takes 48 cycles in HBM, and at least 8 through the port."""
     job = job_of("cast", SLOW_HBM | {"cube_cores": 1}, count=2**20, tile=256)
     whole = simulate(job).run
-    answer = simulate(replace(job, rival_us=share * whole.task_us))
+    answer = simulate(replace(job, rival_us=share * whole.task_us, screens=True))
     assert (answer.status, answer.run) == (status, whole if status == "ok" else None)
     assert answer.bound_us <= whole.task_us
+    assert simulate(replace(job, rival_us=share * whole.task_us)).status == ("ok" if share > 1 else "beaten")
+
+
+def test_first_loads_say_nothing_of_those_that_will_hit():
+    """The first row of tiles reads all of B from HBM, and the other three find it in L2."""
+    sizes = {"m": 256, "n": 16384, "k": 512, "l1_tile": [64, 64, 256], "schedule": {"offset": 1}}
+    job = job_of("matmul", {"cube_cores": 4, "hbm.bandwidth": "100 GB/s"}, **sizes)
+    assert simulate(replace(job, rival_us=1.001 * simulate(job).run.task_us, screens=True)).status == "ok"

@@ -1,5 +1,8 @@
 """What a user's kernel declares for `tune`."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import pytest
 
 import perfmodel
@@ -7,6 +10,7 @@ from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.report import tune as report
 from perfmodel.search import tune
 from perfmodel.search.candidates import offer
+from perfmodel.search.jobs import DIED
 from perfmodel.study.scenario import Scenario
 from tests.search.support import job_of
 from tests.support import ROOT, ideal_chip
@@ -61,6 +65,22 @@ def test_a_candidate_whose_bound_cannot_win_is_not_simulated(waiter):
 def test_a_fast_rule_breaker_discards_nothing(waiter):
     tuning = tune.search(waiter("return {'cycles': range(130, 99, -1)}", cycles=13))
     assert tuning.best.cycles == 100
+
+
+def test_where_all_break_a_rule_the_fastest_still_discards_the_rest(waiter):
+    job = waiter("return {'cycles': [*range(100, 130), 50, 90]}")
+    path = Path(job.kernel.rpartition(":")[0])
+    path.write_text(path.read_text().replace("cycles == 13", "cycles != 90"))
+    tuning = tune.search(job_of(job.kernel, ideal_chip()))
+    assert (tuning.best.cycles, tuning.simulated) == (90, 10)
+
+
+def test_a_point_that_an_unfit_worker_could_not_tune_is_not_called_illegal(waiter, monkeypatch):
+    job = waiter("return {'cycles': [100]}")
+    with pytest.raises(InputError, match="another version"):
+        tune.retune(replace(job, model="another"))
+    monkeypatch.setattr(tune, "simulate", lambda _: DIED)
+    assert (tune.retune(job).status, tune.retune(job).lasting) == ("failed", False)
 
 
 def test_a_large_grid_is_finished_however_late_its_best_comes(waiter):

@@ -39,14 +39,15 @@ def bound(own: machine.Machine, memory: flows.Memory) -> Callable[[], None]:
     return lambda: _loaded[0](arguments)
 
 
-def _words(value: Any) -> Iterator[int]:
+def _words(arguments: Any) -> Iterator[int]:
     """Tuples of arrays, as Numba lays them out. The zeros say that it does not own them."""
-    if isinstance(value, tuple):
-        for each in value:
-            yield from _words(each)
-    else:
-        assert value.flags.c_contiguous
-        yield from (0, 0, value.size, value.itemsize, value.ctypes.data, *value.shape, *value.strides)
+    for array in _arrays(arguments):
+        assert array.flags.c_contiguous
+        yield from (0, 0, array.size, array.itemsize, array.ctypes.data, *array.shape, *array.strides)
+
+
+def _arrays(value: Any) -> list[Any]:
+    return [array for each in value for array in _arrays(each)] if isinstance(value, tuple) else [value]
 
 
 def _load(example: tuple[machine.Machine, flows.Memory]) -> tuple[Any, Any]:
@@ -55,7 +56,8 @@ def _load(example: tuple[machine.Machine, flows.Memory]) -> tuple[Any, Any]:
     host = {"cpu": llvm.get_host_cpu_name(), "features": llvm.get_host_cpu_features().flatten()}
     target = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(**host, opt=3, jit=True)
     sources = [*(Path(str(module.__file__)) for module in (*_MODULES, units)), *_HERE.glob("compile?.py")]
-    version = repr([target.triple, host, llvm.llvm_version_info, sorted(path.read_bytes() for path in sources)])
+    types = [(array.dtype, array.ndim) for array in _arrays(example)]  # which no call checks
+    version = repr([target.triple, host, llvm.llvm_version_info, types, sorted(path.read_bytes() for path in sources)])
 
     def compiled() -> bytes:
         from perfmodel.sim.accelerator.compiler import object_code

@@ -34,12 +34,12 @@ def forecasts(accelerator: Accelerator, horizon: int) -> Iterator[Forecast]:
     sums = np.vstack((np.zeros_like(holds[:1]), holds.cumsum(0)))
     total = np.diff(sums[lowered.first_steps], axis=0)
     fill, completion, looks = np.asarray(accelerator.memory.l2.fill), accelerator.costs.completion, list[_Look]()
-    cells = accelerator.system.cells
     for time in np.linspace(0, horizon, LOOKS + 1)[1:].astype(np.int64).tolist():
         if not accelerator.advance(time):
             return
         look = _Look(time, accelerator.cores["step"].copy(), total - lanes["work"])
-        if not cells.overflows or fill["evicted"][0]:  # until L2 is full, no store has to wait for HBM
+        # Until L2 has turned over, later stores may wait for HBM where these did not, and later loads may hit.
+        if fill["evicted"][0] >= accelerator.costs.chip.l2.capacity:
             looks.append(look)
         ends = np.where(look.left > 0, lanes["free"] + look.left, 0)
         steady = _steady(looks, lowered.templates, holds, lowered.first_steps)

@@ -51,6 +51,7 @@ class Fill:
     room: int
     touches: int
     evicted: int = 0
+    """The bytes that have left."""
 
 
 class L2(NamedTuple):
@@ -90,7 +91,7 @@ def make_room(l2: L2) -> int:
         cell = l2.newer[RING]
         l2.newer[RING], l2.older[l2.newer[cell]] = l2.newer[cell], RING
         fill.room += l2.size[cell]
-        fill.evicted += 1
+        fill.evicted += l2.size[cell]
         if l2.state[cell] == DIRTY:
             written += l2.size[cell]
         l2.state[cell] = ABSENT
@@ -133,8 +134,8 @@ class Cells:
     def __init__(self, accesses: Accesses, before: Contents, capacity: int) -> None:
         self.fill, self.aside = Fill(capacity, _latest(before)), dict[Allocation, Held]()
         wanted = sum(_room_for(each, pitch, accesses.sector) for each, pitch in accesses.pitches.items())
-        self.overflows = wanted + sum([held.size for held in before.values()]) > capacity
-        if not self.overflows:  # nothing will leave, so the rest can wait
+        held_before = sum([held.size for held in before.values()])
+        if wanted + held_before <= capacity:  # nothing will leave, so the rest can wait
             self.aside = dict(before)
             before = {each: self.aside.pop(each) for each in accesses.pitches if each in self.aside}
         self.pitches = {allocation: held.pitch for allocation, held in before.items()} | accesses.pitches
