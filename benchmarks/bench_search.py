@@ -49,7 +49,7 @@ LONG = [
     ("cast", "ascend950pr", {"count": 2**29, "tile": 4096}),
     ("rms_norm", "ascend910b1", {"rows": 75600, "cols": 5120}),
 ]
-SWIZZLES = [{"offset": offset, "direction": direction} for offset in (1, 3, 8) for direction in (0, 1)]
+SWIZZLES = [{"offset": offset, "direction": direction} for offset in (1, 2, 3, 5, 8, 16) for direction in (0, 1)]
 SHAPES = [
     ("svd_quant", "ascend950pr", {"m": 4608, "n": 12288, "k": 3072}),
     ("svd_quant", "ascend950pr", {"m": 189, "n": 3072, "k": 3072}),

@@ -39,12 +39,12 @@ def watched(chip, horizon, **params):
     return duration / CYCLE, seen
 
 
-def test_a_steady_stream_shows_its_end_by_the_third_look():
+def test_a_steady_stream_shows_its_end_by_the_fourth_look():
     """At each look, 100 more tiles have taken 40 cycles each, and the rest cannot take under 10."""
     cycles, seen = watched(SLOW_HBM, 128_000)
     assert cycles == pytest.approx(3200 * 40)
-    assert [each.steady for each in seen[:2]] == [None, None]
-    assert seen[2].steady / CYCLE == pytest.approx(cycles, rel=1e-3)
+    assert [each.steady for each in seen[:3]] == [None] * 3
+    assert seen[3].steady / CYCLE == pytest.approx(cycles, rel=1e-3)
     assert seen[2].least / CYCLE == pytest.approx(300 * 40 + 2900 * 10, rel=2e-3)
     assert max(each.least for each in seen) <= cycles * CYCLE
 

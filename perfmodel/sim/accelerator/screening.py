@@ -34,6 +34,7 @@ def forecasts(accelerator: Accelerator, horizon: int) -> Iterator[Forecast]:
     sums = np.vstack((np.zeros_like(holds[:1]), holds.cumsum(0)))
     total = np.diff(sums[lowered.first_steps], axis=0)
     fill, completion, looks = np.asarray(accelerator.memory.l2.fill), accelerator.costs.completion, list[_Look]()
+    steady = None
     for time in np.linspace(0, horizon, LOOKS + 1)[1:].astype(np.int64).tolist():
         if not accelerator.advance(time):
             return
@@ -42,8 +43,9 @@ def forecasts(accelerator: Accelerator, horizon: int) -> Iterator[Forecast]:
         if fill["evicted"][0] >= accelerator.costs.chip.l2.capacity:
             looks.append(look)
         ends = np.where(look.left > 0, lanes["free"] + look.left, 0)
-        steady = _steady(looks, lowered.templates, holds, lowered.first_steps)
-        yield Forecast(int(ends.max()) + completion, steady and steady + completion)
+        # Two halves may agree by chance, but hardly at two looks in a row.
+        before, steady = steady, _steady(looks, lowered.templates, holds, lowered.first_steps)
+        yield Forecast(int(ends.max()) + completion, before and steady and steady + completion)
 
 
 def _steady(looks: list[_Look], templates: Array, holds: Array, first_steps: Array) -> int | None:
