@@ -18,6 +18,21 @@ def notify(message: str) -> None:
 
 
 @contextmanager
+def notices_kept() -> Iterator[list[str]]:
+    """The list grows as they are shown, so that a page can repeat them."""
+    kept, others = list[str](), warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+        if category is Notice:
+            kept.append(str(message))
+        others(message, category, *where, **more)
+
+    with warnings.catch_warnings(action="always", category=Notice):
+        warnings.showwarning = show
+        yield kept
+
+
+@contextmanager
 def notices_printed() -> Iterator[None]:
     """Each once, as a plain line on standard error."""
     others, shown = warnings.showwarning, set()

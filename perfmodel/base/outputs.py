@@ -40,6 +40,7 @@ class OutputFolder:
         self.path = path
         self.private = path / PRIVATE
         self._ledger = self.private / "written.json"
+        self._lock = FileLock(self.private / "lock")
 
     def claim(self, names: Iterable[str]) -> None:
         """Refuses now what `write` would refuse later, before any long work."""
@@ -82,7 +83,7 @@ class OutputFolder:
     def _locked(self) -> Iterator[None]:
         try:
             self.private.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.private / "lock"):
+            with self._lock:
                 yield
         except OSError as error:
             cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror

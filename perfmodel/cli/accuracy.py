@@ -49,14 +49,14 @@ def validate(
     from perfmodel.accuracy.refit import with_recorded_refits
     from perfmodel.accuracy.tables import shipped_tables
     from perfmodel.accuracy.validate import validate as predict
-    from perfmodel.base.outputs import OutputFolder
     from perfmodel.chip import load_chip
+    from perfmodel.report.folder import ReportFolder
 
     given = load_chip(chip) if chip else None
     launches = _launches(tables, given, source, include, defines)
     rows, skipped = (launches, []) if launches else _read(tables or shipped_tables(), given)
     rows = _rows_for(given, rows) if given else rows
-    folder = OutputFolder(options.report_folder(out, "validate"))
+    folder = ReportFolder(options.report_folder(out, "validate"), "validate")
     names = ("validation.json", "validation.csv", "validation.png", "report.html")
     folder.claim(names)
     from perfmodel.report import validation as report
@@ -74,7 +74,7 @@ def validate(
         print(document, end="")
     else:
         report.show_validation(found)
-        print(f"Report: {folder.path}")
+        print(f"Report: {folder.page}")
 
 
 @app.command()

@@ -22,12 +22,13 @@ def explain(
     as_json: options.Json = False,
 ) -> None:
     """Says where the time goes, and which changes would help."""
-    from perfmodel.base.outputs import OutputFolder
+    from perfmodel.base.notices import notices_kept
+    from perfmodel.report.folder import ReportFolder
     from perfmodel.report.painter import painter
 
-    loaded = options.load(scenario, assignments, chip, include, defines, cwd, arguments)
-    folder = OutputFolder(options.report_folder(out, loaded.name))
-    with options.working("Simulating the run and its what-ifs"), painter() as paint:
+    with options.working("Simulating the run and its what-ifs"), painter() as paint, notices_kept() as notices:
+        loaded = options.load(scenario, assignments, chip, include, defines, cwd, arguments)
+        folder = ReportFolder(options.report_folder(out, loaded.name), "explain")
         from perfmodel import explanation as study
 
         outcome = study.recorded(loaded)
@@ -42,10 +43,10 @@ def explain(
 
         document, runs = explanation.model_dump_json(indent=2) + "\n", [outcome.run]
         maps = [own] if (own := tile_map(outcome)) else []
-        page = run_page(outcome, runs, roofs, maps, sections(explanation))
+        page = run_page(outcome, runs, roofs, maps, sections(explanation), notices)
         folder.write(dict(zip(FILES, (document.encode(), page), strict=True)))
     if as_json:
         print(document, end="")
     else:
         show_explanation(explanation)
-        print(f"Report: {folder.path / 'report.html'}")
+        print(f"Report: {folder.page}")

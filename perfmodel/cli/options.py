@@ -66,8 +66,10 @@ def load(
         raise InputError(f"{flag} is for an Ascend C program, and {scenario} has no `source`")
     changes: dict[str, object] = {"cwd": cwd and cwd.absolute(), "args": arguments}
     changes["include"] = include and [*(each.absolute() for each in include), *source.include]
-    for name, equals, value in (define.partition("=") for define in defines or ()):
-        overrides[f"source.defines.{name}"] = value if equals else "1"
+    parts = (define.partition("=") for define in defines or ())
+    macros = {f"source.defines.{name}": value if equals else "1" for name, equals, value in parts}
+    # A --set of the same macro wins, so that what explain and tune print can be added to the command.
+    overrides |= {path: value for path, value in macros.items() if path not in overrides}
     return Scenario.load(scenario, overrides | {f"source.{key}": value for key, value in changes.items() if value})
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from perfmodel.base.errors import InputError, KernelFault
+from perfmodel.base.notices import notices_kept
 from perfmodel.cli import options
 
 if TYPE_CHECKING:
@@ -45,12 +46,13 @@ def run(
 
     if dump and data is options.DataChoice.NONE:
         raise InputError("--dump has nothing to write with --data none")
-    with painter() as paint:  # before the imports, so that it has matplotlib in time
+    with painter() as paint, notices_kept() as notices:  # before the imports, so that it has matplotlib in time
         from perfmodel.base.outputs import OutputFolder
         from perfmodel.report import terminal
+        from perfmodel.report.folder import ReportFolder
 
         loaded = options.load(scenario, assignments, chip, include, defines, cwd, arguments)
-        folder = OutputFolder(options.report_folder(out, loaded.name))
+        folder = ReportFolder(options.report_folder(out, loaded.name), "run")
         with options.working("Simulating"):
             from perfmodel.report.trace import Selection
             from perfmodel.study.launches import record_all
@@ -77,7 +79,7 @@ def run(
             from perfmodel.report import run_files
 
             folder.claim((*run_files.FILES, run_files.TRACE) if selection else run_files.FILES)
-            report = run_files.make(loaded, recorded, selection, paint)
+            report = run_files.make(loaded, recorded, selection, paint, notices)
             folder.write(report.files)
             if dump:
                 OutputFolder(dump).write(

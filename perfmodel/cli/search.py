@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from perfmodel.base.notices import notices_kept
 from perfmodel.cli import options
 
 app = typer.Typer()
@@ -32,24 +33,25 @@ def sweep(
     with (
         painter() as paint,
         options.progress_bar("Sweeping", "the same command goes on from the saved points") as progress,
+        notices_kept() as notices,
     ):
-        from perfmodel.base.outputs import OutputFolder
+        from perfmodel.report.folder import ReportFolder
         from perfmodel.search.sweep import Plan
 
         loaded = options.load(scenario, assignments, chip, include, defines, cwd, arguments)
         plan = Plan(loaded, data.value, tune)
         from perfmodel.report import sweep as report
 
-        folder = OutputFolder(options.report_folder(out, loaded.name))
+        folder = ReportFolder(options.report_folder(out, loaded.name), "sweep")
         folder.claim(name for name in report.FILES if name != report.PARETO or data.value != "none")
         result = plan.run(folder.path, jobs, scheduler, progress, fresh)
-        folder.write(report.files(result, loaded.name, paint))
+        folder.write(report.files(result, loaded.name, paint, notices))
     if as_json:
         points = len(result.points)
         options.print_json({"points": points, "simulated": points - result.reused, "reused": result.reused})
     else:
         report.show_sweep(result)
-        print(f"Report: {folder.path}")
+        print(f"Report: {folder.page}")
     if failed := result.having("failed"):
         from perfmodel.base.errors import KernelFault
         from perfmodel.search.sweep import reasons
@@ -75,8 +77,12 @@ def tune(
     """Finds the best tiling and schedule for a scenario."""
     from perfmodel.report.painter import painter
 
-    with painter() as paint, options.progress_bar("Tuning", "no file is left half written") as progress:
-        from perfmodel.base.outputs import OutputFolder
+    with (
+        painter() as paint,
+        options.progress_bar("Tuning", "no file is left half written") as progress,
+        notices_kept() as notices,
+    ):
+        from perfmodel.report.folder import ReportFolder
         from perfmodel.search import tune as study
 
         loaded = options.load(scenario, assignments, chip, include, defines, cwd, arguments)
@@ -84,12 +90,12 @@ def tune(
             loaded.case(loaded.name, {})
         from perfmodel.report import tune as report
 
-        folder = OutputFolder(options.report_folder(out, loaded.name))
+        folder = ReportFolder(options.report_folder(out, loaded.name), "tune")
         folder.claim(report.FILES)
         tuning = study.tune(loaded, exhaustive, jobs, progress, scheduler)
-        folder.write(report.files(tuning, paint))
+        folder.write(report.files(tuning, paint, notices))
     if as_json:
         options.print_json(report.document(tuning))
     else:
         report.show_tuning(tuning)
-        print(f"Report: {folder.path}")
+        print(f"Report: {folder.page}")

@@ -62,9 +62,9 @@ def model(
     from perfmodel.report.painter import painter
 
     with painter("perfmodel.report.model_plots") as paint, options.progress_bar("Simulating", _KEPT) as progress:
-        from perfmodel.base.outputs import OutputFolder
         from perfmodel.chip import DEFAULT_CHIP
         from perfmodel.report import model as report
+        from perfmodel.report.folder import ReportFolder
         from perfmodel.report.operators import SCENARIOS, show
         from perfmodel.study.changes import parse_overrides
         from perfmodel.workloads.model import model as study
@@ -75,7 +75,7 @@ def model(
             raise InputError("--size is for a diffusion model, in place of --tokens")
         if chip and "chip" in map(str.lower, axes):
             raise InputError("chip is both given and swept; leave one out")
-        folder = OutputFolder(options.report_folder(out, loaded.name))
+        folder = ReportFolder(options.report_folder(out, loaded.name), "model")
         folder.claim([*report.FILES, *report.SWEEP_FILES * bool(axes), *report.ERROR_FILES * bool(checkpoint)])
         result = study(
             config,
@@ -97,13 +97,14 @@ def model(
             tune=tune,
             scheduler=scheduler,
         )
-        OutputFolder(folder.path / SCENARIOS).write(report.scenarios(result), replacing="*.yaml")
+        scenarios = folder.within(SCENARIOS)
+        scenarios.write(report.scenarios(result), replacing="*.yaml")
         folder.write(report.files(result, paint))
     if as_json:
         options.print_json(result.model_dump(mode="json"))
     else:
         show(report.title(result), report.sections(result, {}))
-        _say_where(folder.path, SCENARIOS)
+        _say_where(folder.page, scenarios.path)
 
 
 @app.command()
@@ -126,8 +127,8 @@ def profile(
 ) -> None:
     """Predicts each launch of a profile, and ranks the operators by the time to be won."""
     with options.progress_bar("Simulating", _KEPT) as progress:
-        from perfmodel.base.outputs import OutputFolder
         from perfmodel.report import profile as report
+        from perfmodel.report.folder import ReportFolder
         from perfmodel.report.operators import SCENARIOS, show
         from perfmodel.study.changes import parse_overrides
         from perfmodel.workloads.profile import profile as study
@@ -135,7 +136,7 @@ def profile(
         overrides = parse_overrides(assignments or [])
         if not table.exists():
             raise InputError(f"there is no file {table}")
-        folder = OutputFolder(options.report_folder(out, table.stem))
+        folder = ReportFolder(options.report_folder(out, table.stem), "profile")
         folder.claim(report.FILES)
         result = study(
             table,
@@ -148,18 +149,19 @@ def profile(
             progress=progress,
             scheduler=scheduler,
         )
-        OutputFolder(folder.path / SCENARIOS).write(report.scenarios(result), replacing="*.yaml")
+        scenarios = folder.within(SCENARIOS)
+        scenarios.write(report.scenarios(result), replacing="*.yaml")
         folder.write(report.files(result))
     if as_json:
         print(json.dumps(result.document(), indent=2 if len(result.rows) <= _ROWS_INDENTED else None))
     else:
         show(report.title(result), report.sections(result))
-        _say_where(folder.path, SCENARIOS)
+        _say_where(folder.page, scenarios.path)
 
 
-def _say_where(folder: Path, scenarios: str) -> None:
-    print(f"Report: {folder / 'report.html'}")
-    print(f"Each operator is a scenario for run, explain or tune, by its number, in {folder / scenarios}")
+def _say_where(page: Path, scenarios: Path) -> None:
+    print(f"Report: {page}")
+    print(f"Each operator is a scenario for run, explain or tune, by its number, in {scenarios}")
 
 
 def _axes(given: list[str]) -> dict[str, list[Any]]:

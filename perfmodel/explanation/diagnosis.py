@@ -183,7 +183,20 @@ def _diagnosis(run: Run, limit: str, shares: Mapping[str, float], balance: waste
         text += "; " + " and ".join(amounts).replace("% to", f"%{whole} goes to", 1)
     if limit != IMBALANCE and shares[IMBALANCE] >= AVOIDABLE:
         text += f"; and {idle} (load imbalance)"
-    return text + "."
+    return f"{text}.{_qualification(limit, shares)}"
+
+
+def _qualification(limit: str, shares: Mapping[str, float]) -> str:
+    """Where the shares alone would seem to contradict the limit."""
+    path = {cause: share for cause, share in shares.items() if cause != IMBALANCE}
+    if limit == IMBALANCE:
+        return " The path is the busiest core's, and it would be shorter if the idle cores took some of its work."
+    if (largest := max(path, key=path.__getitem__, default=limit)) != limit:
+        return (
+            f" More time goes to {_PHRASES.get(largest, largest)}, but that is the work itself, and the limit is the "
+            "largest loss that the kernel can avoid."
+        )
+    return " That is the largest cause, but the others together take longer." if path.get(limit, 1) < 0.5 else ""
 
 
 def _advice(ranked: Sequence[WhatIf], margin: float) -> Iterator[str]:

@@ -7,12 +7,12 @@ from typing import Any
 from perfmodel.base.text import printable
 from perfmodel.program.program import Program, Stream
 from perfmodel.program.units import PIPES, CoreKind, Pipe
-from perfmodel.report.html import Chart
-from perfmodel.report.plotting import COLOURS, label
+from perfmodel.report.html import MAX_CELL, Chart
+from perfmodel.report.plotting import COLOURS
 from perfmodel.sim.records import Tracing
 from perfmodel.study.output_tiles import main_output, output_tiles, tile_counts
 from perfmodel.study.run import Outcome
-from perfmodel.study.timeline import Slice, cut_us, slices
+from perfmodel.study.timeline import Gap, Slice, first_slices, gaps
 
 MAX_SLICES = 30_000
 MAX_KINDS = 1000
@@ -36,32 +36,30 @@ def page_tracing(program: Program) -> Tracing:
 
 
 def timeline_chart(outcome: Outcome) -> Chart:
-    """The first AI core, the last to finish, and as many others as fit."""
+    """The first AI core and the last to finish share MAX_SLICES, and so do all the others."""
     simulation = outcome.simulation
     last = max(simulation.cores, key=lambda stream: simulation.cores[stream].end).cluster
+    traced = sorted({stream.cluster for stream in simulation.trace if stream.cluster < MAX_CLUSTERS} | {last})
     kinds: dict[tuple[str, str, str], int] = {}
-    shown, room = [], MAX_SLICES
-    for cluster in dict.fromkeys((0, last, *(stream.cluster for stream in simulation.trace))):
-        pieces = sorted(slices(simulation, (cluster,), MAX_SLICES), key=lambda piece: piece.start_us)
-        if cluster not in (0, last) and len(pieces) > room:
-            break
-        cut = len(pieces) > MAX_SLICES // 2 or cut_us(simulation, (cluster,)) is not None
-        pieces = pieces[: MAX_SLICES // 2]
-        room -= len(pieces)
-        if pieces:
+    shown = []
+    for cluster in traced:
+        pieces = first_slices(simulation, cluster, MAX_SLICES // (2 if cluster in (0, last) else len(traced)))
+        missing = list(gaps(simulation, cluster, pieces))
+        if pieces or missing:
             name = f"AI core {cluster} (the last to finish)" if cluster == last else f"AI core {cluster}"
-            shown.append((cluster, {"name": name, "cut": cut, "lanes": _lanes(pieces, kinds)}))
+            shown.append({"name": name, "cut": bool(missing), "lanes": _lanes(pieces, missing, kinds)})
     phases = [phase.name for phase in outcome.run.phases][: len(COLOURS)]
     return Chart(
         "timeline",
         {
             "task": outcome.run.task_us,
-            "cores": [core for _, core in sorted(shown, key=lambda each: each[0])],
+            "cores": shown,
+            "left_out": len({stream.cluster for stream in simulation.cores}) - len(traced),
             "kinds": [
-                [_short(name), label(phase), _short(source), phases.index(phase) if phase in phases else 0]
+                [_short(name), _short(phase), _short(source), phases.index(phase) if phase in phases else 0]
                 for name, phase, source in kinds
             ],
-            "phases": [label(phase) for phase in phases],
+            "phases": [_short(phase) for phase in phases],
             "colours": COLOURS,
         },
     )
@@ -71,7 +69,9 @@ def _short(text: str) -> str:
     return printable(text if len(text) <= 100 else f"{text[:40]}...{text[-57:]}")
 
 
-def _lanes(pieces: Sequence[Slice], kinds: dict[tuple[str, str, str], int]) -> list[dict[str, Any]]:
+def _lanes(
+    pieces: Sequence[Slice], missing: Sequence[Gap], kinds: dict[tuple[str, str, str], int]
+) -> list[dict[str, Any]]:
     """Five numbers for each slice: its start, wait and length in tenths of a ns, its kind, and whether it missed."""
     lanes: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     for piece in pieces:
@@ -80,8 +80,9 @@ def _lanes(pieces: Sequence[Slice], kinds: dict[tuple[str, str, str], int]) -> l
             kind = "an instruction", "", ""
         times = (round(us * 1e4) for us in (piece.start_us, piece.waiting_us, piece.end_us - piece.start_us))
         lanes[piece.core, piece.pipe] += *times, kinds.setdefault(kind, len(kinds)), int(piece.missed_l2)
-    order = sorted(lanes, key=lambda lane: (len(lane[0]), lane[0], list(Pipe).index(Pipe(lane[1]))))
-    return [{"name": " ".join(lane), "slices": lanes[lane]} for lane in order]
+    rest = {(gap.core, gap.pipe): {"gap": (gap.start_us, gap.end_us), "busy": gap.busy} for gap in missing}
+    order = sorted(lanes.keys() | rest, key=lambda lane: (len(lane[0]), lane[0], list(Pipe).index(Pipe(lane[1]))))
+    return [{"name": " ".join(lane), "slices": lanes[lane], **rest.get(lane, {})} for lane in order]
 
 
 def load_chart(outcome: Outcome) -> Chart:
@@ -104,10 +105,16 @@ def tile_map(outcome: Outcome) -> dict[str, Any] | None:
     tensor = main_output(program)
     if tensor is None or not run.macs or program.from_source:
         return None
+    tiles, count = output_tiles(outcome.simulation, MAX_TILES), sum(tile_counts(program).values())
+    counted = [tile.hbm_bytes for tile in tiles if tile.hbm_bytes is not None]
+    whose = "The tiles" if len(counted) == count else f"The {len(counted):,} recorded tiles"
+    read, written = run.traffic["hbm_read"], run.traffic["hbm_write"]
     return {
-        "name": label(run.name),
+        "name": printable(run.name)[:MAX_CELL],
         "note": f"{run.task_us:,.2f} us, L2 hit rate {run.l2_hit_rate:.0%}",
+        "total": f"{whose} read {sum(counted) / 1e6:,.2f} MB from HBM. "
+        f"The whole run reads {read / 1e6:,.2f} MB, and writes {written / 1e6:,.2f} MB.",
         "shape": tensor.matrix,
-        "count": sum(tile_counts(program).values()),
-        "tiles": output_tiles(outcome.simulation, MAX_TILES),
+        "count": count,
+        "tiles": tiles,
     }

@@ -7,10 +7,9 @@ from perfmodel.explanation import Explanation, Part
 from perfmodel.explanation.critical_path import LAUNCH
 from perfmodel.explanation.what_if import options
 from perfmodel.report import terminal
-from perfmodel.report.html import Block, Section, Table
+from perfmodel.report.html import Block, Code, Section, Table
 
 MAX_LINES = 10
-MAX_OPTIONS = 2  # shown for a change to the chip
 _BAR = 30
 
 
@@ -27,8 +26,7 @@ def sections(explanation: Explanation, bar: str = "\u2588") -> list[Section]:
 def show_explanation(explanation: Explanation) -> None:
     run, out = explanation.run, terminal.console()
     out.print(terminal.title(run), style="bold")
-    columns = terminal.run_columns([run])
-    del columns["variant"], columns["check"], columns["bottleneck"]
+    columns = terminal.profile_columns(run)
     profile = Table(list(columns), list(zip(*columns.values(), strict=True)), ())
     for section in (*sections(explanation, "#"), Section("Profile", [profile, *terminal.phase_notes(run)])):
         if section.heading:
@@ -37,11 +35,23 @@ def show_explanation(explanation: Explanation) -> None:
         for block in section.blocks:
             if not (isinstance(block, str) and isinstance(previous, str)):
                 out.print()
-            if isinstance(block, Table):
+            if isinstance(block, Table) and isinstance(block.rows[0][-1], Code):
+                out.print(*map(printable, _changes(block)), sep="\n")
+            elif isinstance(block, Table):
                 terminal.show(terminal.table(block.headers, block.rows, block.left), wrap=2 in block.left)
             else:
                 out.print(printable(block))
             previous = block
+
+
+def _changes(table: Table) -> Iterator[str]:
+    """The options have lines of their own, since a table's cell would break them where the terminal is narrow."""
+    lines = [table.headers, *table.rows]
+    times, gains = (max(len(str(line[column])) for line in lines) for column in (0, 1))
+    for us, gain, change, typed in lines:
+        yield f"{us:>{times}}  {gain:>{gains}}  {change}"
+        if isinstance(typed, Code):
+            yield " " * (times + gains + 6) + typed
 
 
 def _amount(part: Part) -> tuple[str, str]:
@@ -82,12 +92,12 @@ def _conflicts(explanation: Explanation) -> Iterator[Block]:
 
 
 def _what_ifs(explanation: Explanation) -> Iterator[Block]:
+    if explanation.what_if:
+        yield "To try a change, add its options to the explain or run command, before any -- and its arguments."
     for kind in ("kernel", "chip"):
         rows = []
         for each in (each for each in explanation.what_if if each.kind == kind):
-            typed = options(each.set)
-            if kind == "chip" and len(each.set) > MAX_OPTIONS:
-                typed = f"{options(each.set[:1])} and {len(each.set) - 1} more, in explain.json"
+            typed = Code(options(each.set))
             rows.append((f"{each.task_us:,.2f}", f"{each.gain:+z.1%}", each.change.removesuffix(f" ({typed})"), typed))
         if rows:
             yield Table(("us", "gain", f"change to the {kind}", "how"), rows, (2, 3))
@@ -100,7 +110,16 @@ def _beside(explanation: Explanation) -> Iterator[Block]:
     if roofs:
         listed = ", ".join(f"{name} {us:,.2f} us" for name, us in roofs.items())
         nearest = max(roofs, key=roofs.__getitem__)
-        yield f"Roofs: {listed}. The run reaches {roofs[nearest] / run.task_us:.0%} of the {nearest} roof."
+        yield (
+            f"Roofs: {listed}. The run reaches {roofs[nearest] / run.task_us:.0%} of the {nearest} roof. A roof is "
+            "all of a resource's work, spread over the whole chip at its peak rate. Its time on the critical path "
+            "is less where other work hides it, and more where it is uneven or below that rate."
+        )
+    if run.bottleneck not in (LAUNCH, explanation.limit):
+        yield (
+            f"The busiest resource, which other commands call the bottleneck, is {run.bottleneck}, at "
+            f"{run.loads[run.bottleneck]:.0%} of the task. The limit is found from the critical path instead."
+        )
     launch = sum(part.us for part in explanation.critical_path if part.cause == LAUNCH)
     yield f"Start-up and completion take {launch:,.2f} us, and the rest {run.task_us - launch:,.2f} us."
     cores = (

@@ -29,6 +29,10 @@ class Table:
     """The file that has every row."""
 
 
+class Code(str):
+    """A table's cell that is to be pasted: it is shown whole, and a click selects it."""
+
+
 @dataclass(frozen=True)
 class Image:
     png: bytes | Future[bytes]

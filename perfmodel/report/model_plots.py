@@ -5,6 +5,7 @@ from collections import defaultdict
 from itertools import cycle
 from typing import TYPE_CHECKING, get_args
 
+from perfmodel.report.names import labels
 from perfmodel.report.operators import duration
 from perfmodel.report.plotting import COLOURS, GREY, figure, label
 from perfmodel.workloads.model_results import ModelOp, ModelResult, Point, Trade
@@ -32,7 +33,7 @@ def point_name(point: Point) -> str:
     )
 
 
-def _stacked(axes: "Axes", bars: list[tuple[str, dict[str, float]]], colours: dict[str, str]) -> None:
+def _stacked(axes: "Axes", bars: list[tuple[str, dict[str, float]]], colours: dict[str, str], lines: int = 1) -> None:
     """Each bar is its name and its parts, in microseconds."""
     bars, ends = bars[:MOST_BARS], [0.0] * min(len(bars), MOST_BARS)
     for part, colour in colours.items():
@@ -41,7 +42,7 @@ def _stacked(axes: "Axes", bars: list[tuple[str, dict[str, float]]], colours: di
             ends = [end + width for end, width in zip(ends, widths, strict=True)]
     for row, end in enumerate(ends):
         axes.annotate(duration(1e3 * end), (end, row), (4, 0), textcoords="offset points", va="center", color=GREY)
-    axes.set_yticks(range(len(bars)), [label(name) for name, _ in bars])
+    axes.set_yticks(range(len(bars)), labels((name for name, _ in bars), lines))
     axes.set(xlabel="ms in a step", xlim=(0, 1.15 * max(ends)), ylim=(len(bars) - 0.4, -0.6))
     axes.grid(axis="x")
 
@@ -64,7 +65,7 @@ def sweep(result: ModelResult) -> "Figure":
         if (own := point.result)
     ]
     with figure(10, 1.5 + 0.32 * min(len(bars), MOST_BARS)) as drawn:
-        _stacked(drawn.subplots(), bars, _KINDS | {"communication (assumed)": GREY})
+        _stacked(drawn.subplots(), bars, _KINDS | {"communication (assumed)": GREY}, lines=2)
         cut = f": the first {MOST_BARS} of {len(bars):,} points" * (len(bars) > MOST_BARS)
         chip = "" if "chip" in result.sweep[0].values else f" on {label(result.chip)}"
         drawn.suptitle(f"One step of {label(result.name)}{chip}{cut}")
@@ -140,7 +141,7 @@ def errors(trades: list[Trade]) -> "Figure":
             layers.plot([each.error for each in trade.layers], rows, "o", color=colour, ms=3, alpha=0.5, mew=0)
             times, means = [each.step_us / 1e3 for each in trade.mixes], [each.mean_error for each in trade.mixes]
             mixes.plot(times, means, "o-", color=colour, markevery=[0], label=scheme(trade))
-        layers.set_yticks(range(len(names)), names)
+        layers.set_yticks(range(len(names)), labels(names, 1))
         synthetic = any(each.activations == "synthetic" for each in trades[0].layers)
         layers.set(title="Each layer" + ", with synthetic activations" * synthetic, xlabel="error", xlim=(0, None))
         layers.invert_yaxis()

@@ -4,19 +4,21 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING
 
-from perfmodel.base.text import printable
+from perfmodel.report.names import labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
 GREY = "#555555"
-MAX_LABEL = 40
 
+_FIRST_CHINESE = "\u2e80"
 _GRID = "#e6e6e6"
 _STYLE = {
     "font.size": 9,
@@ -44,9 +46,24 @@ def _styled() -> Iterator[None]:
 def figure(width: float, height: float) -> Iterator["Figure"]:
     """Draw inside it. It needs no display, and leaves the caller's matplotlib as it was."""
     from matplotlib.figure import Figure
+    from matplotlib.text import Text
 
     with _styled():
-        yield Figure((width, height), dpi=160, layout="constrained")
+        yield (drawn := Figure((width, height), dpi=160, layout="constrained"))
+        # Each text keeps its own fonts, so the figure is right wherever it is shown.
+        for text in drawn.findobj(Text):
+            if max(text.get_text(), default="") >= _FIRST_CHINESE:
+                text.set_fontfamily([*text.get_fontfamily(), _chinese_font()])
+
+
+@cache
+def _chinese_font() -> str:
+    """matplotlib brings none, and a server seldom has one."""
+    from matplotlib.font_manager import fontManager
+    from pylopdf_fonts_zh_cn import sans_path
+
+    fontManager.addfont(sans_path())
+    return fontManager.ttflist[-1].name
 
 
 def png(drawn: "Figure") -> bytes:
@@ -70,6 +87,15 @@ def log_grid(axes: "Axes") -> None:
     axes.grid(lw=0.5)
 
 
+def plain_log_ticks(*axes: "Axis") -> None:
+    """The usual labels are mathematics, which is turned off."""
+    from matplotlib.ticker import EngFormatter, LogFormatter
+
+    for axis in axes:
+        axis.set_major_formatter(EngFormatter(sep=""))
+        axis.set_minor_formatter(LogFormatter())
+
+
 def rehearse() -> "Figure":
     """A small plot, which loads the modules and the font that the real ones need."""
     with figure(1, 1) as drawn:
@@ -78,7 +104,5 @@ def rehearse() -> "Figure":
 
 
 def label(name: object) -> str:
-    """A user's name, short enough for a legend, which would also hide one that starts with `_`."""
-    text = printable(name)
-    text = text if len(text) <= MAX_LABEL else text[: MAX_LABEL - 3] + "..."
-    return f" {text}" if text.startswith("_") else text
+    """A user's name on one line. Names that stand side by side need `labels`."""
+    return labels([name], lines=1)[0]

@@ -6,12 +6,12 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
 
 from perfmodel.report.csv_file import csv_bytes
 from perfmodel.report.html import Block, Image, Section, Table, page
+from perfmodel.report.names import labels
 from perfmodel.report.operators import ROWS_SHOWN, SCENARIOS, cell, duration, grouped, scenario_file, scenario_name
-from perfmodel.report.plotting import COLOURS, GREY, figure, label, png
+from perfmodel.report.plotting import COLOURS, GREY, figure, plain_log_ticks, png
 from perfmodel.workloads.profile import ProfiledOperator, ProfileResult
 
 FILES = ("profile.json", "operators.csv", "operators.png", "report.html")
@@ -143,7 +143,7 @@ def plot(result: ProfileResult) -> Figure:
             widths = [each.launches * (getattr(each, f"{name}_us") or 0) / 1e3 for each in first]
             rows = [row + 0.8 * ((place + 0.5) / len(series) - 0.5) for row in range(len(first))]
             bars.barh(rows, widths, 0.8 / len(series), color=colour, label=name)
-        bars.set_yticks(range(len(first)), [label(_who(each)) for each in first])
+        bars.set_yticks(range(len(first)), labels(map(_who, first), 1))
         bars.set(
             title="Those with the most to win", xlabel="ms over all launches", ylim=(max(len(first), 4) - 0.5, -0.5)
         )
@@ -171,7 +171,6 @@ def _scatter(axes: Axes, operators: list[ProfiledOperator]) -> None:
         xlabel="measured (us)",
         ylabel="predicted (us)",
     )
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(EngFormatter(sep=""))
+    plain_log_ticks(axes.xaxis, axes.yaxis)
     axes.grid()
     axes.legend(loc="upper left")

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from perfmodel.report.plotting import COLOURS, GREY, figure, label, log_grid
+from perfmodel.report.names import labels
+from perfmodel.report.plotting import COLOURS, GREY, figure, log_grid
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,14 +54,14 @@ def draw_roofline(heading: str, runs: Sequence[Series], chips: Sequence[Roofs]) 
 
 
 def draw_bandwidths(heading: str, runs: Sequence[Series], chip: Roofs) -> "Figure":
-    with figure(10, 4.4) as drawn:
+    with figure(10, max(4.4, 1 + 0.32 * len(runs))) as drawn:
         drawn.suptitle(heading)
         axes = drawn.subplots()
         for colour, (level, roof), shift in zip(COLOURS, chip.slopes.items(), (-0.2, 0.2), strict=False):
             rates = [run.points[0].traffic(level) / run.points[0].us / 1e6 for run in runs]
             axes.barh([row + shift for row in range(len(runs))], rates, 0.38, color=colour, label=f"{level} traffic")
             axes.axvline(roof, color=colour, ls="--", lw=1.2, label=f"{level} roof, {roof:.3g} TB/s")
-        axes.set_yticks(range(len(runs)), [label(run.name) for run in runs])
+        axes.set_yticks(range(len(runs)), labels(run.name for run in runs))
         axes.set(xlabel="TB/s over the whole task", ylim=(max(len(runs), 3) - 0.5, -0.5))
         axes.grid(axis="x")
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
@@ -78,7 +79,8 @@ def _panels(hbm: "Axes", l2: "Axes", runs: Sequence[Series], chips: Sequence[Roo
     series: list[tuple[list[Point], dict[str, Any]]] = []
     if len(runs) <= MAX_NAMED:
         colours = dict.fromkeys(markers, GREY)
-        handles = [Line2D([], [], color=c, lw=6, label=label(run.name)) for run, c in zip(runs, COLOURS, strict=False)]
+        names = labels(run.name for run in runs)
+        handles = [Line2D([], [], color=c, lw=6, label=name) for name, c in zip(names, COLOURS, strict=False)]
         for number, own in enumerate(each):
             size = 11 - 7 * number / max(len(runs) - 1, 3)  # later ones are smaller, so equal points show as rings
             series += [([p], {"color": COLOURS[number], "ms": size, "mec": "white", "mew": 0.5}) for p in own]
@@ -100,7 +102,8 @@ def _panels(hbm: "Axes", l2: "Axes", runs: Sequence[Series], chips: Sequence[Roo
         for slope, peak in dict.fromkeys((slope, max(own.values())) for slope, own in roofs[1:]):
             knee = peak / slope
             axes.plot([min(left, knee), knee, max(right, knee)], [min(left * slope, peak), peak, peak], ":", color=GREY)
-    return handles + [Line2D([], [], color=colours[p], marker=m, ls="", label=label(p)) for p, m in markers.items()]
+    phases = zip(markers, labels(markers), strict=True)
+    return handles + [Line2D([], [], color=colours[p], marker=markers[p], ls="", label=name) for p, name in phases]
 
 
 def _roofs(axes: "Axes", level: str, slope: float, peaks: dict[str, float], spots: list[float]) -> None:

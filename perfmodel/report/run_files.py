@@ -1,6 +1,6 @@
 """The files of a run's folder."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -10,14 +10,13 @@ from perfmodel.report.op_summary import op_summary
 from perfmodel.report.painter import Paint
 from perfmodel.report.roofline import roofline
 from perfmodel.report.run_page import run_page
-from perfmodel.report.timeline import timeline
+from perfmodel.report.timeline import first_core
 from perfmodel.report.trace import Selection, trace
 from perfmodel.sim.records import Tracing
 from perfmodel.study.launches import Pending
 from perfmodel.study.results import Result, Run
 from perfmodel.study.run import Outcome, outcomes
 from perfmodel.study.scenario import Scenario
-from perfmodel.study.timeline import cut_us, slices
 
 # MindStudio Insight finds a summary only if digits end its name.
 FILES = ("result.json", "op_summary.csv", "op_summary_0.csv", "roofline.png", "timeline.png", "report.html")
@@ -33,7 +32,9 @@ class Report(NamedTuple):
     trace_cut_us: float | None
 
 
-def make(scenario: Scenario, pending: Pending, selection: Selection | None, paint: Paint) -> Report:
+def make(
+    scenario: Scenario, pending: Pending, selection: Selection | None, paint: Paint, notices: Sequence[str] = ()
+) -> Report:
     """Simulates the launches, and empties the list: of the later runs, only the figures stay in memory."""
     own_launches = sum(not each.entry for each in pending)
     assert pending[0].launch.program
@@ -42,7 +43,7 @@ def make(scenario: Scenario, pending: Pending, selection: Selection | None, pain
         tracing = Tracing(lambda stream: max(for_page.instructions(stream), selection.instructions(stream)))
     done = outcomes(scenario, pending, tracing)
     first = next(done)
-    pipes = paint(timeline(first.run, list(slices(first.simulation, (0,))), cut_us(first.simulation, (0,))))
+    pipes = paint(first_core(first))
     traced, cut = trace(first.simulation, selection) if selection else (None, None)
     runs: list[Run] = []
     maps: list[dict[str, Any] | None] = []
@@ -55,6 +56,6 @@ def make(scenario: Scenario, pending: Pending, selection: Selection | None, pain
             outputs = outcome.run.outputs
     roofs = paint(roofline(runs))
     result, summary = Result(runs=runs, program=pending.program), op_summary(runs, tensors)
-    saved, page = result.to_json().encode(), run_page(first, runs, roofs, [own for own in maps if own])
+    saved, page = result.to_json().encode(), run_page(first, runs, roofs, [own for own in maps if own], notices=notices)
     contents = saved, summary, summary, roofs.result(), pipes.result(), page
     return Report(result, first, outputs, {**dict(zip(FILES, contents, strict=True)), TRACE: traced}, cut)

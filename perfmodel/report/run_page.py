@@ -1,4 +1,4 @@
-"""report.html for `run` and `explain`."""
+"""The page of `run` and `explain`."""
 
 import json
 from collections.abc import Sequence
@@ -19,10 +19,11 @@ def run_page(
     roofline: Future[bytes],
     maps: Sequence[dict[str, Any]],
     explanation: Sequence[Section] = (),
+    notices: Sequence[str] = (),
 ) -> bytes:
     """An explanation takes the place of the verdict. The timeline and the load are the first run's."""
     run = first.run
-    columns = terminal.run_columns(runs)
+    columns = terminal.profile_columns(run) if explanation else terminal.run_columns(runs)
     whose = f" of {run.name}" if len(runs) > 1 else ""
     variants = Table(list(columns), list(zip(*columns.values(), strict=True)), rest="result.json")
     heading = "Launches" if any(each.after for each in runs) else "Variants" if len(runs) > 1 else "Profile"
@@ -30,6 +31,7 @@ def run_page(
         terminal.title(run),
         [
             *(explanation or [Section("Verdict", list(_verdict(runs)))]),
+            Section("Notes", terminal.noted(notices)),
             Section(heading, [variants, *terminal.phase_notes(run)]),
             Section("Roofline", [Image(roofline, "The runs against the roofs of HBM, L2 and the cube")]),
             Section(f"Timeline{whose}", [timeline_chart(first)]),
@@ -56,6 +58,8 @@ def _verdict(runs: Sequence[Run]) -> list[str]:
 
 def _check(runs: Sequence[Run]) -> list[Block]:
     checked = [run for run in runs if run.check is not None]
+    if not checked and runs[0].source:
+        return ["Nothing was checked against a reference. A program's own checks are in what it prints."]
     if not checked:
         return ["Nothing was checked: the runs carried no data, or the kernel has no check."]
     rows = [(run.name, name, _figure(value)) for run in checked for name, value in (run.check or {}).items()]

@@ -1,5 +1,7 @@
 """What `sweep` prints and writes."""
 
+from collections.abc import Sequence
+
 from pydantic_core import to_json
 
 from perfmodel.base.collector import collector_paused
@@ -8,11 +10,12 @@ from perfmodel.report import html, terminal
 from perfmodel.report.csv_file import csv_bytes
 from perfmodel.report.painter import Paint, paint_here
 from perfmodel.report.roofline import roofline
+from perfmodel.report.sweep_summary import short_axis, summary
 from perfmodel.report.sweep_views import over_axes, pareto
-from perfmodel.search.ranking import contests, ranks, soundest, tie_note, ties
+from perfmodel.search.ranking import contests, ranks, soundest, tie_note
 from perfmodel.search.rows import loss
 from perfmodel.search.sweep import Sweep, SweepPoint, columns, reasons
-from perfmodel.study.results import SCHEMA_VERSION, Run
+from perfmodel.study.results import SCHEMA_VERSION
 
 PARETO = "pareto.png"
 # `run` has a roofline.png of its own, and may share the folder.
@@ -23,7 +26,7 @@ _SAVED = ("kernel", "params", "l2_start", "l2_holds", "data", "task_us")
 
 
 @collector_paused()
-def files(sweep: Sweep, name: str, paint: Paint = paint_here) -> dict[str, bytes | None]:
+def files(sweep: Sweep, name: str, paint: Paint = paint_here, notices: Sequence[str] = ()) -> dict[str, bytes | None]:
     """None stands for a plot that has nothing to show."""
     ok = sweep.having("ok")
     title = _title(ok)
@@ -31,15 +34,16 @@ def files(sweep: Sweep, name: str, paint: Paint = paint_here) -> dict[str, bytes
     views = (over_axes(sweep, title), roofline(runs, title), pareto(ok, title)) if ok else (None,) * 3
     drawn = [paint(view) if view else None for view in views]
     table, saved = _table(sweep), _configurations(sweep)
-    summary, ranking = ([title, *_notes(sweep)], [_ranking(ok, len(ok))]) if ok else ([_counts(sweep)], [])
+    failures = [f"Failed: {reason}" for reason in reasons(sweep.having("failed"))]
     times, roofs, front = (each.result() if each else None for each in drawn)
     plots = {"Time over the swept axes": times, "Error against time": front, "Roofline": roofs}
     refused = [(*p.values.values(), p.answer.status, p.answer.reason) for p in sweep.points if p.answer.status != "ok"]
     headers = (*sweep.points[0].values, "status", "reason")
     sections = [
-        html.Section("Summary", summary),
+        html.Section("Summary", [title, *summary(ok), _counts(sweep)] if ok else [_counts(sweep)]),
+        html.Section("Cautions", [*failures, *terminal.noted(notices), *_cautions(sweep)]),
         *(html.Section(heading, [html.Image(plot, heading)]) for heading, plot in plots.items() if plot),
-        html.Section("Ranking", ranking),
+        html.Section("Ranking", [_ranking(ok, len(ok)), *_notes(sweep)] if ok else []),
         html.Section(
             "Illegal and failed points",
             [html.Table(headers, refused, range(len(headers)), "results.csv")] if refused else [],
@@ -58,8 +62,8 @@ def show_sweep(sweep: Sweep) -> None:
         shown = table.rows[: 2 * SHOWN_CONTESTS]
         terminal.show(terminal.table(table.headers, shown, table.left))
         out.print(f"... and {len(ok) - len(shown):,} more in results.csv\n" if len(shown) < len(ok) else "")
-    lines = _notes(sweep) if ok else [_counts(sweep)]
-    for line in lines + [f"Illegal: {reason}" for reason in reasons(sweep.having("illegal"))]:
+    lines = [*_notes(sweep), *summary(ok)] if ok else []
+    for line in (*lines, *_cautions(sweep), _counts(sweep)):
         out.print(printable(line))
 
 
@@ -87,7 +91,7 @@ def _ranking(points: list[SweepPoint], most: int) -> html.Table:
             hbm = f"{run.traffic['hbm_read'] + run.traffic['hbm_write']:,}"
             cells = (cell(point) for cell in extras.values())
             rows.append((rank, *point.values.values(), *figures, hbm, run.bottleneck, *cells))
-    swept = [name.removeprefix("params.").removeprefix("source.").removeprefix("defines.") for name in points[0].values]
+    swept = map(short_axis, points[0].values)
     headers = ["place", *swept, "time (us)", "range", "vs best", "L2 hit", "HBM bytes", "bottleneck", *extras]
     return html.Table(headers, rows, (0, len(headers) - 1) if "tuned" in extras else (0,), "results.csv")
 
@@ -102,34 +106,20 @@ def _tuned(point: SweepPoint) -> str:
 
 
 def _notes(sweep: Sweep) -> list[str]:
+    """On reading the ranking."""
     runs = [point.run for point in sweep.having("ok")]
     groups, notes = contests(runs, lambda run: run), [tie_note(runs)]
     if len(groups) > 1:
         notes.append("Each problem size is ranked by itself.")
-    elif len(sound := soundest(groups[0])) > 1:
-        notes.append(_why(sound))
     if any(len(soundest(group)) < len(group) for group in groups):
         notes.append("- marks a point that is not ranked, since it breaks a rule that others keep.")
-    return [*notes, *terminal.cautions(runs), _counts(sweep)]
+    return notes
 
 
-def _why(contest: list[Run]) -> str:
-    """The winner against the first point that does not tie with it."""
-    best = contest[0]
-    rival = next((run for run in contest if not ties(best, run)), None)
-    if rival is None:
-        return "All the points tie."
-
-    def extra(resource: str) -> float:
-        return rival.loads[resource] * rival.task_us - best.loads.get(resource, 0) * best.task_us
-
-    # Only a resource that works for much of the task can hold it up.
-    busy = [resource for resource, load in rival.loads.items() if load >= max(rival.loads.values()) / 2]
-    resource = max(busy, key=extra)
-    lead = f"The best ({best.name}) is {rival.task_us - best.task_us:,.2f} us ahead of the first that it beats"
-    if extra(resource) <= 0:
-        return f"{lead} ({rival.name}), where the same work overlaps less."
-    return f"{lead} ({rival.name}), where {resource} is busy for {extra(resource):,.2f} us more."
+def _cautions(sweep: Sweep) -> list[str]:
+    """The terminal gives the failures as its error."""
+    illegal = [f"Illegal: {reason}" for reason in reasons(sweep.having("illegal"))]
+    return [*terminal.cautions([point.run for point in sweep.having("ok")]), *illegal]
 
 
 def _counts(sweep: Sweep) -> str:

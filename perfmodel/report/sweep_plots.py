@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from perfmodel.report.names import labels, text_width
 from perfmodel.report.plotting import COLOURS, GREY, figure, label
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_TICKS = 40
+FEW_TICKS = 12  # these have room for two lines each
 MAX_COLUMNS = 20
 MAX_WRITTEN = 600  # cells of a heat map that show their times
 WIDE_RANGE = 8  # times that differ by more are drawn on a log scale
@@ -39,16 +41,18 @@ class Lines(NamedTuple):
         title, along, places, others, series, numeric, wide = self
         with figure(8, 4.8) as drawn:
             axes = drawn.subplots()
-            for (names, line), colour in zip(series.items(), cycle(COLOURS)):
+            for name, line, colour in zip(labels(map(", ".join, series)), series.values(), cycle(COLOURS)):
                 style = "o-" if numeric else "o"
-                axes.plot(*zip(*sorted(line), strict=True), style, color=colour, ms=5, label=label(", ".join(names)))
+                axes.plot(*zip(*sorted(line), strict=True), style, color=colour, ms=5, label=name)
             if numeric and 0 < WIDE_RANGE * min(places.values()) <= max(places.values()):
                 axes.set_xscale("log")
                 axes.xaxis.set_minor_locator(NullLocator())
             if not numeric or len(places) <= MAX_COLUMNS:
                 ticks = list(places)[:: ceil(len(places) / MAX_TICKS)]
                 turned = {} if numeric else {"rotation": 35, "ha": "right"}
-                axes.set_xticks([places[text] for text in ticks], [label(text) for text in ticks], **turned)  # type: ignore[arg-type]
+                axes.set_xticks(
+                    [places[text] for text in ticks], labels(ticks, 2 if len(ticks) <= FEW_TICKS else 1), **turned
+                )  # type: ignore[arg-type]
             else:
                 axes.xaxis.set_major_formatter(lambda value, _: f"{value:,g}")
             if wide:
@@ -60,7 +64,7 @@ class Lines(NamedTuple):
             axes.set(title=title, xlabel=label(along), ylabel="time (us)")
             axes.grid()
             if others:
-                drawn.legend(title=label(", ".join(others)), loc="outside right center")
+                drawn.legend(title="\n".join(labels(others)), loc="outside right center")
             return drawn
 
 
@@ -99,16 +103,18 @@ class HeatMap(NamedTuple):
                 axes.text(at[1], at[0], text, ha="center", va="center", color=colour, size=8, weight=weight)
             _name_cells(axes, rows, columns)
             best_over = f", the best over {label(', '.join(hidden))}" if hidden else ""
-            axes.set(xlabel=", ".join(map(label, across)), ylabel="\n".join(map(label, down)))
+            axes.set(xlabel=", ".join(labels(across, 1)), ylabel="\n".join(labels(down, 1)))
             drawn.suptitle(f"{title}: time (us){best_over}")
             return drawn
 
 
 def _name_cells(axes: "Axes", rows: Sequence[Sequence[str]], columns: Sequence[Sequence[str]]) -> None:
-    for axis, keys in ((axes.yaxis, rows), (axes.xaxis, columns)):
+    for axis, keys, room in ((axes.yaxis, rows, 2 * FEW_TICKS), (axes.xaxis, columns, FEW_TICKS)):
         places = range(0, len(keys), ceil(len(keys) / MAX_TICKS))
-        axis.set_ticks(places, [label(", ".join(keys[place])) for place in places])
-    if sum(len(text.get_text()) + 2 for text in axes.get_xticklabels()) > 50 + 3 * min(len(columns), MAX_COLUMNS):
+        axis.set_ticks(places, labels((", ".join(keys[place]) for place in places), 2 if len(places) <= room else 1))
+    if sum(text_width(text.get_text()) + 2 for text in axes.get_xticklabels()) > 50 + 3 * min(
+        len(columns), MAX_COLUMNS
+    ):
         for text in axes.get_xticklabels():
             text.set(rotation=35, ha="right")
 
@@ -121,11 +127,12 @@ def draw_pareto(title: str, swept: Sequence[str], names: dict[Spot, str], front:
         if beaten := sorted(names.keys() - set(front)):
             axes.plot(*zip(*beaten, strict=True), "o", color=GREY, alpha=0.5, ms=5, label="beaten on both counts")
         axes.plot(*zip(*front, strict=True), "o-", color=COLOURS[0], drawstyle="steps-post", label="Pareto front")
-        for spot in front[:: ceil(len(front) / MAX_COLUMNS)]:
-            axes.annotate(label(names[spot]), spot, (5, 5), textcoords="offset points", color=COLOURS[0], size=8)
+        named = front[:: ceil(len(front) / MAX_COLUMNS)]
+        for spot, name in zip(named, labels(names[spot] for spot in named), strict=True):
+            axes.annotate(name, spot, (5, 5), textcoords="offset points", color=COLOURS[0], size=8)
         axes.margins(0.12)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        heading = f"{title}\nlabels: {', '.join(map(label, swept))}"
+        heading = f"{title}\nlabels: {', '.join(labels(swept, 1))}"
         axes.set(title=heading, xlabel="time (us)", ylabel="error against the unquantised product")
         axes.grid()
         drawn.legend(loc="outside lower center", ncols=2)

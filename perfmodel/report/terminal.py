@@ -73,6 +73,11 @@ def run_columns(runs: Sequence[Run]) -> dict[str, list[object]]:
     }
 
 
+def profile_columns(run: Run) -> dict[str, list[object]]:
+    """Beside an explanation, whose limit need not be the busiest resource."""
+    return {k: v for k, v in run_columns([run]).items() if k not in ("variant", "launch", "check", "bottleneck")}
+
+
 def time_range(run: Run) -> str:
     if not run.range_us:
         return "-"
@@ -164,6 +169,11 @@ def cautions(runs: Sequence[Run]) -> Iterator[str]:
         yield f"Warning: {warning}" if len(names) == len(runs) else f"Warning ({listed(names)}): {warning}"
     if more := sum(max(0, len(each) - MOST_CAUTIONS) for each in (statements, warnings)):
         yield f"... and {more:,} more cautions, in the saved results."
+
+
+def noted(notices: Iterable[str]) -> list[str]:
+    """For a page: what the command has said on standard error."""
+    return [f"Note: {notice}" for notice in islice(dict.fromkeys(notices), MOST_CAUTIONS)]
 
 
 def check_summary(check: dict[str, Any]) -> str:

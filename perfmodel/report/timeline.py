@@ -9,27 +9,39 @@ from perfmodel.report.painter import Plot
 from perfmodel.report.terminal import title
 from perfmodel.report.timeline_plot import Bar, Panel, draw_timeline
 from perfmodel.study.results import Run
-from perfmodel.study.timeline import Slice
+from perfmodel.study.run import Outcome
+from perfmodel.study.timeline import Gap, Slice, cut_us, gaps, slices
 
 CLOSE_UP = 60  # instructions of the busiest lane
 
 
-def timeline(run: Run, slices: Sequence[Slice], cut_us: float | None) -> Plot:
+def first_core(outcome: Outcome) -> Plot:
+    simulation = outcome.simulation
+    pieces = list(slices(simulation, (0,)))
+    return timeline(outcome.run, pieces, cut_us(simulation, (0,)), list(gaps(simulation, 0, pieces)))
+
+
+def timeline(run: Run, slices: Sequence[Slice], cut_us: float | None, gaps: Sequence[Gap] = ()) -> Plot:
     lanes: dict[tuple[str, str], list[Bar]] = defaultdict(list)
     for piece in slices:
         lanes[piece.core, piece.pipe].append(Bar(piece.start_us, piece.waiting_us, piece.end_us, piece.phase))
-    lanes = {lane: lanes[lane] for lane in sorted(lanes, key=lambda lane: (lane[0], list(Pipe).index(Pipe(lane[1]))))}
+    missing = {(gap.core, gap.pipe): (gap.start_us, gap.end_us) for gap in gaps}
+    order = sorted(lanes.keys() | missing, key=lambda lane: (lane[0], list(Pipe).index(Pipe(lane[1]))))
+    lanes = {lane: lanes[lane] for lane in order}
     end = cut_us or run.task_us
     heading = "The whole task" if cut_us is None else f"The first {end:,.0f} us of {run.task_us:,.0f}"
-    whole = Panel(heading, lanes, (0, end))
-    last = max(slices, key=lambda piece: piece.end_us, default=None)
+    whole = Panel(heading, lanes, (0, end), missing)
+    last = max((piece for piece in slices if piece.start_us < end), key=lambda piece: piece.end_us, default=None)
     close_up = _close_up(whole, last.phase) if last else None
     return partial(draw_timeline, title(run), [phase.name for phase in run.phases], whole, close_up)
 
 
 def _close_up(whole: Panel, phase: str) -> Panel | None:
     """A window in the middle of the phase, if the whole task is too dense to read."""
-    busiest = max(([bar for bar in own if bar.phase == phase] for own in whole.lanes.values()), key=len)
+    shown = whole.window[1]
+    busiest = max(
+        ([b for b in own if b.phase == phase and b.start_us < shown] for own in whole.lanes.values()), key=len
+    )
     if len(busiest) < 2 * CLOSE_UP:
         return None
     first = (len(busiest) - CLOSE_UP) // 2
@@ -37,4 +49,4 @@ def _close_up(whole: Panel, phase: str) -> Panel | None:
     inside = {lane: [b for b in own if b.end_us > start and b.start_us < end] for lane, own in whole.lanes.items()}
     cores = {core for (core, _), own in inside.items() if own}
     lanes = {lane: own for lane, own in inside.items() if lane[0] in cores}
-    return Panel("Close-up of the dashed window", lanes, (start, end)) if lanes else None
+    return Panel("Close-up of the dashed window", lanes, (start, end), whole.gaps) if lanes else None

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from itertools import cycle
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from perfmodel.report.plotting import COLOURS, GREY, figure, label
+from perfmodel.report.names import labels, text_width
+from perfmodel.report.plotting import COLOURS, GREY, figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _WAITING = "#d9d9d9"
+_UNRECORDED: dict[str, Any] = {"facecolor": "none", "edgecolor": "#999999", "hatch": "////", "lw": 0}
 
 
 class Bar(NamedTuple):
@@ -25,6 +27,8 @@ class Panel(NamedTuple):
     lanes: dict[tuple[str, str], list[Bar]]
     """By core and pipe."""
     window: tuple[float, float]
+    gaps: dict[tuple[str, str], tuple[float, float]]
+    """The time of each lane that was not recorded."""
 
 
 def draw_timeline(heading: str, phases: Sequence[str], whole: Panel, close_up: Panel | None) -> "Figure":
@@ -40,17 +44,24 @@ def draw_timeline(heading: str, phases: Sequence[str], whole: Panel, close_up: P
             _draw(axes, panel, colours)
         if close_up:
             rows[0].axvspan(*close_up.window, fill=False, ec="black", lw=0.8, ls="--", zorder=4)
-        handles = [Patch(color=colour, label=label(name)) for name, colour in colours.items()]
+        handles = [
+            Patch(color=colour, label=name) for name, colour in zip(labels(colours), colours.values(), strict=True)
+        ]
         if any(bar.waiting_us for own in whole.lanes.values() for bar in own):
             handles.append(Patch(color=_WAITING, label="held by the unit flag"))
-        drawn.legend(handles=handles, loc="outside lower center", ncols=6)
+        if any(start < whole.window[1] for start, _ in whole.gaps.values()):
+            handles.append(Patch(label="not recorded", **_UNRECORDED))
+        wide = any(text_width(name) > 20 for name in phases)
+        drawn.legend(handles=handles, loc="outside lower center", ncols=3 if wide else 6)
         return drawn
 
 
 def _draw(axes: "Axes", panel: Panel, colours: dict[str, str]) -> None:
-    heading, lanes, window = panel
-    for row, own in enumerate(lanes.values()):
+    heading, lanes, window, gaps = panel
+    for row, (lane, own) in enumerate(lanes.items()):
         band = (row - 0.38, 0.76)
+        if gap := gaps.get(lane):
+            axes.broken_barh([(gap[0], gap[1] - gap[0])], band, **_UNRECORDED)
         axes.broken_barh([(p.start_us, p.waiting_us) for p in own if p.waiting_us], band, color=_WAITING, lw=0)
         axes.broken_barh(
             [(p.start_us + p.waiting_us, p.end_us - p.start_us - p.waiting_us) for p in own],

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Sequence
 from typing import Any
 
 from perfmodel.base.text import printable
@@ -35,11 +36,12 @@ def document(tuning: Tuning) -> dict[str, Any]:
     }
 
 
-def files(tuning: Tuning, paint: Paint = paint_here) -> dict[str, bytes]:
+def files(tuning: Tuning, paint: Paint = paint_here, notices: Sequence[str] = ()) -> dict[str, bytes]:
     compared = {"the best": tuning.best, "the scenario's own": tuning.own.run}
     runs = [run.model_copy(update={"name": name}) for name, run in compared.items() if run]
     sections = [
         html.Section("The best tilings", [_table(tuning), *_notes(tuning)]),
+        html.Section("Cautions", [*terminal.noted(notices), *_cautions(tuning)]),
         html.Section("The winner", [html.Preformatted(_winner(tuning))]),
         html.Section("Roofline", [html.Image(paint(roofline(runs)), "The best tiling against the roofs")]),
     ]
@@ -51,7 +53,7 @@ def show_tuning(tuning: Tuning) -> None:
     out, table = terminal.console(), _table(tuning)
     out.print(terminal.title(tuning.best) + "\n", style="bold")
     terminal.show(terminal.table(table.headers, table.rows, table.left))
-    out.print("", *map(printable, _notes(tuning)), "", _winner(tuning), "", sep="\n")
+    out.print("", *map(printable, (*_notes(tuning), *_cautions(tuning))), "", _winner(tuning), "", sep="\n")
 
 
 def _table(tuning: Tuning) -> html.Table:
@@ -92,9 +94,12 @@ def _notes(tuning: Tuning) -> list[str]:
         search += f" By the pace of their steady states, {tuning.screened:,} are estimated to be slower."
     if tuning.illegal:
         search += f" Another {len(tuning.illegal):,} proved illegal. The first: {tuning.illegal[0]}"
-    compared = {"the best": tuning.best, "the scenario's own": own if tuning.changes else None}
-    named = [run.model_copy(update={"name": name}) for name, run in compared.items() if run]
-    return [gain, search, tie_note(tuning.top), *terminal.cautions(named)]
+    return [gain, search, tie_note(tuning.top)]
+
+
+def _cautions(tuning: Tuning) -> list[str]:
+    compared = {"the best": tuning.best, "the scenario's own": tuning.own.run if tuning.changes else None}
+    return list(terminal.cautions([run.model_copy(update={"name": name}) for name, run in compared.items() if run]))
 
 
 def _winner(tuning: Tuning) -> str:

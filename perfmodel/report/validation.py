@@ -5,11 +5,12 @@ from itertools import cycle
 from typing import Any
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from perfmodel.report import html, terminal
 from perfmodel.report.csv_file import csv_bytes
-from perfmodel.report.plotting import COLOURS, GREY, figure, label
+from perfmodel.report.names import labels
+from perfmodel.report.plotting import COLOURS, GREY, figure, label, plain_log_ticks
 
 HEADERS = ("chip and family", "rows", "mean", "median", "worst", "pairs ordered", "best / our pick")
 BAND = 0.1
@@ -152,7 +153,8 @@ def scatter(validation: dict[str, Any]) -> Figure:
         both.plot(span, span, color=GREY, lw=0.8)
         errors.axhspan(-BAND, BAND, color="#eeeeee", zorder=0, label=f"within {BAND:.0%}")
         errors.axhline(0, color=GREY, lw=0.8)
-        for chip, kernel in dict.fromkeys((row["chip"], row["kernel"]) for row in rows):
+        kinds = dict.fromkeys((row["chip"], row["kernel"]) for row in rows)
+        for (chip, kernel), name in zip(kinds, labels(f"{chip} {kernel}" for chip, kernel in kinds), strict=True):
             own = [row for row in rows if (row["chip"], row["kernel"]) == (chip, kernel)]
             style = {
                 "color": colours[chip],
@@ -162,7 +164,7 @@ def scatter(validation: dict[str, Any]) -> Figure:
                 "alpha": 0.75,
                 "mew": 0.8,
             }
-            errors.plot([], [], label=label(f"{chip} {kernel}"), **style)
+            errors.plot([], [], label=name, **style)
             for fill, in_fit in (("none", True), ("full", False)):
                 some = [row for row in own if (row["subset"] == "fitted") == in_fit]
                 measured = [row["measured_us"] for row in some]
@@ -176,8 +178,7 @@ def scatter(validation: dict[str, Any]) -> Figure:
         both.set(xscale="log", yscale="log", xlim=span, ylim=span, xlabel="measured (us)", ylabel="predicted (us)")
         errors.set(xscale="log", xlim=span, xlabel="measured (us)", ylabel="error of the task time")
         errors.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        for axis in (both.xaxis, both.yaxis, errors.xaxis):
-            axis.set_major_formatter(EngFormatter(sep=""))
+        plain_log_ticks(both.xaxis, both.yaxis, errors.xaxis)
         both.grid()
         drawn.legend(loc="outside right center")
         hollow = "; hollow when in the fit" if "fitted" in validation["summary"]["subsets"] else ""

@@ -1,14 +1,17 @@
 """The tiles of a kernel's main output: where each lies, who writes it when, and what it fetched from HBM."""
 
-from collections.abc import Iterator
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
-from itertools import chain, count, islice, zip_longest
+from itertools import chain, count, islice, pairwise, zip_longest
 from typing import NamedTuple
 
-from perfmodel.program.instructions import Instruction
+from perfmodel.program.instructions import AnyFlag, CrossFlag, Instruction, SetFlag, WaitFlag
 from perfmodel.program.program import Program, Stream, Template
+from perfmodel.program.spans import Origin
 from perfmodel.program.tensors import Region, Tensor
-from perfmodel.program.units import Pipe
+from perfmodel.program.units import CoreKind, Pipe
 from perfmodel.program.work import Copy
 from perfmodel.sim.records import Simulation
 
@@ -21,7 +24,7 @@ class OutputTile(NamedTuple):
     core: int
     round: int
     hbm_bytes: int | None
-    """What the loads before its store read from HBM. None past the loads that are counted."""
+    """What the loads before its store read from HBM, its cube's included. None past the loads that are counted."""
 
 
 def main_output(program: Program) -> Tensor | None:
@@ -52,30 +55,118 @@ def tile_counts(program: Program) -> dict[Stream, int]:
 
 def output_tiles(simulation: Simulation, limit: int) -> list[OutputTile]:
     """Those of the first rounds, up to `limit`, in the order in which they are dealt."""
-    tensor, streams = main_output(simulation.program), tile_counts(simulation.program)
+    program = simulation.program
+    walk, streams = _Walk(simulation), tile_counts(program)
+    most = max(1, limit // max(1, len(streams)))
+    cubes = {each.cluster: each for each in program.streams if each.kind is CoreKind.AIC and each not in streams}
+    by_core: dict[Stream, list[OutputTile]] = {}
+    for cluster in dict.fromkeys(stream.cluster for stream in streams):
+        own = [stream for stream in streams if stream.cluster == cluster]
+        if cluster in cubes:
+            by_core |= _fed_tiles(walk, cubes[cluster], own, most)
+        else:
+            by_core |= {stream: [tile for _, tile in islice(walk.tiles(stream, {}), most)] for stream in own}
+    dealt = zip_longest(*(by_core[stream][:most] for stream in streams))
+    return [tile for tile in chain.from_iterable(dealt) if tile][:limit]
 
-    @cache
-    def stores(template: Template) -> tuple[list[tuple[int, Region]], int]:
-        """Each with the number of loads before it, and the number in all."""
-        found, loads = [], 0
-        for instruction in template.instructions:
-            if region := stored_region(instruction, tensor):
-                found.append((loads, region))
-            elif instruction.pipe is Pipe.MTE2 and isinstance(instruction, Copy):
-                loads += 1
-        return found, loads
 
-    def tiles(stream: Stream) -> Iterator[OutputTile]:
-        fetched, before, rounds = simulation.cores[stream].fetched, 0, count()
+class _Mark(NamedTuple):
+    """How far a core has come with its loads."""
+
+    loads: int
+    hbm_bytes: int | None
+
+
+_START, _UNCOUNTED = _Mark(0, 0), _Mark(sys.maxsize, None)
+_Signals = Mapping[AnyFlag, Iterator[_Mark]]
+"""For each flag that a vector core waits for, the cube's marks at its sets."""
+
+
+class _Walk:
+    """Goes through a core's stores and cross-core flags, and adds up the loads between them."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self.simulation, self.tensor = simulation, main_output(simulation.program)
+        self._stops = cache(self._find_stops)
+
+    def _find_stops(self, template: Template) -> list[tuple[Instruction, int]]:
+        """Loads in a row are one stop, with their count."""
+        stops: list[tuple[Instruction, int]] = []
+        for each in template.instructions:
+            if isinstance(each, Copy) and each.pipe is Pipe.MTE2:
+                joins = stops and stops[-1][1] and stops[-1][0].phase == each.phase
+                stops.append((each, 1 + (stops.pop()[1] if joins else 0)))
+            elif stored_region(each, self.tensor) or (
+                isinstance(each, SetFlag | WaitFlag) and isinstance(each.flag, CrossFlag)
+            ):
+                stops.append((each, 0))
+        return stops
+
+    def marks(
+        self, stream: Stream, ends: Callable[[Instruction], object]
+    ) -> Iterator[tuple[Instruction, Origin, _Mark]]:
+        """Loads count in the phases of the templates that have one of the `ends`. Others belong to no tile."""
+        found = [stops for stops in map(self._stops, stream.uses) if any(ends(each) for each, _ in stops)]
+        phases = {each.phase for stops in found for each, _ in stops}
+        fetched, loads, total = self.simulation.cores[stream].fetched, 0, 0
         for template, origin in stream.steps:
-            (own, loads), first = stores(template), before
-            for earlier, region in own:
-                missed = sum(fetched[first : before + earlier]) if before + earlier <= len(fetched) else None
-                yield OutputTile(
-                    *region.corner(origin), region.rows, region.columns, stream.index, next(rounds), missed
-                )
-                first = before + earlier
-            before += loads
+            for each, more in self._stops(template):
+                if not more:
+                    yield each, origin, _Mark(loads, total) if loads <= len(fetched) else _UNCOUNTED
+                elif each.phase in phases:
+                    total += sum(fetched[loads : loads + more])
+                loads += more
 
-    by_core = [islice(tiles(stream), max(1, limit // len(streams))) for stream in streams]
-    return [tile for tile in chain.from_iterable(zip_longest(*by_core)) if tile][:limit]
+    def tiles(self, stream: Stream, signals: _Signals) -> Iterator[tuple[_Mark, OutputTile]]:
+        """Each with its own core's loads, and the cube's mark at the latest signal that it has waited for."""
+        fed, before, rounds = _START, _START, count()
+        for each, origin, mark in self.marks(stream, lambda each: stored_region(each, self.tensor)):
+            if region := stored_region(each, self.tensor):
+                size = region.rows, region.columns
+                yield fed, OutputTile(*region.corner(origin), *size, stream.index, next(rounds), _since(before, mark))
+                before = mark
+            elif isinstance(each, WaitFlag) and each.flag in signals:
+                fed = max(fed, next(signals[each.flag], _UNCOUNTED))
+
+
+def _since(before: _Mark, mark: _Mark) -> int | None:
+    return None if mark.hbm_bytes is None or before.hbm_bytes is None else mark.hbm_bytes - before.hbm_bytes
+
+
+def _fed_tiles(walk: _Walk, cube: Stream, vectors: list[Stream], most: int) -> dict[Stream, list[OutputTile]]:
+    """What the cube loads before a signal is shared, by area, among the tiles that are stored after that signal."""
+    sets: defaultdict[AnyFlag, list[_Mark]] = defaultdict(list)
+    for each, _, mark in walk.marks(cube, lambda each: isinstance(each, SetFlag)):
+        if mark is _UNCOUNTED:
+            break
+        if isinstance(each, SetFlag):
+            sets[each.flag].append(mark)
+    signals: dict[Stream, dict[AnyFlag, Iterator[_Mark]]] = {stream: {} for stream in vectors}
+    for senders, receivers in walk.simulation.program.relays:
+        if senders[0][0] is cube:
+            for stream, flag in receivers:
+                signals.get(stream, {})[flag] = iter(sets[senders[0][1]])
+
+    tiles: dict[Stream, list[OutputTile]] = {stream: [] for stream in vectors}
+    batches: defaultdict[_Mark, list[tuple[Stream, int]]] = defaultdict(list)
+    for stream, own in tiles.items():
+        for mark, tile in walk.tiles(stream, signals[stream]):
+            # A batch is taken whole, or its first tiles would get the share of the rest.
+            if len(own) >= most and (mark not in batches or mark in (_START, _UNCOUNTED)):
+                break
+            batches[mark].append((stream, len(own)))
+            own.append(tile)
+    for before, mark in pairwise(sorted({_START, *batches})):
+        left, area = _since(before, mark), sum(_area(tiles[stream][place]) for stream, place in batches[mark])
+        for stream, place in batches[mark]:
+            tile, fetched = tiles[stream][place], None
+            if left is not None:
+                share = left * _area(tile) // max(1, area)
+                left, area = left - share, area - _area(tile)
+                fetched = None if tile.hbm_bytes is None else tile.hbm_bytes + share
+            tiles[stream][place] = tile._replace(hbm_bytes=fetched)
+    return tiles
+
+
+def _area(tile: OutputTile) -> int:
+    return tile.rows * tile.columns

@@ -6,11 +6,12 @@ import pytest
 import perfmodel
 from perfmodel import explanation as study
 from perfmodel.base.errors import InputError, KernelFault
+from perfmodel.cli import options
 from perfmodel.explanation import waste, what_if
 from perfmodel.study.output_tiles import output_tiles
 from perfmodel.study.scenario import Scenario, parse_overrides
 from tests.explanation.explaining import KERNELS, STREAM, command, outcome_of, scenario
-from tests.support import IDEAL_CHIP
+from tests.support import IDEAL_CHIP, ROOT
 
 SMALL = {"base": "ascend950pr", "cube_cores": 4}
 SLOW_HBM = SMALL | {"hbm": {"bandwidth": "100 GB/s"}}
@@ -134,6 +135,19 @@ def test_tiles_come_in_the_swizzles_order_with_their_misses():
     assert sum(tile.hbm_bytes for tile in tiles) == (768 + 1280) * 128 * 2
     assert tiles[-1].hbm_bytes == 0
     assert output_tiles(outcome.simulation, 8) == tiles[:8]
+
+
+@pytest.mark.parametrize("chip", ["ascend950pr", "ascend910b1"])
+@pytest.mark.parametrize("more", [{"epilogue": "gelu"}, {"split_k": 2}, {"preload_next_tile": True}])
+def test_the_tiles_read_both_operands_once_whichever_core_stores_them(chip, more):
+    outcome = outcome_of("matmul", {"base": chip, "cube_cores": 2}, m=512, n=512, k=512, **more)
+    assert sum(tile.hbm_bytes for tile in output_tiles(outcome.simulation, 1000)) == 2 * 512 * 512 * 2
+
+
+def test_a_pasted_change_wins_over_the_commands_own_macro():
+    program = str(ROOT / "examples/ascendc/add_relu.asc")
+    loaded = options.load(program, ["source.defines.TILE=256"], None, None, ["TILE=128", "FAST"], None, None)
+    assert loaded.settings().source.defines == {"TILE": "256", "FAST": "1"}
 
 
 def test_the_terminal_opens_with_the_verdict_and_has_no_trailing_spaces(tmp_path):

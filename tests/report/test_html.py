@@ -1,12 +1,17 @@
 import json
 import re
 
+import pytest
+
 from perfmodel.report import charts
 from perfmodel.report.html import MAX_BYTES, Chart, Image, Preformatted, Section, Table, page
+from perfmodel.report.timeline import first_core
 from perfmodel.sim.accelerator import engine
+from perfmodel.sim.records import Tracing
 from perfmodel.study.run import execute
 from perfmodel.study.scenario import Scenario
 from tests.explanation.explaining import STREAM, outcome_of
+from tests.support import IDEAL_CHIP
 
 MARKUP = '</script><b a="&">'
 
@@ -47,3 +52,18 @@ def test_the_start_of_a_long_vector_run_is_traced_from_when_the_cores_work():
     outcome = execute(case, launch, tracing=charts.page_tracing(launch.program)._replace(effort=2000))
     cores = charts.timeline_chart(outcome).data["cores"]
     assert len(cores) == case.chip.cube_cores and all(core["cut"] for core in cores)
+
+
+def test_every_core_has_a_start_in_the_page(monkeypatch):
+    monkeypatch.setattr(charts, "MAX_SLICES", 80)
+    outcome = outcome_of(STREAM, IDEAL_CHIP | {"cube_cores": 4}, count=8 * 8 * 640, cores=8)
+    cores = charts.timeline_chart(outcome).data["cores"]
+    assert [sum(len(lane["slices"]) for lane in core["lanes"]) // 5 for core in cores] == [40, 20, 20, 20]
+
+
+def test_the_plot_of_a_cut_timeline_hatches_what_is_missing():
+    whole = outcome_of(STREAM)
+    for outcome, missing in ((whole, 0), (execute(whole.case, whole.launch, tracing=Tracing(lambda _: 40)), 3)):
+        (axes,) = first_core(outcome)().axes
+        hatched = [each.get_paths()[0].get_extents() for each in axes.collections if each.get_hatch()]
+        assert [box.x1 for box in hatched] == pytest.approx([0.18] * missing)
