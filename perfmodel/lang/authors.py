@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from perfmodel.base.errors import InputError, KernelFault, KeyPath
+from perfmodel.base.notebook import file_name
 from perfmodel.program.instructions import Source
 
 Returned = TypeVar("Returned")
@@ -46,7 +47,7 @@ def authors_line(error: BaseException) -> str | None:
     if not frames or Path(frames[0].filename).is_relative_to(_PACKAGE):
         return None
     own = frames[0].filename  # which may be installed among the libraries
-    lines = [f"{file}:{line}" for file, line, _, _ in frames if file == own or _is_authors(file)]
+    lines = [f"{file_name(file)}:{line}" for file, line, _, _ in frames if file == own or _is_authors(file)]
     return lines[-1] if lines else None
 
 
@@ -61,7 +62,7 @@ def cited(source: Source) -> str:
 
 def defined_at(function: Any) -> str:
     code = getattr(getattr(function, "func", function), "__code__", None)
-    return f"{code.co_filename}:{code.co_firstlineno}" if code else repr(function)
+    return f"{file_name(code.co_filename)}:{code.co_firstlineno}" if code else repr(function)
 
 
 def is_library(path: Path) -> bool:

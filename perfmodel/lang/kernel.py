@@ -23,6 +23,9 @@ class Kernel:
         self.description = inspect.getdoc(function) or ""
         self.space: Space | None = None
 
+    def __repr__(self) -> str:
+        return self.name
+
     @cached_property
     def _signature(self) -> tuple[type[Params], bool]:
         return read_signature(self.function)

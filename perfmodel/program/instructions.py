@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from perfmodel.base.notebook import file_name
 from perfmodel.program.units import Pipe
 
 AIV_ID_STRIDE = 16  # in mode 4 an AIC adds this to a flag's id for each AIV after the first
@@ -23,7 +24,7 @@ class Source(NamedTuple):
     """For a line in a header of an Ascend C program."""
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}"
+        return f"{file_name(self.file)}:{self.line}"
 
     @property
     def chain(self) -> str:

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from perfmodel.base.notebook import file_name
 from perfmodel.program.instructions import Source
 from perfmodel.program.program import Stream, Template
 from perfmodel.program.units import Pipe
@@ -43,7 +44,7 @@ class Gap(NamedTuple):
 
 def short_source(source: Source) -> str:
     """The line, with its file named from the package, or from the working folder if it lies there."""
-    return f"{_short_path(source.file, Path.cwd())}:{source.line}"
+    return f"{_short_path(file_name(source.file), Path.cwd())}:{source.line}"
 
 
 @cache
