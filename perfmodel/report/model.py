@@ -64,11 +64,15 @@ def files(result: ModelResult, paint: Paint = paint_here) -> dict[str, bytes | N
             {"quant": each.quant, "rank": each.rank, **layer.model_dump()} for each in trades for layer in each.layers
         ]
         drawn["errors.png"], own["errors.csv"] = paint(partial(model_plots.errors, trades)), csv_bytes(rows)
-    points = [(each.values, each.result) for each in result.sweep if each.result] or [({}, result)]
-    own["operators.csv"] = csv_bytes([values | _row(op, found) for values, found in points for op in found.ops])
+    own["operators.csv"] = csv_bytes(operator_rows(result))
     pictures = {name: each.result() for name, each in drawn.items()}
     own["report.html"] = page(title(result), sections(result, pictures))
     return own | pictures | {"model.json": result.to_json().encode()}
+
+
+def operator_rows(result: ModelResult) -> list[dict[str, Any]]:
+    points = [(each.values, each.result) for each in result.sweep if each.result] or [({}, result)]
+    return [values | _row(op, found) for values, found in points for op in found.ops]
 
 
 def scenarios(result: ModelResult) -> dict[str, bytes | None]:

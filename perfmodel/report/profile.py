@@ -45,7 +45,7 @@ def sections(result: ProfileResult, picture: bytes | None = None) -> list[Sectio
 def files(result: ProfileResult) -> dict[str, bytes | None]:
     picture, document = png(plot(result)), result.document()
     del document["rows"]  # there may be millions
-    table = csv_bytes([_row(each, "to" in result.summary) for each in result.operators])
+    table = csv_bytes(operator_rows(result))
     contents = (
         json.dumps(document, indent=1).encode() + b"\n",
         table,
@@ -53,6 +53,10 @@ def files(result: ProfileResult) -> dict[str, bytes | None]:
         page(title(result), sections(result, picture)),
     )
     return dict(zip(FILES, contents, strict=True))
+
+
+def operator_rows(result: ProfileResult) -> list[dict[str, Any]]:
+    return [_row(each, "to" in result.summary) for each in result.operators]
 
 
 def scenarios(result: ProfileResult) -> dict[str, bytes | None]:

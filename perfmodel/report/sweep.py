@@ -8,7 +8,7 @@ from perfmodel.base.collector import collector_paused
 from perfmodel.base.text import printable
 from perfmodel.report import html, terminal
 from perfmodel.report.csv_file import csv_bytes
-from perfmodel.report.painter import Paint, paint_here
+from perfmodel.report.painter import Paint, Plot, paint_here
 from perfmodel.report.roofline import roofline
 from perfmodel.report.sweep_summary import short_axis, summary
 from perfmodel.report.sweep_views import over_axes, pareto
@@ -29,20 +29,17 @@ _SAVED = ("kernel", "params", "l2_start", "l2_holds", "data", "task_us")
 def files(sweep: Sweep, name: str, paint: Paint = paint_here, notices: Sequence[str] = ()) -> dict[str, bytes | None]:
     """None stands for a plot that has nothing to show."""
     ok = sweep.having("ok")
-    title = _title(ok)
-    runs = sorted((point.run for point in ok), key=lambda run: run.task_us)
-    views = (over_axes(sweep, title), roofline(runs, title), pareto(ok, title)) if ok else (None,) * 3
-    drawn = [paint(view) if view else None for view in views]
+    drawn = [paint(view) if view else None for view in map(plots(sweep).get, ("sweep", "roofline", "pareto"))]
     table, saved = _table(sweep), _configurations(sweep)
     failures = [f"Failed: {reason}" for reason in reasons(sweep.having("failed"))]
     times, roofs, front = (each.result() if each else None for each in drawn)
-    plots = {"Time over the swept axes": times, "Error against time": front, "Roofline": roofs}
+    shown = {"Time over the swept axes": times, "Error against time": front, "Roofline": roofs}
     refused = [(*p.values.values(), p.answer.status, p.answer.reason) for p in sweep.points if p.answer.status != "ok"]
     headers = (*sweep.points[0].values, "status", "reason")
     sections = [
-        html.Section("Summary", [title, *summary(ok), _counts(sweep)] if ok else [_counts(sweep)]),
+        html.Section("Summary", [_title(ok), *summary(ok), _counts(sweep)] if ok else [_counts(sweep)]),
         html.Section("Cautions", [*failures, *terminal.noted(notices), *_cautions(sweep)]),
-        *(html.Section(heading, [html.Image(plot, heading)]) for heading, plot in plots.items() if plot),
+        *(html.Section(heading, [html.Image(plot, heading)]) for heading, plot in shown.items() if plot),
         html.Section("Ranking", [_ranking(ok, len(ok)), *_notes(sweep)] if ok else []),
         html.Section(
             "Illegal and failed points",
@@ -51,6 +48,25 @@ def files(sweep: Sweep, name: str, paint: Paint = paint_here, notices: Sequence[
     ]
     contents = table, saved, times, roofs, front, html.page(f"Sweep of {name}", sections)
     return dict(zip(FILES, contents, strict=True))
+
+
+def plots(sweep: Sweep) -> dict[str, Plot]:
+    """Those that have something to show."""
+    if not (ok := sweep.having("ok")):
+        return {}
+    heading, runs = _title(ok), sorted((point.run for point in ok), key=lambda run: run.task_us)
+    views = {"sweep": over_axes(sweep, heading), "roofline": roofline(runs, heading), "pareto": pareto(ok, heading)}
+    return {name: view for name, view in views.items() if view}
+
+
+def title(sweep: Sweep) -> str:
+    return _title(ok) if (ok := sweep.having("ok")) else "No point has a time"
+
+
+def remarks(sweep: Sweep) -> list[str]:
+    """What follows the table."""
+    lines = [*_notes(sweep), *summary(ok)] if (ok := sweep.having("ok")) else []
+    return [*lines, *_cautions(sweep), _counts(sweep)]
 
 
 def show_sweep(sweep: Sweep) -> None:
@@ -62,8 +78,7 @@ def show_sweep(sweep: Sweep) -> None:
         shown = table.rows[: 2 * SHOWN_CONTESTS]
         terminal.show(terminal.table(table.headers, shown, table.left))
         out.print(f"... and {len(ok) - len(shown):,} more in results.csv\n" if len(shown) < len(ok) else "")
-    lines = [*_notes(sweep), *summary(ok)] if ok else []
-    for line in (*lines, *_cautions(sweep), _counts(sweep)):
+    for line in remarks(sweep):
         out.print(printable(line))
 
 

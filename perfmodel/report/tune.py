@@ -8,7 +8,7 @@ from typing import Any
 from perfmodel.base.text import printable
 from perfmodel.report import html, terminal
 from perfmodel.report.catlass import aliases
-from perfmodel.report.painter import Paint, paint_here
+from perfmodel.report.painter import Paint, Plot, paint_here
 from perfmodel.report.roofline import roofline
 from perfmodel.search.axes import label
 from perfmodel.search.ranking import ranks, tie_note
@@ -36,16 +36,22 @@ def document(tuning: Tuning) -> dict[str, Any]:
     }
 
 
-def files(tuning: Tuning, paint: Paint = paint_here, notices: Sequence[str] = ()) -> dict[str, bytes]:
+def plot(tuning: Tuning) -> Plot:
     compared = {"the best": tuning.best, "the scenario's own": tuning.own.run}
-    runs = [run.model_copy(update={"name": name}) for name, run in compared.items() if run]
-    sections = [
+    return roofline([run.model_copy(update={"name": name}) for name, run in compared.items() if run])
+
+
+def sections(tuning: Tuning, notices: Sequence[str] = ()) -> list[html.Section]:
+    return [
         html.Section("The best tilings", [_table(tuning), *_notes(tuning)]),
         html.Section("Cautions", [*terminal.noted(notices), *_cautions(tuning)]),
         html.Section("The winner", [html.Preformatted(_winner(tuning))]),
-        html.Section("Roofline", [html.Image(paint(roofline(runs)), "The best tiling against the roofs")]),
     ]
-    page = html.page(f"Tuning {terminal.title(tuning.best)}", sections)
+
+
+def files(tuning: Tuning, paint: Paint = paint_here, notices: Sequence[str] = ()) -> dict[str, bytes]:
+    roofs = html.Section("Roofline", [html.Image(paint(plot(tuning)), "The best tiling against the roofs")])
+    page = html.page(f"Tuning {terminal.title(tuning.best)}", [*sections(tuning, notices), roofs])
     return dict(zip(FILES, (json.dumps(document(tuning), indent=2).encode() + b"\n", page), strict=True))
 
 

@@ -30,17 +30,19 @@ Group = tuple[str, dict[str, Any]]
 
 
 def page(validation: dict[str, Any], picture: bytes) -> bytes:
-    sections = [html.Section("Predicted against measured", [html.Image(picture, "Predicted against measured times")])]
-    for title, tables in _sections(validation):
-        sections.append(html.Section(title, [html.Table(*table) for table in tables]))
+    plot = html.Section("Predicted against measured", [html.Image(picture, "Predicted against measured times")])
+    return html.page("Validation", [plot, *sections(validation)])
+
+
+def sections(validation: dict[str, Any]) -> list[html.Section]:
     each = html.Table(*row_table(validation["rows"]), left=(0, 1), rest="validation.csv")
     skipped = [[row["id"], row["where"], row["reason"]] for row in validation["skipped"]]
     unused = html.Table(("row", "where", "reason"), skipped, left=(0, 1, 2), rest="validation.json")
-    sections += [
+    return [
+        *(html.Section(title, [html.Table(*table) for table in tables]) for title, tables in _sections(validation)),
         html.Section("Each row, the worst first", [each]),
         html.Section("Skipped", [unused] if skipped else []),
     ]
-    return html.page("Validation", sections)
 
 
 def show_validation(validation: dict[str, Any]) -> None:
@@ -131,14 +133,16 @@ def row_table(rows: list[dict[str, Any]]) -> Table:
 
 
 def rows_csv(validation: dict[str, Any]) -> bytes:
-    return csv_bytes(
-        [
-            {key: value for key, value in row.items() if not isinstance(value, dict)}
-            | {f"predicted_{key}": time for key, time in row["profile"].items()}
-            | {f"measured_{key}": time for key, time in row["measured_profile"].items()}
-            for row in validation["rows"]
-        ]
-    )
+    return csv_bytes(flat_rows(validation))
+
+
+def flat_rows(validation: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {key: value for key, value in row.items() if not isinstance(value, dict)}
+        | {f"predicted_{key}": time for key, time in row["profile"].items()}
+        | {f"measured_{key}": time for key, time in row["measured_profile"].items()}
+        for row in validation["rows"]
+    ]
 
 
 def scatter(validation: dict[str, Any]) -> Figure:
