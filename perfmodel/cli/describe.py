@@ -19,25 +19,21 @@ def chips(
     as_json: options.Json = False,
 ) -> None:
     """Lists the chips, or gives each value of one with its source."""
+    from perfmodel.api import describe
     from perfmodel.base.text import printable
-    from perfmodel.chip import chip_names, load_chip
+    from perfmodel.chip import load_chip
     from perfmodel.report.terminal import show, table
-    from perfmodel.study.catalogue import chip_summary, chip_values
+    from perfmodel.study.catalogue import chip_values
 
-    if name:
-        chip = load_chip(name)
-        rows = chip_values(chip)
-        document: object = chip.model_dump(mode="json")
-    else:
-        document = rows = [chip_summary(load_chip(each)) for each in chip_names()]
     if as_json:
-        options.print_json(document)
+        options.print_json(describe.chips(name))
     elif name:
+        rows = chip_values(chip := load_chip(name))
         print(printable(f"{chip.name}: {chip.description}").removesuffix(": ") + "\n")
         show(table(list(rows[0]), [list(row.values()) for row in rows], (0, 2, 3)), wrap=True)
     else:
         headers = "chip", "cube cores", "clock", "fp16 TFLOPS", "HBM", "L2"
-        show(table(headers, [list(row.values())[: len(headers)] for row in rows]))
+        show(table(headers, [list(row.values())[: len(headers)] for row in describe.chips()]))
 
 
 @app.command()
@@ -46,17 +42,16 @@ def kernels(
     as_json: options.Json = False,
 ) -> None:
     """Lists the kernels, or gives the parameters of one."""
+    from perfmodel.api import describe
     from perfmodel.base.text import printable
-    from perfmodel.kernels import NAMES
     from perfmodel.report.terminal import show, table
-    from perfmodel.study.catalogue import kernel_description
 
     with redirect_stdout(sys.stderr):  # a user's file may print
-        described = [kernel_description(each) for each in ([name] if name else NAMES)]
+        described = describe.kernels(name)
     if as_json:
-        options.print_json(described[0] if name else described)
+        options.print_json(described)
     elif name:
-        for paragraph in described[0]["description"].split("\n\n"):
+        for paragraph in described["description"].split("\n\n"):
             print(textwrap.fill(printable(paragraph), 79) + "\n")
         rows = [
             (
@@ -64,7 +59,7 @@ def kernels(
                 "" if param["default"] is None else json.dumps(param["default"]).strip('"'),
                 param["description"],
             )
-            for param in described[0]["params"]
+            for param in described["params"]
         ]
         show(table(("parameter", "default", ""), rows, (0, 1, 2)), wrap=True)
     else:
@@ -75,6 +70,6 @@ def kernels(
 @app.command()
 def schema(as_json: options.Json = False) -> None:
     """Prints the JSON Schema of scenario files."""
-    from perfmodel.study.catalogue import scenario_schema
+    from perfmodel.api import describe
 
-    options.print_json(scenario_schema())
+    options.print_json(describe.schema())

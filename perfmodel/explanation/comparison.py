@@ -57,23 +57,6 @@ class Comparison(BaseModel):
     """In bytes."""
 
 
-def compare(
-    before: Comparable,
-    after: Comparable | None = None,
-    *,
-    overrides: Changes | None = None,
-    changes: Changes | None = None,
-    runs: str | Sequence[str] = (),
-) -> Comparison:
-    """Each side is a scenario, a result or an explanation, or the file of one. By default `after` is `before`.
-
-    `overrides` are values by dotted path for both scenarios, and `changes` for the second alone. `runs` names the
-    variant or the launch of the second, or of each.
-    """
-    load = partial(Scenario.load, overrides=overrides) if overrides else None
-    return between(before, after, load, changes or {}, runs)
-
-
 def between(
     before: Comparable, after: Comparable | None, load: Load | None, changes: Changes, runs: str | Sequence[str]
 ) -> Comparison:

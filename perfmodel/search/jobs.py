@@ -18,11 +18,12 @@ from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.base.notices import notices_printed
 from perfmodel.base.schema import validate
 from perfmodel.chip import Chip
-from perfmodel.lang import Data, Launch
+from perfmodel.lang import Data, Kernel, Launch
 from perfmodel.lang.archive import Archive
 from perfmodel.lang.launch import Setting
 from perfmodel.program.program import Template
 from perfmodel.search.bound import Bounds, bounds, tiles_bound_us
+from perfmodel.search.pickled import PickledKernel
 from perfmodel.search.reuse import recorded
 from perfmodel.search.sources import Files, KernelSource, ProgramSource, data_files, inside, model_digest, read_files
 from perfmodel.sim.costs import Costs
@@ -84,6 +85,8 @@ class Job:
     l2_holds: tuple[str, ...] = ()
     search: str = ""
     """Jobs that name the same one may reuse what another has recorded."""
+    pickled: PickledKernel | None = None
+    """In place of `source`, for a kernel that was given as an object."""
 
     @classmethod
     def of(cls, case: Case, known: dict[Hashable, Any] | None = None) -> "Job":
@@ -93,10 +96,16 @@ class Job:
             if (key := (pickle.dumps(case.params), case.chip.architecture)) not in known:
                 known[key] = ProgramSource.read(case.params, case.chip)
             return cls(case.name, case.kernel_name, {}, case.chip, case.l2_start, case.data, None, program=known[key])
+        given = case.name, case.kernel_name, case.given, case.chip, case.l2_start, case.data
+        if case.kernel and case.is_object:
+            if case.kernel_name not in known:
+                known[case.kernel_name] = PickledKernel.of(case.kernel)
+            if known[case.kernel_name].original is not case.kernel:  # no table could tell them apart
+                raise InputError(f"two kernels are called {case.kernel.name}; set the `name` of one", ("kernel",))
+            return cls(*given, None, l2_holds=case.l2_holds, pickled=known[case.kernel_name])
         file = case.kernel_name.rpartition(":")[0]
         if file and file not in known:
             known[file] = KernelSource.read(Path(file))
-        given = case.name, case.kernel_name, case.given, case.chip, case.l2_start, case.data
         return cls(*given, known.get(file), l2_holds=case.l2_holds)
 
     def changed(self, params: Mapping[str, Any]) -> "Job":
@@ -115,14 +124,18 @@ class Job:
     def case(self) -> Case:
         if self.program:
             return Case(self.name, self.kernel, None, self.program.settings, self.chip, self.l2_start, self.data)
+        kernel = self.pickled.kernel if self.pickled else self._named_kernel()
+        params = validate(kernel.params, self.params, ("params",))
+        given = self.name, self.kernel, kernel, params, self.chip, self.l2_start, self.data
+        return Case(*given, self.params, l2_holds=self.l2_holds, is_object=bool(self.pickled))
+
+    def _named_kernel(self) -> Kernel:
         file, _, function = self.kernel.rpartition(":")
         path = inside(copy, Path(file)) if (copy := self._copy()) else Path(file)
         kernel = find_kernel(f"{path}:{function}" if file else function, Path())[1]
         if self.source and (changed := self.source.strangers(path)):
             raise ImportError(f"{changed[0]} is not as it was when the search began")
-        params = validate(kernel.params, self.params, ("params",))
-        given = self.name, self.kernel, kernel, params, self.chip, self.l2_start, self.data
-        return Case(*given, self.params, l2_holds=self.l2_holds)
+        return kernel
 
     def restored(self, message: str) -> str:
         """With the user's own paths in place of the copy's."""
@@ -192,7 +205,8 @@ def _recorded(job: Job, case: Case) -> Launch:
     if job.with_data or not job.search:
         return record(job.chip, None)
     settings = job.program.digest if job.program else job.params
-    return recorded((job.search, job.kernel, job.data), (settings, job.l2_holds, job.l2_start), job.chip, record)
+    family = job.search, job.kernel, job.pickled and job.pickled.digest, job.data
+    return recorded(family, (settings, job.l2_holds, job.l2_start), job.chip, record)
 
 
 class _Outrun(BaseException):

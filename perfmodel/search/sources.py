@@ -16,11 +16,13 @@ from typing import Any
 from perfmodel.ascendc.settings import SourceSettings, TensorArgument
 from perfmodel.chip import Chip
 from perfmodel.lang import Data
+from perfmodel.lang.data import InMemory
 from perfmodel.study.kernel_files import kernel_sources
 
 MAX_CARRIED = 2**23  # bytes of a program's data files
 
 _PACKAGE = Path(__file__).parents[1]
+_ABOVE = "cli/", "api/", "report/", "accuracy/", "workloads/"  # which change no result
 _unpacked: dict[str, Path] = {}
 
 
@@ -33,7 +35,7 @@ def model_digest() -> str:
     """The model's version is its source: an edit in a checkout changes results as a release does."""
     paths = (path for suffix in ("py", "h", "cpp") for path in _PACKAGE.rglob(f"*.{suffix}"))
     files = {path.relative_to(_PACKAGE).as_posix(): path for path in paths}
-    names = sorted(name for name in files if not name.startswith(("cli/", "report/", "accuracy/", "workloads/")))
+    names = sorted(name for name in files if not name.startswith(_ABOVE))
     return digest([(name, files[name].read_text(encoding="utf-8")) for name in names])
 
 
@@ -41,7 +43,11 @@ def data_files(data: Data) -> list[Path]:
     files = [*data.inputs.values(), *(getattr(data, part) for part in data.layer_parts)]
     if data.dir:
         files += [*data.dir.glob("case.json"), *data.dir.glob("*/*.bin")]
-    return sorted(files)
+    return sorted(each for each in files if isinstance(each, Path))
+
+
+def array_digest(given: InMemory) -> str:
+    return digest(given.values.shape, given.values.dtype.str, hashlib.sha256(given.values.tobytes()).hexdigest())
 
 
 def file_digest(path: Path) -> str | None:

@@ -1,34 +1,31 @@
 """Simulates every point of a scenario's cross product."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import numpy as np
 
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.base.outputs import PRIVATE
+from perfmodel.lang.data import InMemory
 from perfmodel.search.axes import Axis, Label, covers, cross, read_axes
 from perfmodel.search.candidates import misspelt, offer
 from perfmodel.search.jobs import Answer, Job, simulate
 from perfmodel.search.rows import FIGURES, row
-from perfmodel.search.sources import data_files, digest, file_digest, model_digest
+from perfmodel.search.sources import array_digest, data_files, digest, file_digest, model_digest
 from perfmodel.search.store import Store
 from perfmodel.search.tune import Progress, retune
 from perfmodel.search.workers import workers
 from perfmodel.study.changes import Changes
 from perfmodel.study.launches import DataMode, require_data_mode
 from perfmodel.study.results import Run
-from perfmodel.study.scenario import Scenario, ScenarioSource
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
+from perfmodel.study.scenario import Scenario
 
 MAX_REASONS = 8
 
@@ -61,31 +58,6 @@ class Sweep:
         return [row(*point) for point in self.points]
 
 
-def sweep(
-    scenario: ScenarioSource,
-    data: DataMode = "none",
-    *,
-    overrides: Changes | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    tune: bool = False,
-    state: str | os.PathLike[str] | None = None,
-    fresh: bool = False,
-) -> "DataFrame":
-    """Simulates every point of a scenario's `sweep`, and returns the rows of results.csv.
-
-    It uses `jobs` local processes, by default one for each core, or the Dask cluster at `scheduler`. With `tune`,
-    each point gets its best tiling. It writes no file, unless `state` names a folder in which to save the points
-    and from which to resume; `fresh` resumes nothing.
-    Raises InputError if the input is refused or no point is legal.
-    """
-    from pandas import DataFrame
-
-    plan = Plan(Scenario.load(scenario, overrides), data, tune)
-    rows = plan.run(None if state is None else Path(state), jobs, scheduler, fresh=fresh).rows()
-    return DataFrame(rows)[columns(rows)]
-
-
 def columns(rows: list[dict[str, Any]]) -> list[str]:
     """The fullest row has them all, in order."""
     return list(dict.fromkeys([*max(rows, key=len), *(column for each in rows for column in each)]))
@@ -98,6 +70,7 @@ class Plan:
         require_data_mode(data)
         self.scenario, self.tune = scenario, tune
         self._sources, self._file_digest = dict[Hashable, Any](), cache(file_digest)
+        self._array_digest = cache(array_digest)
         self._chips: dict[int, dict[str, Any]] = {}
         self._parts: dict[tuple[str, int], Any] = {}
         self._vetted: set[str] = set()
@@ -195,9 +168,12 @@ class Plan:
         common = model_digest(), np.__version__, self.scenario.name, self.tune
         if isinstance(job, Answer):
             return digest(common, job.reason)
-        source = job.source or job.program
+        source = job.source or job.program or job.pickled
         kernel = job.kernel, source and source.digest, sorted(job.params.items(), key=lambda p: str(p[0]))
-        data = job.data.model_dump(mode="json"), [(path, self._file_digest(path)) for path in data_files(job.data)]
+        inputs: list[Any] = list(job.data.inputs.values())
+        files = [(path, self._file_digest(path)) for path in data_files(job.data)]
+        arrays = [self._array_digest(each) for each in inputs if isinstance(each, InMemory)]
+        data = job.data.model_dump(mode="json"), files, arrays
         return digest(common, kernel, self._chips[id(job.chip)], job.l2_start, job.l2_holds, data, job.with_data)
 
     def _point(self, number: int, answer: Answer) -> SweepPoint:

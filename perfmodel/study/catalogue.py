@@ -13,7 +13,7 @@ from perfmodel.base.docstrings import attribute_docstrings
 from perfmodel.base.schema import words_of
 from perfmodel.chip import Chip
 from perfmodel.chip.files import leaves
-from perfmodel.lang import DType
+from perfmodel.lang import DType, Kernel
 from perfmodel.lang.schedule import Order
 from perfmodel.study.kernel_files import find_kernel
 from perfmodel.study.scenario import ScenarioFile
@@ -41,7 +41,7 @@ def chip_values(chip: Chip) -> list[dict[str, Any]]:
     ]
 
 
-def kernel_description(name: str) -> dict[str, Any]:
+def kernel_description(name: str | Kernel) -> dict[str, Any]:
     name, kernel = find_kernel(name, Path())
     return {"name": name, "description": kernel.description, "params": list(_fields(kernel.params, ""))}
 

@@ -1,4 +1,4 @@
-"""Finds a scenario's kernel: a built-in, or a function in the user's Python file, which this runs."""
+"""Finds a scenario's kernel: a built-in, an object, or a function in the user's Python file, which this runs."""
 
 import hashlib
 import inspect
@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import NamedTuple
 
 from perfmodel import kernels
-from perfmodel.base.errors import InputError, choices
+from perfmodel.base.errors import InputError, KeyPath, choices
 from perfmodel.base.text import well_formed
 from perfmodel.lang import Kernel
 from perfmodel.lang.authors import authors_line, cause, defined_at
@@ -29,8 +29,12 @@ class _Loaded(NamedTuple):
 _loaded: dict[Path, _Loaded] = {}
 
 
-def find_kernel(name: str, folder: Path) -> tuple[str, Kernel]:
-    """The kernel, and a name that finds it from any folder."""
+def find_kernel(name: str | Kernel, folder: Path) -> tuple[str, Kernel]:
+    """The kernel, and a name that finds it from any folder. An object's says only where it was defined."""
+    if isinstance(name, Kernel):
+        if name.name in kernels.NAMES and name is kernels.built_in(name.name):
+            return name.name, name
+        return well_formed(f"{defined_at(name.function).rpartition(':')[0]}:{name.name}"), name
     file, colon, function = name.strip().rpartition(":")
     if name.strip().endswith(".py"):
         raise InputError(f"name the function too: {name.strip()}:FUNCTION", _KEY)
@@ -51,11 +55,15 @@ def find_kernel(name: str, folder: Path) -> tuple[str, Kernel]:
         raise InputError(f"{str(path)!a} is not a path that result.json can hold", _KEY)
     names = vars(_load(path, source).module)
     found = {key: value for key, value in names.items() if isinstance(value, Kernel)}
-    if inspect.isfunction(plain := names.get(function)):
-        raise InputError(f"{defined_at(plain)}: {function} is a plain function; put @pl.kernel above it", _KEY)
+    refuse_plain(names.get(function), _KEY)
     if function not in found:
         raise InputError(f"{path} has no @pl.kernel named {function!r}. {choices(function, found)}", _KEY)
     return f"{path}:{function}", found[function]
+
+
+def refuse_plain(given: object, key: KeyPath = ()) -> None:
+    if inspect.isfunction(given):
+        raise InputError(f"{defined_at(given)}: {given.__name__} is a plain function; put @pl.kernel above it", key)
 
 
 def kernel_sources(path: Path) -> dict[Path, bytes]:

@@ -66,7 +66,7 @@ def record_all(scenario: Scenario, data: DataMode) -> Pending:
                 _run_program(cases[0], with_data, entry, recorded)
             continue
         with scenario.located(entry):
-            launches = _record_in_a_row(cases, with_data)
+            launches = record_in_a_row(cases, with_data)
         recorded += [Recorded(case, launch, with_data, entry) for case, launch in zip(cases, launches, strict=True)]
     if longest := max(recorded, key=lambda each: _effort(*each[:3])[1], default=None):
         remark_if_long(longest.case.name, [each[:3] for each in recorded])
@@ -88,7 +88,7 @@ def _run_program(case: Case, with_data: bool, entry: KeyPath, recorded: Pending)
     recorded[:0] = [Recorded(own, each, False, entry) for own, each in zip(cases, execution.launches, strict=True)]
 
 
-def _record_in_a_row(cases: list[Case], with_data: bool) -> list[Launch]:
+def record_in_a_row(cases: list[Case], with_data: bool) -> list[Launch]:
     """Refuses a run with data that would not fit in memory."""
     shared: dict[str, Allocation] = defaultdict(partial(Allocation, shared=True))
     first_users: dict[str, Tensor] = {}

@@ -78,6 +78,11 @@ class Run(_Record):
         return self.check is not None and not self.check["passed"]
 
     @property
+    def compared(self) -> bool:
+        """With a reference. Without one, a check says only that every output was written."""
+        return self.check is not None and self.check.get("reference") is not False
+
+    @property
     def range_us(self) -> tuple[float, float] | None:
         """Where the chip's time should lie nine times in ten. Results of earlier releases have none."""
         found = (self.accuracy or {}).get("range_us")

@@ -1,12 +1,11 @@
 """Simulates a scenario and its variants."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from itertools import takewhile
 
 import numpy as np
-from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from perfmodel import kernels
@@ -14,16 +13,14 @@ from perfmodel.base.errors import KernelFault
 from perfmodel.check import sanitize
 from perfmodel.check.findings import DOUBTS, Kind, report
 from perfmodel.lang import Launch
-from perfmodel.lang.data import InMemory
 from perfmodel.sim.device import Device
 from perfmodel.sim.records import Simulation, Tracing
-from perfmodel.study.changes import Changes
 from perfmodel.study.expected_error import expected_error
 from perfmodel.study.figures import figures
-from perfmodel.study.launches import DataMode, Recorded, record_all
+from perfmodel.study.launches import Recorded
 from perfmodel.study.meanwhile import afterwards, meanwhile
-from perfmodel.study.results import Result, Run
-from perfmodel.study.scenario import Case, Scenario, ScenarioSource
+from perfmodel.study.results import Run
+from perfmodel.study.scenario import Case, Scenario
 
 
 @dataclass(frozen=True)
@@ -34,25 +31,6 @@ class Outcome:
     launch: Launch
     simulation: Simulation
     run: Run
-
-
-def run(
-    scenario: ScenarioSource,
-    data: DataMode = "first",
-    *,
-    overrides: Changes | None = None,
-    inputs: Mapping[str, ArrayLike] | None = None,
-) -> Result:
-    """Simulates a scenario (a path, a built-in's name or a mapping) and then its variants. It writes no file.
-
-    `data` says which runs compute and check their outputs. `overrides` are values by dotted path, and `inputs` are
-    arrays for any of the kernel's inputs, by name.
-    Raises InputError if the input is refused, and KernelFault if the kernel would hang or corrupt data.
-    """
-    arrays = {f"data.inputs.{name}": InMemory.of(name, given) for name, given in (inputs or {}).items()}
-    loaded = Scenario.load(scenario, {**(overrides or {}), **arrays})
-    pending = record_all(loaded, data)
-    return Result(runs=[outcome.run for outcome in outcomes(loaded, pending)], program=pending.program)
 
 
 def outcomes(scenario: Scenario, pending: list[Recorded], tracing: Tracing | None = None) -> Iterator[Outcome]:

@@ -8,7 +8,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from numpy.typing import ArrayLike
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from perfmodel import kernels
 from perfmodel.ascendc.settings import SUFFIXES, SourceSettings
@@ -26,7 +34,7 @@ from perfmodel.study.changes import PathError as PathError
 from perfmodel.study.changes import parse_overrides as parse_overrides
 from perfmodel.study.changes import remark_on_replaced, steps_of, with_changes
 from perfmodel.study.imports import late_imports
-from perfmodel.study.kernel_files import find_kernel, reload_kernels
+from perfmodel.study.kernel_files import find_kernel, refuse_plain, reload_kernels
 
 if TYPE_CHECKING:
     from perfmodel.ascendc.program import Execution
@@ -35,7 +43,8 @@ FORMAT_VERSION = 1
 MAX_VARIANTS = 1000
 MAX_LAUNCHES = 1000
 
-ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
+ScenarioSource = str | os.PathLike[str] | Mapping[str, Any] | Kernel
+Inputs = Mapping[str, ArrayLike]
 
 
 def _names_as_text(given: Any) -> Any:
@@ -71,6 +80,13 @@ def _file_or_keys(given: Any) -> Any:
     return {"file": given} if isinstance(given, str | os.PathLike) else given
 
 
+def _name_or_object(given: Any, as_text: ValidatorFunctionWrapHandler) -> Any:
+    refuse_plain(given)
+    return given if isinstance(given, Kernel) else as_text(given)
+
+
+KernelName = Annotated[str, WrapValidator(_name_or_object)]
+"""In Python it may be the Kernel itself."""
 Variant = Annotated[dict[str, Any], AfterValidator(_each_path_once)]
 NamedChanges = Annotated[dict[str, Variant], BeforeValidator(_names_as_text), Field(max_length=MAX_VARIANTS)]
 
@@ -78,7 +94,7 @@ NamedChanges = Annotated[dict[str, Variant], BeforeValidator(_names_as_text), Fi
 class ListedLaunch(Schema):
     name: Label = ""
     """By default the kernel's."""
-    kernel: str
+    kernel: KernelName
     params: dict[Any, Any] = Field(default_factory=dict)
     data: Data | None = None
     """By default the scenario's seed."""
@@ -92,7 +108,7 @@ class ScenarioFile(Schema):
     version: Size = FORMAT_VERSION
     """Of this format."""
     description: Label = ""
-    kernel: str = ""
+    kernel: KernelName = ""
     """A built-in, or FILE.py:FUNCTION relative to the scenario. The file is run."""
     source: Annotated[SourceSettings | None, BeforeValidator(_file_or_keys)] = None
     """In place of `kernel` and `params`: an Ascend C program, which is built and run."""
@@ -164,6 +180,8 @@ class Case:
     key: KeyPath = ()
     """Its place among the scenario's `launches`."""
     l2_holds: tuple[str, ...] = ()
+    is_object: bool = False
+    """The kernel is the user's, and was given itself, so its name does not find it."""
 
     def record(self, admit: Callable[[Launch], None] | None = None, setting: Setting | None = None) -> Launch:
         """Of a program, the launch that its settings choose. It has data only if it needs them."""
@@ -208,10 +226,17 @@ class Scenario:
     _chips: dict[str, Chip] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
-    def load(cls, source: ScenarioSource, overrides: Changes | None = None) -> "Scenario":
-        """From a path, a program's path, a built-in's name, or a mapping. Raises InputError if it is malformed."""
-        if isinstance(source, Mapping):
+    def load(cls, source: ScenarioSource, overrides: Changes | None = None, inputs: Inputs | None = None) -> "Scenario":
+        """From a path, a program's path, a built-in's name, a mapping or a kernel. Raises InputError if malformed."""
+        refuse_plain(source)
+        require_by_name(overrides, "overrides", "values by dotted path, such as {'params.m': 512}")
+        require_by_name(inputs, "inputs", "arrays by name, such as {'x': x}")
+        if isinstance(source, Kernel):
+            scenario = cls(well_formed(source.name), Path.cwd(), Document({"kernel": source}), overrides or {})
+        elif isinstance(source, Mapping):
             scenario = cls("scenario", Path.cwd(), Document(source), overrides or {})
+        elif not isinstance(source, str | os.PathLike):
+            raise InputError(f"a scenario is a path, a built-in's name, a mapping or a kernel, not {source!r:.40}")
         elif (name := os.fspath(source).lower()) in _bare_kernels() and not os.path.isfile(source):
             scenario = cls(name, Path.cwd(), Document({"kernel": name}), overrides or {})
         else:
@@ -220,10 +245,25 @@ class Scenario:
             document = Document({"source": {"file": path.absolute()}}) if lone else read_yaml(path)
             folder = Path.cwd() if lone else path.resolve().parent
             scenario = cls(well_formed(path.stem), folder, document, overrides or {})
+        if inputs:
+            scenario = replace(scenario, overrides={**scenario.overrides, **scenario._arrays(inputs)})
         scenario.settings()
         remark_on_replaced(scenario.overrides)
         reload_kernels()
         return scenario
+
+    def _arrays(self, inputs: Inputs) -> Changes:
+        """A program's are its kernel's arguments, and keep whatever else the scenario says of each."""
+        if not self.settings().source:
+            return {f"data.inputs.{name}": InMemory.of(name, given) for name, given in inputs.items()}
+        stated = with_changes(self.document.value, self.overrides)
+        for step in ("source", "arguments"):
+            own = next((value for key, value in stated.items() if str(key).lower() == step), None)
+            stated = own if isinstance(own, Mapping) else {}
+        return {
+            f"source.arguments.{name}{'.values' * isinstance(stated.get(name), Mapping)}": given
+            for name, given in inputs.items()
+        }
 
     def settings(self, changes: Changes | None = None) -> ScenarioFile:
         """The file's entries, with the overrides and then the changes."""
@@ -254,7 +294,7 @@ class Scenario:
         cases: list[Case] = []
         names = launch_names()
         for number, each in enumerate(settings.launches):
-            own = names(each.name or each.kernel.rpartition(":")[2])
+            own = names(each.name or str(each.kernel).rpartition(":")[2])
             with _under(key := ("launches", number)):
                 case = self._case(
                     f"{name}: {own}" if changes else own, settings, each.kernel, each.params, each.data or settings.data
@@ -262,13 +302,13 @@ class Scenario:
             cases.append(replace(case, tensors=each.tensors, after=tuple(other.name for other in cases), key=key))
         return cases
 
-    def _case(self, name: str, settings: ScenarioFile, named: str, stated: dict[Any, Any], data: Data) -> Case:
+    def _case(self, name: str, settings: ScenarioFile, named: str | Kernel, stated: dict[Any, Any], data: Data) -> Case:
         kernel_name, kernel = find_kernel(named, self.folder)
         data, keys = data.under(self.folder), {str(key).lower() for key in stated}
         given = {k: value for k, value in kernel.params.implied_by(data).items() if k not in keys} | stated
         params = validate(kernel.params, given, ("params",))
-        chip = self._chip(settings)
-        return Case(name, kernel_name, kernel, params, chip, settings.l2_start, data, given, l2_holds=settings.l2_holds)
+        case = Case(name, kernel_name, kernel, params, self._chip(settings), settings.l2_start, data, given)
+        return replace(case, l2_holds=settings.l2_holds, is_object=kernel is named and kernel_name not in kernels.NAMES)
 
     def _chip(self, settings: ScenarioFile) -> Chip:
         if (spec := repr(settings.chip)) not in self._chips:
@@ -289,6 +329,11 @@ class Scenario:
                 if f"{key}.".startswith(f"{path.lower()}.") or (key != "params" and path.lower().startswith(f"{key}.")):
                     where = f"inputs[{path.split('.', 2)[2]!r}]" if isinstance(value, InMemory) else f"--set {path}"
             raise InputError(f"{where}: {error}" if where else str(error), error.key) from None
+
+
+def require_by_name(given: object, name: str, expected: str) -> None:
+    if given is not None and not (isinstance(given, Mapping) and all(isinstance(key, str) for key in given)):
+        raise InputError(f"{name} are {expected}, not {given!r:.40}")
 
 
 def launch_names() -> Callable[[str], str]:
