@@ -63,6 +63,12 @@ def title(sweep: Sweep) -> str:
     return _title(ok) if (ok := sweep.having("ok")) else "No point has a time"
 
 
+def ranking(sweep: Sweep) -> html.Table:
+    """The best few of each contest."""
+    ok = sweep.having("ok")
+    return _ranking(ok, max(2, SHOWN_ROWS // len(contests(ok, lambda point: point.run))))
+
+
 def remarks(sweep: Sweep) -> list[str]:
     """What follows the table."""
     lines = [*_notes(sweep), *summary(ok)] if (ok := sweep.having("ok")) else []
@@ -73,8 +79,7 @@ def show_sweep(sweep: Sweep) -> None:
     out = terminal.console()
     if ok := sweep.having("ok"):
         out.print(_title(ok) + "\n", style="bold")
-        groups = contests(ok, lambda point: point.run)
-        table = _ranking(ok, max(2, SHOWN_ROWS // len(groups)))
+        table = ranking(sweep)
         shown = table.rows[: 2 * SHOWN_CONTESTS]
         terminal.show(terminal.table(table.headers, shown, table.left))
         out.print(f"... and {len(ok) - len(shown):,} more in results.csv\n" if len(shown) < len(ok) else "")
