@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -19,11 +19,13 @@ from perfmodel.program.tensors import Tensor
 LayerPart = Literal["activations", "weight", "bias"]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, repr=False)
 class InMemory:
     """An array that a program gives in place of a file."""
 
-    values: Array
+    values: Array = field(compare=False)
+    identity: bytes = field(default_factory=lambda: os.urandom(16))
+    """It outlasts pickling, so that a worker knows the jobs that have the same array."""
 
     @classmethod
     def of(cls, name: str, given: Any) -> "InMemory":
