@@ -14,15 +14,15 @@ MOST_PARAGRAPHS = 40  # of a section
 _PIXELS_AN_INCH = 90
 
 
-def fragment(title: str, sections: Sequence[Section], plots: Mapping[str, Plot], above: str = "") -> str:
-    """The first plot follows the first section that has a table. `above` is a table that is HTML already."""
+def fragment(title: str, sections: Sequence[Section], plots: Mapping[str, Plot], below: str = "") -> str:
+    """The first plot follows the first section that has a table. `below` is HTML already."""
     shown = [each for each in sections if each.blocks]
     tables = (number for number, each in enumerate(shown, 1) if any(isinstance(own, Table) for own in each.blocks))
     parts = list(map(_section, shown))
     if plots:
         parts.insert(next(tables, len(parts)), _image(*next(iter(plots.items()))))
     # These classes keep MathJax from reading a name's dollar signs.
-    return f'<div class="tex2jax_ignore mathjax_ignore"><h4>{_text(title)}</h4>{above}{"".join(parts)}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore"><h4>{_text(title)}</h4>{"".join(parts)}{below}</div>'
 
 
 def _section(section: Section) -> str:

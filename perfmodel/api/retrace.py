@@ -6,10 +6,9 @@ from perfmodel.base.errors import InputError
 from perfmodel.report.charts import page_tracing
 from perfmodel.report.painter import Plot
 from perfmodel.report.timeline import timeline
-from perfmodel.study.figures import figures
 from perfmodel.study.launches import record_in_a_row
 from perfmodel.study.results import Run
-from perfmodel.study.run import device_for
+from perfmodel.study.run import device_for, execute
 from perfmodel.study.scenario import Case
 from perfmodel.study.timeline import cut_us, slices
 
@@ -32,8 +31,7 @@ def timeline_of(run: Run, origin: Origin) -> Plot:
         programs = [each.program for each in launches if each.program]
         for program in programs[:place]:
             device.launch(program)
-        simulation = device.launch(programs[place], None, page_tracing(programs[place]))
-        found = figures(simulation)
-        if all(found[key] == getattr(run, key) for key in ("cycles", "instructions", "traffic")):
-            return timeline(run, list(slices(simulation, (0,))), cut_us(simulation, (0,)))
+        again = execute(cases[place], launches[place], False, page_tracing(programs[place]), device)
+        if all(getattr(again.run, key) == getattr(run, key) for key in ("cycles", "instructions", "traffic")):
+            return timeline(run, list(slices(again.simulation, (0,))), cut_us(again.simulation, (0,)))
     raise InputError(f"the kernel of {run.name}, or a value that it reads, has changed since this run; run it again")

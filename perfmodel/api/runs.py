@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from perfmodel.api.shown import ShownRecord, displayable, table
 from perfmodel.base.errors import InputError
@@ -36,7 +36,7 @@ class Run(ShownRecord, results.Run):
 
     def frame(self) -> "DataFrame":
         """One row, with the columns of a sweep."""
-        return frame_of([self])
+        return table([row_of(self, {"name": self.name})])
 
     def figures(self) -> dict[str, "Figure"]:
         """The roofline, and the timeline unless the run was loaded, copied or made by a search."""
@@ -67,7 +67,7 @@ class Result(ShownRecord, results.Result):
 
     def frame(self) -> "DataFrame":
         """A row for each run, with the columns of a sweep."""
-        return frame_of(self.runs)
+        return table([row_of(each, {"name": each.name}) for each in self.runs])
 
     def figures(self) -> dict[str, "Figure"]:
         """The roofline of all the runs, and the first one's timeline unless it was loaded."""
@@ -125,12 +125,13 @@ def load_result(path: str | os.PathLike[str]) -> Result:
     return Result.of(saved, runs=[Run.of(each) for each in saved.runs])
 
 
-def frame_of(runs: Sequence[results.Run]) -> "DataFrame":
+def row_of(run: Run, first: dict[str, Any]) -> dict[str, Any]:
+    """As in a sweep, but for the columns that say whether there is a run."""
     from perfmodel.search.jobs import Answer
     from perfmodel.search.rows import row
 
-    rows = [row({"name": each.name}, Answer(status="ok", run=each)) for each in runs]
-    return table([{key: cell for key, cell in each.items() if key not in ("status", "reason")} for each in rows])
+    cells = row(first, Answer(status="ok", run=run))
+    return {key: cell for key, cell in cells.items() if key not in ("status", "reason")}
 
 
 def _plots(runs: Sequence[Run]) -> dict[str, "Plot"]:

@@ -1,7 +1,7 @@
 """What every result can do: give a DataFrame and its figures, and show itself in a notebook."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 from pydantic import BaseModel
 
@@ -48,7 +48,7 @@ class ShownRecord(Shown, BaseModel, defer_build=True):
     @classmethod
     def of(cls, record: BaseModel, **changes: object) -> Self:
         """The same fields, in the class that shows them."""
-        return cls.model_construct(record.model_fields_set, **vars(record) | changes)
+        return cast(Self, cls.model_construct(record.model_fields_set, **vars(record) | changes))
 
 
 def displayable(figure: "Figure") -> "Figure":

@@ -2,11 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 from pandas import DataFrame
 
-from perfmodel.api.fragment import fragment
+from perfmodel.api.fragment import MOST_ROWS, fragment
 from perfmodel.api.progress import Progress, shown_progress
 from perfmodel.api.shown import displayable
 from perfmodel.report import sweep as report
@@ -23,10 +23,12 @@ if TYPE_CHECKING:
 class SweepFrame(DataFrame):
     """The rows of results.csv. Whatever is derived from it is a plain DataFrame, since the plots would not fit that."""
 
-    def __init__(self, found: Sweep) -> None:
+    @classmethod
+    def of(cls, found: Sweep) -> Self:
         rows = found.rows()
-        super().__init__(rows, columns=columns(rows))  # type: ignore[call-arg]
-        vars(self)["_found"] = found
+        frame = cls(rows, columns=columns(rows))
+        vars(frame)["_found"] = found  # pandas would take an attribute for a column
+        return frame
 
     def frame(self) -> DataFrame:
         """A plain copy."""
@@ -37,12 +39,15 @@ class SweepFrame(DataFrame):
         return {name: displayable(plot()) for name, plot in report.plots(vars(self)["_found"]).items()}
 
     def _repr_html_(self) -> str:
-        """The frame as it is now, under the title and over the notes of the sweep as it ran."""
+        """The sweep as it ran, and under it the frame as it is now."""
         found: Sweep = vars(self)["_found"]
-        shown = self.to_html(max_rows=report.SHOWN_ROWS, max_cols=2 * (len(found.axes) + 4), show_dimensions=True)
+        ranking = [report.ranking(found)] if found.having("ok") else []
         failed = [f"Failed: {reason}" for reason in reasons(found.having("failed"))]
-        notes = [Section("", [*report.remarks(found), *failed])]
-        return fragment(report.title(found), notes, report.plots(found), f'<div style="overflow-x: auto">{shown}</div>')
+        sections = [Section("", [*ranking, *report.remarks(found), *failed])]
+        size = "The DataFrame: {:,} rows of {:,} columns".format(*self.shape)
+        rows = self.to_html(max_rows=MOST_ROWS, notebook=True)
+        whole = f'<details style="overflow-x: auto"><summary>{size}</summary>{rows}</details>'
+        return fragment(report.title(found), sections, report.plots(found), whole)
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         """A saved frame opens without this package."""
@@ -71,4 +76,4 @@ def sweep(
     """
     plan = Plan(Scenario.load(scenario, overrides, inputs), data, tune)
     with shown_progress("Sweeping", progress) as advance:
-        return SweepFrame(plan.run(None if state is None else Path(state), jobs, scheduler, advance, fresh))
+        return SweepFrame.of(plan.run(None if state is None else Path(state), jobs, scheduler, advance, fresh))

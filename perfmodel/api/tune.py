@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from perfmodel.api.plots import draw_tuning
 from perfmodel.api.progress import Progress, shown_progress
-from perfmodel.api.runs import Run, frame_of
+from perfmodel.api.runs import Run, row_of
 from perfmodel.api.shown import Shown, table
 from perfmodel.report import terminal
 from perfmodel.report import tune as report
@@ -33,8 +33,7 @@ class Tuning(Shown, study.Tuning):
 
     def frame(self) -> "DataFrame":
         """A row for each of `top`: what was tuned, and then the columns of a sweep."""
-        tuned = table([{name: label(study.value_of(run, name)) for name in self.tuned} for run in self.top])
-        return tuned.join(frame_of(self.top).drop(columns="name"), lsuffix="_tuned")
+        return table([row_of(run, {name: label(study.value_of(run, name)) for name in self.tuned}) for run in self.top])
 
     def _plots(self) -> dict[str, Plot]:
         top = [(study.describe(run, self.tuned), run.task_us) for run in self.top]
@@ -70,4 +69,5 @@ def tune(
     above = "" if loaded.settings().search else "params."
     changes = {above + name: value for name, value in found.changes.items()}
     kept = {path: value for path, value in (overrides or {}).items() if not any(covers(own, path) for own in changes)}
-    return Tuning(**vars(found) | {"top": [Run.of(run) for run in found.top], "overrides": kept | changes})
+    own: dict[str, Any] = {"top": [Run.of(run) for run in found.top], "overrides": kept | changes}
+    return Tuning(**vars(found) | own)

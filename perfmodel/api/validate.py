@@ -86,8 +86,8 @@ def planned(
     rows = measurements.on_chip(given, rows, say) if given else rows
 
     def predict() -> Validation:
-        found = study.validate(rows, jobs) | {"skipped": skipped}
-        found["summary"]["refits"] = {}
+        found = study.validate(rows, jobs)
+        found["skipped"], found["summary"]["refits"] = skipped, {}
         return Validation(found if paths or chip else with_recorded_refits(found))
 
     return predict

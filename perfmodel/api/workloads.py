@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 Arguments = ParamSpec("Arguments")
-Found, Given = TypeVar("Found"), TypeVar("Given")
+Found = TypeVar("Found")
+Given = TypeVar("Given")
 
 
 class ModelResult(ShownRecord, model_results.ModelResult):

@@ -6,12 +6,13 @@ import io
 import linecache
 import pickle
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, cast
 
 import cloudpickle
 
@@ -68,9 +69,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, Kernel):  # its model of the parameters is quickly made again, and never pickles alike
             own = {name: each for name, each in vars(value).items() if not name.startswith("_")}
             return object.__new__, (type(value),), own
-        if isinstance(value, CodeType) and (name := file_name(value.co_filename)) != value.co_filename:
-            self.cells[name] = linecache.getlines(value.co_filename)
-            return self.dispatch_table[CodeType](value.replace(co_filename=name))
+        if isinstance(value, CodeType):  # cloudpickle leaves out the file's name, which errors cite
+            if (name := file_name(value.co_filename)) != value.co_filename:
+                self.cells[name] = linecache.getlines(value.co_filename)
+            return _code, (name, *self.dispatch_table[CodeType](value.replace(co_filename=name)))
         if isinstance(value, FunctionType | type | ModuleType | _CACHED):
             is_users = self._by_value(value if isinstance(value, ModuleType) else sys.modules.get(value.__module__))
             if is_users and isinstance(value, _CACHED):  # which would go by its name
@@ -98,6 +100,10 @@ def _annotations(kernel: Kernel) -> dict[str, Any]:
     return found
 
 
+def _code(file: str, make: Callable[..., CodeType], parts: tuple[object, ...]) -> CodeType:
+    return make(*parts).replace(co_filename=file)
+
+
 def _cached(function: FunctionType, options: dict[str, Any]) -> object:
     return lru_cache(**options)(function)
 
@@ -105,9 +111,8 @@ def _cached(function: FunctionType, options: dict[str, Any]) -> object:
 @lru_cache(maxsize=1)  # no more, since loading another version of a class changes the one that was loaded before
 def _unpickled(content: bytes) -> Kernel:
     file = io.BytesIO(content)
-    kernel: Kernel
     kernel, annotations = pickle.load(file)
     inspect.unwrap(kernel.function).__annotations__.update(annotations)
     for name, lines in pickle.load(file).items():  # for the messages that quote a line
         linecache.cache[name] = (len(lines), None, lines, name)
-    return kernel
+    return cast(Kernel, kernel)

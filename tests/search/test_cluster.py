@@ -13,6 +13,7 @@ from perfmodel.search.jobs import Job, simulate
 from perfmodel.search.sweep import Plan
 from perfmodel.search.tune import search
 from perfmodel.study.scenario import Scenario
+from tests.api import cells
 from tests.workloads.test_model import TINY
 
 
@@ -106,3 +107,10 @@ def test_large_data_must_be_on_a_shared_disk(address, program, monkeypatch):
     monkeypatch.setattr(DaskCluster, "_threads", lambda pool: shutil.rmtree(own, ignore_errors=True) or usual(pool))
     with pytest.raises(InputError, match=r"cannot find .*cores\.txt; data files must be on a shared disk"):
         plan.run(None, None, address)
+
+
+def test_a_kernel_that_has_no_file_there(address, monkeypatch):
+    for cores in (2, 1):  # the worker lives on, and must not keep the first
+        monkeypatch.setattr(cells, "CORES", cores)
+        found = perfmodel.tune(cells.doubler(), scheduler=address)
+        assert (found.changes, found.best.cores) == ({"tile": 1024}, cores)
