@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -39,9 +40,31 @@ def check_commands(scripts: Path, empty: Path) -> None:
     assert perfmodel("run", "svd_quant")["runs"][0]["check"]["passed"]
     assert (empty / "reports/svd_quant/report.html").is_file()
     assert perfmodel("sweep", "weight_layout", "--jobs", 2, "--set", "params.k=1024")["simulated"] == 4
-    assert perfmodel("run", ROOT / "examples/ascendc/matmul_relu.asc")["program"]["exit_status"] == 0
+    for name in ("matmul_relu.asc", "block_matmul.h", "host.h"):
+        shutil.copy(ROOT / "examples/ascendc" / name, empty)
+    assert perfmodel("run", "matmul_relu.asc")["program"]["exit_status"] == 0
     assert perfmodel("model", "Qwen3-0.6B", "--phase", "decode")["parameters"] == 596_049_920
     assert perfmodel("validate", "--chip", "ascend910b4")["rows"]
+
+
+def check_notebook(scripts: Path, empty: Path) -> None:
+    notebook = Path(shutil.copy(ROOT / "examples/tour.ipynb", empty))
+    assert not outputs(notebook), "the notebook is committed without outputs"
+    call(empty, scripts / "jupyter-execute", "--inplace", "--timeout=300", notebook.name)
+    shown = outputs(notebook)
+    pages = ["".join(each.get("data", {}).get("text/html", "")) for each in shown]
+    assert sum("<table" in page and "<img" in page for page in pages) == 4, "run, explain, sweep and tune"
+    assert any("image/png" in each.get("data", {}) for each in shown), "the timeline"
+    printed = "".join("".join(each.get("text", "")) for each in shown)
+    assert "Cell In[" in printed and "core.copy(y, slot)" in printed, printed
+    assert any("proved illegal. The first: Cell In[" in page for page in pages), "a worker names the cell too"
+    assert "ipykernel_" not in printed + "".join(pages), "a cell is named by its temporary file"
+    assert not [each for each in shown if each.get("name") == "stderr"], printed
+    assert list(empty.iterdir()) == [notebook], "the functions write no file"
+
+
+def outputs(notebook: Path) -> list[dict]:
+    return [each for cell in json.loads(notebook.read_bytes())["cells"] for each in cell.get("outputs", ())]
 
 
 def main() -> None:
@@ -53,9 +76,10 @@ def main() -> None:
         call(scratch, *pip, "wheel", "--no-deps", ROOT)
         (wheel,) = scratch.glob("*.whl")
         check_contents(wheel)
-        call(scratch, *pip, "install", "--no-compile", wheel)
-        (scratch / "empty").mkdir()
-        check_commands(scripts, scratch / "empty")
+        call(scratch, *pip, "install", "--no-compile", wheel, "ipykernel", "nbclient>=0.10")
+        for check in (check_commands, check_notebook):
+            (empty := scratch / check.__name__).mkdir()
+            check(scripts, empty)
     print("The wheel works.")
 
 
