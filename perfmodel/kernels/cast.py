@@ -29,15 +29,18 @@ class CastParams(VectorParams):
     count: pl.Size = 512
     """Elements; even for 4-bit types."""
     src: CastType = pl.float16
+    """The input's type."""
     dst: CastType = pl.int32
+    """The output's type."""
     mode: Annotated[pl.Round, BeforeValidator(lambda name: pl.Round(name))] | None = None
-    """By default ceil from float16 to an integer, as in upstream's samples, and otherwise to the nearest."""
+    """By default ceil from float16 to an integer, as in upstream's samples, and otherwise to the nearest, if the pair
+    has such a mode."""
     saturate: bool | None = None
-    """By default integers and 4-bit floats saturate, and other floats overflow."""
+    """By default integers and 4-bit floats saturate, and other floats overflow. Not every pair of types can switch."""
     scale: pl.Real | None = None
-    """SetDeqScale's factor, for int32 to float16."""
+    """SetDeqScale's factor, by default 1. int32 to float16 multiplies by it, and ignores the mode."""
     tile: pl.Size | None = None
-    """Elements. By default one that fits."""
+    """Elements; even for 4-bit types. By default one that fits."""
 
     @classmethod
     def implied_by(cls, data: pl.Data) -> dict[str, Any]:

@@ -17,15 +17,22 @@ class CopyParams(pl.Params):
     """UB on the vector cores, or L1 on the cube cores, converting ND to NZ."""
     dtype: Annotated[pl.TypeName, pl.one_of(*_TYPES)] = pl.float16
     rows: pl.Size = 4096
+    """Of the matrix."""
     cols: pl.Size = 4096
+    """Of the matrix."""
     tile_rows: pl.Size = 64
+    """Of one copy."""
     tile_cols: pl.Size = 1024
+    """Of one copy."""
     repeats: pl.Size = 1
     """How often each column slice is read."""
     col_slices: pl.Size = 1
+    """The slices of columns, which are read one after another."""
     partition: Partition = "rows"
-    """rows, flat, grid(RxC,col_major), or all_same or all_rotated, where every core reads everything."""
+    """How the cores share the matrix: rows, flat, grid(RxC,col_major), or all_same or all_rotated, where every core
+    reads everything."""
     l2_mode: L2Mode = "default"
+    """Whether copies bypass L2."""
     cores: pl.Size | None = None
     """By default all."""
 

@@ -52,19 +52,25 @@ def _chain(given: Any) -> str:
 class ElementwiseParams(pl.Params):
     dtype: Annotated[pl.TypeName, pl.one_of(pl.float32, pl.float16, pl.bfloat16)] = pl.float16
     rows: pl.Size = 1024
+    """Of the matrix."""
     cols: pl.Size = 1024
+    """Of the matrix."""
     inputs: Annotated[pl.Size, Field(le=8)] = 2
+    """The tensors that it loads, up to 8."""
     ops: Annotated[str, BeforeValidator(_chain)] = "add"
     """A chain that starts from the first input. add takes the last input, mul and div the first, adds and muls 0.5."""
     fused: bool = False
     """One vector function, in place of a pass over UB for each operation."""
     tile_elements: pl.Size = 8192
+    """Of one copy."""
     buffers: Annotated[pl.Size, Field(le=8)] = 2
+    """Slots for each tensor, up to 8."""
     sync: Literal["split", "slot"] = "split"
     """A load waits for the vector work that last read its slot (split), or for that slot's store."""
     partition: Partition = "rows"
-    """rows, flat or grid(RxC,col_major)."""
+    """How the cores share the matrix: rows, flat or grid(RxC,col_major)."""
     l2_mode: L2Mode = "default"
+    """Whether copies bypass L2."""
     cores: pl.Size | None = None
     """By default all."""
 

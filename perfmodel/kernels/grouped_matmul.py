@@ -14,7 +14,7 @@ from perfmodel.kernels.tiling import CountList, refuse
 
 class _Sizes(pl.Params):
     group_sizes: Annotated[CountList, Field(max_length=MAX_MATRICES)] = (96, 0, 300, 116)
-    """The rows of each group, which may be none."""
+    """The rows of each of up to 65,536 groups. A group may have none, and then its weight is not read."""
 
 
 class GroupedParams(ProductParams, _Sizes):

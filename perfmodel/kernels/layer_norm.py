@@ -12,6 +12,7 @@ from perfmodel.kernels.rows import Expected, RowParams, Rows, check_rows, row_sp
 
 class LayerNormParams(RowParams):
     eps: Annotated[pl.Real, Field(ge=0, le=1)] = 1e-6
+    """It is added under the root."""
 
 
 @pl.kernel

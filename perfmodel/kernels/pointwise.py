@@ -34,10 +34,11 @@ _BINARY: dict[str, Function] = {
 
 class PointwiseParams(RowParams):
     op: Literal["add", "sub", "mul", "div", "max", "min", "gate", "sigmoid", "silu", "relu", "exp", "abs"] = "add"
-    """The first six also take the input `other`. `gate` is residual + x x other, and the rest take x alone."""
+    """The first six also take the input `other`. `gate` is `residual` + x * `other`, and the rest take x alone."""
     other: Literal["full", "row", "column", "scalar"] = "full"
-    """That input is a matrix like x, one row for all rows, or one column for all columns; or it is `scalar`."""
+    """That input is a matrix like x, one row [cols] or one column [rows, 1]; or it is the parameter `scalar`."""
     scalar: pl.Real = 2
+    """The number for `other: scalar`."""
 
     @property
     def shape(self) -> tuple[int, int]:

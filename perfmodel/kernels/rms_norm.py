@@ -12,8 +12,9 @@ from perfmodel.kernels.rows import CodeType, Expected, RowParams, Rows, Value, c
 
 class RmsNormParams(RowParams):
     eps: Annotated[pl.Real, Field(ge=0, le=1)] = 1e-6
+    """It is added under the root."""
     add: bool = False
-    """Normalises x + residual, which is the output `sum` too."""
+    """Normalises x + the input `residual`, rounded to `dtype`. That is the output `sum` too."""
     dst: CodeType | None = None
     """Quantises y, as `quantize` does."""
 

@@ -33,10 +33,15 @@ class Stages(pl.Params):
     """Buffer slots. One number stands for the four operand buffers."""
 
     l1a: pl.Size = 2
+    """Slots for A in L1."""
     l1b: pl.Size = 2
+    """Slots for B in L1."""
     l0a: pl.Size = 2
+    """Slots in L0A."""
     l0b: pl.Size = 2
+    """Slots in L0B."""
     l0c: pl.Size = 1
+    """Accumulators in L0C."""
 
     @model_validator(mode="before")
     @classmethod

@@ -17,16 +17,20 @@ _WIDTH = 128  # of the default tile. Tall tiles make long chunks, and so few ins
 
 class TransposeParams(VectorParams):
     b: pl.Size = 1
+    """Batches."""
     n: pl.Size = 2
+    """Heads."""
     s: pl.Size = 64
-    """Padded to a multiple of 16 in both tensors."""
+    """The rows of a head. Both tensors pad it to a multiple of 16, and the padding is copied."""
     d: pl.Size = 32
-    """Padded to a multiple of 16 in both tensors."""
+    """The columns of a head, padded likewise."""
     dtype: Annotated[pl.TypeName, pl.one_of(*TYPES)] = pl.float16
     tmp: Temporary | None = None
-    """min, max or bytes. By default max, or min if the tensor is one tile."""
+    """The temporary: min, which is one fractal; max, one strip of the tile; or bytes, from a fractal up. By default
+    max, or min if the tensor is one tile."""
     tile: MatrixTile | None = None
-    """[rows of S, columns of N x D] in multiples of 16, or a number of elements. By default one that fits."""
+    """[rows of S, columns of N x D] in multiples of 16, within one batch; or a number of elements. By default one that
+    fits."""
 
     @classmethod
     def implied_by(cls, data: pl.Data) -> dict[str, Any]:

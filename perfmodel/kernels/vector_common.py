@@ -69,11 +69,12 @@ class VectorParams(pl.Params):
     tiling: Literal["auto"] = "auto"
     """Fits to the shape whichever of the tile, the buffers and the cores are not given."""
     buffers: Annotated[pl.Size, Field(le=8)] | None = None
-    """Slots in each queue. By default two, or one if no core has a second tile."""
+    """Slots in each queue, 1 to 8. By default two, or one if no core has a second tile."""
     cores: pl.Size | None = None
-    """By default one for each tile, up to the chip's vector cores."""
+    """The blocks launched; more than the chip has cores run in waves. By default one for each tile, up to the chip's
+    vector cores."""
     reserve_ub: bool = False
-    """Leaves the toolkit its part of UB, the chip's `memories.ub_reserved`."""
+    """Leaves the toolkit its part of UB, the chip's `memories.ub_reserved`, which then appears in the UB budget."""
 
 
 class Slots(NamedTuple):

@@ -17,12 +17,15 @@ _SOURCES = {"memory": (pl.int8, pl.int4), "register": (pl.int8, pl.hifloat8, *FP
 
 class AntiquantParams(VectorParams):
     k: pl.Size = 8
+    """The weight's inputs."""
     n: pl.Size = 128
+    """Its channels."""
     src: Annotated[pl.TypeName, pl.one_of(*_SOURCES["register"], pl.int4, *ELEMENTS_OF)] = pl.int8
+    """The Atlas A2 has int8 and int4, and the 950 all but int4."""
     dst: Annotated[pl.TypeName, pl.one_of(*_FLOATS)] = pl.float16
-    """float32 is for per_token and per_group."""
+    """float32 is for the 950's per_token and per_group, with float32 scales."""
     scale_dtype: Annotated[pl.TypeName, pl.one_of(*_FLOATS, pl.e8m0)] | None = None
-    """Of the scales and offsets: dst's type, or e8m0 for fp4. per_token and per_group also take float32."""
+    """Of the scales and offsets: dst's type, or e8m0 for fp4. The 950's per_token and per_group also take float32."""
     granularity: Granularity = "per_channel"
     """A scale for each of n (per_channel) or each of k (per_token), or for each group, or just one."""
     group_size: GroupSize | None = None
@@ -32,9 +35,9 @@ class AntiquantParams(VectorParams):
     offset: bool | None = None
     """It is added before scaling. By default there is one, except for fp4."""
     transposed: bool = False
-    """The source and the output are both stored [n, k]."""
+    """The source and the output are both stored [n, k], and the scales' axes swap with them. No data is transposed."""
     api: Literal["antiquant", "antiquantize"] = "antiquant"
-    """AscendAntiQuant, or its successor AntiQuantize, which always works in float32."""
+    """AscendAntiQuant, or its successor on the 950, AntiQuantize, which always works in float32."""
     tile: MatrixTile | None = None
     """[rows, columns] as stored, or a number of elements. By default one that fits."""
 

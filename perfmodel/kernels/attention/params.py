@@ -14,39 +14,49 @@ MAX_HEAD_DIM = 1024
 
 class AttentionParams(WithOverheads):
     batch: pl.Size = 1
+    """Sequences."""
     heads: pl.Size = 8
+    """Query heads."""
     kv_heads: pl.Size | None = None
-    """It divides `heads`, and by default equals it."""
+    """It divides `heads`, and by default equals it. Consecutive query heads share a KV head."""
     q_len: pl.Size = 256
+    """The queries of a sequence; 1 in a decode step."""
     kv_len: pl.Size | None = None
-    """By default `q_len`, or the longest of `kv_lens`."""
+    """Its keys. By default `q_len`, or the longest of `kv_lens`."""
     head_dim: pl.Size = 128
+    """Of Q and K."""
     v_head_dim: pl.Size | None = None
-    """Of V and the output. By default `head_dim`."""
+    """Of V and the output. By default `head_dim`. MLA's prefill has 192 and 128."""
     dtype: Annotated[pl.TypeName, pl.one_of(pl.float16, pl.bfloat16, pl.float32)] = pl.float16
+    """Scores and sums are float32, and the weights P are rounded to this type."""
     causal: bool = False
-    """The last query sees every key, and each earlier one sees one fewer."""
+    """The last query sees every key, and each earlier one sees one fewer. More queries than keys are refused."""
     scale: Annotated[pl.Real, Field(gt=0, le=2**20)] | None = None
-    """By default 1 / sqrt(head_dim)."""
+    """Of the scores. By default 1 / sqrt(head_dim)."""
     kv_lens: SizeList | None = None
-    """The keys that each sequence really has. By default all have `kv_len`."""
+    """The keys that each sequence really has; a causal mask ends at the last. By default all have `kv_len`."""
     page_size: pl.Size | None = None
-    """The keys in a page. With it, K and V are pools of pages, and `block_table` lists each sequence's."""
+    """The keys in a page, a multiple of 16. With it, K and V are pools of pages, and `block_table` lists each
+    sequence's."""
     pages: pl.Size | None = None
     """In each pool. By default enough for every sequence to have `kv_len` keys of its own."""
     shared_kv: bool = False
-    """V is the first `v_head_dim` columns of K, as in MLA's decode."""
+    """V is the first `v_head_dim` columns of K, and there is no input `v`. MLA's decode has this, with 576 and 512."""
     tiling: Literal["auto"] = "auto"
     """Fits to the shape whichever of the parameters below are not given."""
     block_q: pl.Size | None = None
-    """The rows of a task: queries of one head, or of several heads that share their keys."""
+    """The rows of a task, a multiple of 16. Where `q_len` is less, the heads that share a KV head fill them, so K and V
+    are read once. By default 128, or fewer where that does not fit or leaves cores idle."""
     block_kv: pl.Size | None = None
-    """The keys of one turn through the four stages."""
+    """The keys of one turn through the four stages, a multiple of 16. By default 512, but 256 on a 950 for more than 32
+    rows; less if that does not fit."""
     kv_splits: Annotated[pl.Size, Field(le=64)] | None = None
-    """The tasks among which a row's keys are split. The vector cores merge their results."""
+    """Up to 64 tasks share a row's keys, in whole blocks. After a barrier the AIVs merge their outputs, each weighted
+    by its total. By default, with fewer than two tasks a core, the count that leaves the busiest the least work."""
     lookahead: Annotated[pl.Count, Field(le=3)] | None = None
-    """The blocks by which Q K' runs ahead of P V."""
+    """The blocks, 0 to 3, by which Q K' runs ahead of P V. By default 2."""
     cores: pl.Size | None = None
+    """By default one for each task, up to the chip's."""
 
     @classmethod
     def implied_by(cls, data: pl.Data) -> dict[str, Any]:

@@ -40,9 +40,12 @@ def dequant_tmp_size(src_shape: Sequence[int]) -> DequantTmpSize:
 
 class DequantParams(VectorParams):
     m: pl.Size = 4
+    """Rows."""
     n: Annotated[pl.Size, Field(multiple_of=8)] = 8
+    """Columns, a multiple of 8."""
     cal_count: pl.Size | None = None
-    """The columns to scale, or per token and per group the elements. By default all."""
+    """Scales only the first so many columns; per token and per group it counts elements, in whole rows. The rest of the
+    output is undefined, and is not checked. By default all."""
     src: Annotated[pl.TypeName, pl.one_of(pl.int32, pl.float32)] = pl.int32
     """float32 is for per_token and per_group."""
     scale_dtype: Annotated[pl.TypeName, pl.one_of(pl.float32, pl.bfloat16, pl.float16, pl.uint64)] = pl.float32
@@ -52,15 +55,16 @@ class DequantParams(VectorParams):
     granularity: Granularity = "per_channel"
     """per_channel is a vector of scales, and per_tensor a scalar."""
     scale_length: pl.Size | None = None
-    """Of the vector of scales. By default n, or that of the data folder's file."""
+    """Of a per-channel `scale`. By default n, or that of the data folder's file."""
     mode: Literal["single_row", "multi_row"] | None = None
-    """single_row, the default, repeats the scales along a lone row that is a multiple of cal_count long."""
+    """With single_row, the default, the scales repeat along the row if m is 1, `cal_count` divides n, and `cal_count`
+    outputs are whole 32 B blocks. With multi_row they never do."""
     group_size: GroupSize | None = None
-    """For per_group; by default 32."""
+    """For per_group: a multiple of 32, by default 32. The last group may be short."""
     k_dim: KDim | None = None
     """The axis that groups run along: 1 (n, the default) or 0 (m)."""
     tmp: Temporary | None = None
-    """min, max (the default) or bytes, on chips that work through a temporary."""
+    """The Atlas A2's temporary: min, max (the default) or bytes."""
     tile: MatrixTile | None = None
     """[rows, columns], or a number of elements. By default one that fits."""
 

@@ -12,8 +12,9 @@ from perfmodel.kernels.tiling import refuse
 
 class _Sizes(pl.Params):
     m: pl.Size = 1024
+    """The rows of A and C."""
     batch: pl.Size | None = None
-    """With it, every tensor has a leading axis of so many."""
+    """The number of products. With it, every tensor has a leading axis of so many."""
 
 
 class MatmulParams(ProductParams, _Sizes):

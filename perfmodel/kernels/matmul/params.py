@@ -41,43 +41,56 @@ class ProductParams(WithOverheads):
     """The values of its own parameters that leave one row."""
 
     n: pl.Size = 1024
+    """The columns of B and C."""
     k: pl.Size = 1024
+    """The columns of A, and the rows of B."""
     dtype: InputType = pl.float16
+    """A's type. The fp8 and MX types need a 950."""
     b_dtype: Annotated[pl.TypeName, pl.one_of(*_INPUTS, pl.int4)] | None = None
     """By default A's. It may be the other fp8 or MX type of that width, or int8 or int4 for a 16-bit A."""
     out_dtype: Annotated[pl.TypeName, pl.one_of(pl.float32, pl.float16, pl.bfloat16, pl.int32)] | None = None
-    """By default the input's; bfloat16 for fp8 and MX types; int32 for int8, or float16 once it is scaled."""
+    """By default the input's; bfloat16 for fp8 and MX types. For int8: int32, or float16 with scales, or else float32
+    with an epilogue."""
     a_layout: LayoutName = "row"
+    """How A lies in GM."""
     b_layout: LayoutName = "row"
+    """How B lies in GM."""
     bias: bool = False
-    """It is added to the sums, before any scale or epilogue."""
+    """It has the accumulator's type, float32 or int32, and is added to the sums before any scale or epilogue."""
     epilogue: Literal["none", "relu", "gelu", "gelu_tanh", "silu", "add", "dequant"] = "none"
-    """Runs on the vector cores. `add` adds the input `residual`, and `dequant` only applies the `scales`."""
+    """Runs on the vector cores. `gelu` is by erf. `add` adds the input `residual`, which is like the output. `dequant`
+    only applies the `scales`, by default per token."""
     scales: Literal["per_channel", "per_token"] | None = None
     """The sums are multiplied by a scale for each column, and with per_token by one for each row too."""
     group_size: GroupSize | None = None
-    """For an int8 or int4 B with a 16-bit A: the rows that share a scale. By default all do."""
+    """For an int8 or int4 B with a 16-bit A: the rows that share a scale, a multiple of 32. By default all do."""
     offset: bool = False
     """Such a B has offsets, which are added before it is scaled."""
     tiling: Literal["upstream", "auto"] = "upstream"
-    """Upstream's tile for the chip and type, or a tile, stages and a split of k that are fitted to the shape."""
+    """`upstream` is, on a 950, [256, 256, 128], with K 256 for fp8 and 512 for fp4; on a 910B, [128, 256, 256] for
+    16-bit types. `auto` fits the tile, the stages and a split of k to the shape."""
     l1_tile: pl.TileShape | None = None
     """[M, N, K]. It overrides `tiling`, whose tile has less K if the stages or a bias need the room."""
     split_k: Annotated[Literal["stream"] | int, BeforeValidator(_count_or_stream)] | None = None
-    """The cores that share each tile's k, or `stream` to share the last round's among all. By default by `tiling`."""
+    """The cores, up to 64, that share each tile's k; or `stream`, to share the last round's among all. By default 1, or
+    `auto`'s choice."""
     l1_kb: pl.Size | None = None
     """The depth of B's strips, where it is not K."""
     l0_k: pl.Size | None = None
-    """By default the largest that fits."""
+    """The depth of a step. By default the largest that fits."""
     stages: Stages = Field(default_factory=Stages)
-    """One count, or any of l1a, l1b, l0a, l0b and l0c."""
+    """Buffer slots: one count, or any of l1a, l1b, l0a, l0b and l0c."""
     unit_flag: bool | None = None
-    """By default on, where it is allowed."""
+    """FixPipe and the cube follow each other through L0C, and do not wait for whole tiles. By default on, where it is
+    allowed. The ping-pong loop has none for int8."""
     scale_factor_k: pl.Size | None = None
     """The strips that one load of MX scales covers. By default the most that fit, up to 16."""
     schedule: pl.Schedule = Field(default_factory=pl.Schedule)
+    """The order of the output's tiles. A word stands for its `order`."""
     cores: pl.Size | None = None
-    """The blocks launched. By default one for each core that has work."""
+    """The blocks launched; more than the chip has cores run in waves. By default one for each core that has work. With
+    `aswt` all the chip's, as in CATLASS's example 46; but for MX types no more than there are tiles, as in 53 and
+    54."""
     loop: LoopStyle = "pingpong"
     """A strip is loaded one strip ahead (pingpong), when it is needed (plain), or once a slot is free (refill)."""
     separate_signals: bool | None = None
@@ -91,6 +104,7 @@ class ProductParams(WithOverheads):
     keep_whole_strips: bool = False
     """An operand whose strip covers all of k stays in L1 for the next tile that needs it."""
     drain_each_tile: bool = False
+    """A barrier of all pipes follows each tile."""
     l1_halves: bool = False
     """Even slots lie in the lower L1 bank, and odd slots in the upper."""
     l2_hint: bool | None = None

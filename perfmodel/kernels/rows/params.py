@@ -15,7 +15,9 @@ BUFFERS = (2, 1, 3)
 
 class RowParams(WithOverheads, VectorParams):
     rows: pl.Size = 64
+    """Of `x`."""
     cols: pl.Size = 1024
+    """Of `x`."""
     dtype: Annotated[pl.TypeName, pl.one_of(pl.float16, pl.bfloat16, pl.float32)] = pl.float16
     """Of the tensors. The arithmetic is in float32."""
     tile: MatrixTile | None = None

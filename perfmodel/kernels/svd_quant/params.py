@@ -32,33 +32,45 @@ class Tiling(NamedTuple):
 
 class SvdQuantParams(pl.Params):
     m: pl.Size = 256
+    """Tokens."""
     n: pl.Size = 256
+    """Outputs."""
     k: pl.Size = 512
+    """Inputs."""
     rank: pl.Size = 32
+    """Of the low-rank branch. At most Mmad1's N."""
     dtype: Annotated[pl.TypeName, pl.one_of(pl.float16, pl.bfloat16)] = pl.float16
+    """The type of X, U, V, C1 and Y."""
     qmax: Annotated[pl.Real, Field(ge=6, le=12)] = 8.0
-    """A group's largest activation is scaled to at most this. Above 6 it clips, on purpose."""
+    """From 6 to 12. A group's largest activation is scaled to at most this. Above 6 it clips, on purpose."""
     smooth: bool = True
+    """Multiplies X by the input `smooth_scale` first."""
     bias: bool = False
+    """Adds the input `bias` to each row."""
     tiling: Literal["auto", "common", "small"] = "auto"
-    """`auto` is Small where Common would make fewer tiles than there are cores."""
+    """`common` is an L1 tile of [256, 256, 512] and `small` one of [128, 256, 512]. `auto` is Small where Common would
+    make fewer tiles than there are cores."""
     l1_tile: pl.TileShape | None = None
-    """Mmad3's [M, N, K]. It overrides `tiling`, and Mmad2 takes its M and N."""
+    """Mmad3's [M, N, K]. It overrides `tiling`, with a warning, and Mmad2 takes its M and N."""
     l0_k: pl.Size | None = None
-    """Mmad3's. By default the largest that fits."""
+    """The depth of Mmad3's steps. By default the largest that fits."""
     schedule: pl.Schedule = Field(default_factory=pl.Schedule)
+    """The order of the output's tiles. A word stands for its `order`."""
     stages: Stages = Field(default_factory=Stages)
     """Of Mmad2 and Mmad3: one count, or any of l1a, l1b, l0a, l0b and l0c."""
     unit_flag: bool | None = None
-    """By default on, with one L0C stage."""
+    """FixPipe and the cube follow each other through L0C, and do not wait for whole tiles. By default on, with one L0C
+    stage."""
     scale_factor_k: pl.Size = 8
     """The strips that one load of scales covers."""
     mmad1_tile: pl.TileShape | None = None
-    """By default [128, 128, 256], or 64 rows for a lone AIV."""
+    """By default [128, 128, 256], or 64 rows on a chip with one AIV for each AIC."""
     mmad1_l0_k: pl.Size | None = None
+    """The depth of Mmad1's steps. By default the largest that fits."""
     mmad2_k: pl.Size = 128
+    """The depth of Mmad2's strips."""
     mmad2_l0_k: pl.Size | None = None
-    """By default 64, or what fits."""
+    """The depth of its steps. By default 64, or what fits."""
     cores: pl.Size | None = None
     """By default as upstream: one for each tile of the phase that has more, up to the chip's."""
 
