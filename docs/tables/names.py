@@ -1,13 +1,12 @@
-"""Writes the tables of docs/ascend-c-names.md, from the handlers and the headers."""
+"""The names of Ascend C, from the handlers and the headers."""
 
 import re
 from functools import partial
-from pathlib import Path
 
+from docs.tables.markdown import table
 from perfmodel.ascendc import calls
 from perfmodel.ascendc.build import INCLUDE
 
-PAGE = Path(__file__).with_name("ascend-c-names.md")
 _OURS = re.compile(r"namespace perfmodel(?:::\w+)? \{.*?\}  // namespace perfmodel|//[^\n]*", re.DOTALL)
 _TYPE = re.compile(
     r"^(?:struct|class|using|enum class|enum|PERFMODEL_ENUM\(enum(?: class)?,) (\w+)\b(?!::)", re.MULTILINE
@@ -34,16 +33,10 @@ def declared(pattern):
     return {name: "" for text in texts for name in pattern.findall(text) if name not in ("namespace", "operator")}
 
 
-def table():
+def names():
     rows = {area.__doc__.partition("\n")[0].partition(". ")[0].rstrip("."): handled(area) for area in calls.AREAS}
-    known = {name.rpartition(":")[2] for names in rows.values() for name in names}
+    known = {name.rpartition(":")[2] for own in rows.values() for name in own}
     for title, pattern in (("Other functions", _FUNCTION), ("Types", _TYPE), ("Keywords and macros", _MACRO)):
         rows[title] = {name: mark for name, mark in declared(pattern).items() if name not in known}
-    lines = [("Area", "Names"), ("---", "---")]
-    lines += [(title, ", ".join(f"`{name}`{own[name]}" for name in sorted(own))) for title, own in rows.items()]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-
-if __name__ == "__main__":
-    page = PAGE.read_text(encoding="utf-8")
-    PAGE.write_text(re.sub(r"(?m)^\| Area \| Names .*\n(\|.*\n)*", lambda _: table(), page), encoding="utf-8")
+    lines = [(title, ", ".join(f"`{name}`{own[name]}" for name in sorted(own))) for title, own in rows.items()]
+    return table(("Area", "Names"), lines)

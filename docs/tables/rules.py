@@ -1,12 +1,11 @@
-"""Writes the table in rules.md from the chip files. `make docs` runs it, and a test holds the page to it."""
+"""The rules, from the chip files."""
 
 import re
 from collections import defaultdict
-from pathlib import Path
 
+from docs.tables.markdown import table
 from perfmodel.chip import load_chip
 
-PAGE = Path(__file__).with_name("rules.md")
 CHIPS = {"Ascend 950": "ascend950pr", "Atlas A2 (910B)": "ascend910b1"}
 FIELDS = {
     "block_count": "DataCopy and DataCopyPad: blockCount",
@@ -69,7 +68,7 @@ def _text(value):
     return value or "none"
 
 
-def table():
+def rules():
     values = defaultdict(dict)
     for column, name in CHIPS.items():
         for rule, key, value, outcome in rules_of(load_chip(name)):
@@ -78,11 +77,5 @@ def table():
     for (rule, key, outcome), own in values.items():
         cells = tuple(own.get(column, "none") for column in CHIPS)
         rows[rule * (key != "vector_types"), key, cells, outcome].append(rule)
-    lines = [("Rule", "Key", *CHIPS, "If broken"), ("---",) * (3 + len(CHIPS))]
-    lines += [(", ".join(names), f"`{key}`", *cells, outcome) for (_, key, cells, outcome), names in rows.items()]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-
-if __name__ == "__main__":
-    page = PAGE.read_text(encoding="utf-8")
-    PAGE.write_text(re.sub(r"(?m)^\| Rule \| Key .*\n(\|.*\n)*", lambda _: table(), page), encoding="utf-8")
+    lines = [(", ".join(names), f"`{key}`", *cells, outcome) for (_, key, cells, outcome), names in rows.items()]
+    return table(("Rule", "Key", *CHIPS, "If broken"), lines)

@@ -1,14 +1,13 @@
 """The names that the headers declare, and those that they leave to the program."""
 
 import re
-import runpy
 
 import numpy as np
 
 import perfmodel
+from docs.tables.names import names
 from perfmodel.ascendc.build import INCLUDE
 from tests.ascendc.support import run_kernel, write_program
-from tests.support import ROOT
 
 ODD_CALLS = """
 #include "kernel_operator.h"
@@ -28,10 +27,8 @@ __global__ __vector__ void kernel(int, GM_ADDR to) {
 """
 
 
-def test_the_manuals_table_is_that_of_the_code():
-    script = runpy.run_path(str(ROOT / "docs/names_table.py"))
-    table = script["table"]()
-    assert table in script["PAGE"].read_text(encoding="utf-8"), "run `make docs`"
+def test_the_manuals_table_has_each_kind_of_name():
+    table = names()
     assert all(name in table for name in ("`DataCopyPad`,", "`Reg::LoadAlign`,", "`SoftMax`†", "`GM_ADDR`"))
 
 

@@ -1,15 +1,15 @@
 """The chip's rules. Each limit is the manual's, tried on both sides."""
 
-import runpy
 
 import pytest
 
 import perfmodel.lang as pl
+from docs.tables.rules import rules_of
 from perfmodel.chip import load_chip
 from perfmodel.lang import Pipe
 from perfmodel.program.instructions import Barrier
 from perfmodel.program.work import Work
-from tests.support import ROOT, cycles, ideal_chip, record, run_one
+from tests.support import cycles, ideal_chip, record, run_one
 
 A2, A5 = "ascend910b1", "ascend950pr"
 
@@ -301,8 +301,6 @@ def test_the_built_ins_keep_the_rules(kernel, chip):
     assert run_one(kernel, chip, "none").warnings == []
 
 
-def test_the_manuals_table_is_that_of_the_chip_files():
-    script = runpy.run_path(str(ROOT / "docs/rules_table.py"))
-    assert script["table"]() in script["PAGE"].read_text(encoding="utf-8"), "run `make docs`"
-    keys = {key.partition(".")[0] for _, key, *_ in script["rules_of"](load_chip(A5))}
+def test_the_manuals_table_has_every_rule():
+    keys = {key.partition(".")[0] for _, key, *_ in rules_of(load_chip(A5))}
     assert keys == set(type(load_chip(A5).rules).model_fields)
