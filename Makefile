@@ -2,9 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 # pip brings a C++ compiler only if the machine has none.
-EXTRAS := dev$(if $(shell command -v clang++ || command -v g++),,$(shell printf ,compiler))
+EXTRAS := dev,site$(if $(shell command -v clang++ || command -v g++),,$(shell printf ,compiler))
 
-.PHONY: run test lint bench docs calibrate library
+.PHONY: run test lint bench docs pictures site calibrate library
 
 run: $(INSTALLED)
 	$(BIN)/python -m perfmodel run scenarios/svd_quant.yaml
@@ -23,8 +23,14 @@ bench: $(INSTALLED)
 	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done
 
 docs: $(INSTALLED)
-	$(BIN)/python docs/rules_table.py
-	$(BIN)/python docs/names_table.py
+	$(BIN)/python -m docs.tables
+
+pictures: $(INSTALLED)
+	$(BIN)/python -m docs.tutorial
+
+site: $(INSTALLED)
+	rm -rf site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . site
 
 # Fits the shipped chips again, and records their accuracy with each family and each source left out.
 FIT = $(BIN)/perfmodel calibrate --out reports/calibrate --siblings

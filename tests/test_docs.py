@@ -7,8 +7,10 @@
   test or benchmark are not run, but the targets and scripts that they name must exist.
 - Unless PERFMODEL_FULL_SIZE is set, problems, models, sweeps and searches are cut down and plots are not rendered.
   Measurement tables are always cut to a few rows.
+- The tutorial is followed as it is written, and must print what it quotes.
 """
 
+import json
 import os
 import re
 import shlex
@@ -23,6 +25,8 @@ import pytest
 from markdown_it import MarkdownIt
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
+from docs import tutorial
+from docs.tables import MARKED, PARTS, refreshed
 from perfmodel.accuracy import predict, tables
 from perfmodel.base.yaml_file import parse_yaml
 from perfmodel.chip import load_chip
@@ -45,7 +49,9 @@ ROWS_A_CHIP = 2
 SUFFIXES = {"python": "py", "yaml": "yaml", "json": "json", "csv": "csv", "cpp": "asc"}
 SET_UP = re.compile(r"(python3? -m )?(pip|venv|pytest)\b|(git clone|cd|source|\.) ")
 
-pages = pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def tokens(page):
@@ -140,7 +146,7 @@ def load_yaml(text):
         load_chip(values)
 
 
-@pages
+@pytest.mark.parametrize("page", [page for page in PAGES if page != tutorial.PAGE], ids=lambda page: page.name)
 @pytest.mark.usefixtures("small_problems", "few_measurements")
 def test_the_code_and_commands_run(page, tmp_path, monkeypatch):
     for folder in ("configs", "examples", "scenarios"):
@@ -159,6 +165,41 @@ def test_the_code_and_commands_run(page, tmp_path, monkeypatch):
         elif block.info == "sh":
             for line in block.content.replace("\\\n", " ").splitlines():
                 run_command(line, monkeypatch)
+
+
+def test_the_tutorial_goes_from_wrong_to_right_to_fast(tmp_path):
+    steps = tutorial.follow(tmp_path)
+    for each in steps:
+        assert each.status == ("# exits with 1" in each.command), each.printed
+        printed = " ".join(each.printed.split())
+        assert each.quoted and [line for line in each.quoted if " ".join(line.split()) not in printed] == [], printed
+    race, wrong = (each.printed for each in steps if each.status)
+    assert "race: nothing orders" in race and "race" not in wrong and "FAILED" in wrong
+
+    slow, fast = (json.loads((tmp_path / name / "result.json").read_bytes())["runs"][0] for name in ("slow", "fast"))
+    assert slow["check"]["passed"] and fast["check"]["passed"]
+    assert slow["task_us"] > 3 * fast["task_us"]
+    assert json.loads((tmp_path / "reports/swish/tune.json").read_bytes())["best"]["params"] == fast["params"]
+    path = json.loads((tmp_path / "change/compare.json").read_bytes())["critical_path"]
+    assert sum(cause["after"] for cause in path if cause["name"] in ("launch", "HBM contention")) > fast["task_us"] / 2
+    assert all((tmp_path / made).is_file() for made in tutorial.PICTURES.values())
+
+
+@pages
+def test_the_generated_tables_are_fresh(page):
+    text = page.read_text(encoding="utf-8")
+    assert refreshed(text) == text, "run `make docs`"
+
+
+def test_each_generated_table_stands_once():
+    asked = [name for page in PAGES for _, name, _ in MARKED.findall(page.read_text(encoding="utf-8"))]
+    assert sorted(asked) == sorted(PARTS)
+
+
+def test_the_tables_say_what_the_interface_does():
+    assert "| `dtype` | `float16` | One of bfloat16, float16. " in PARTS["parameters"]().partition("## matmul")[0]
+    assert r"| `--data first\|all\|none` | " in PARTS["commands"]()
+    assert "| 32 + 64 | 1.65 GHz | 433 | 1.6 TB/s | 128 MiB |" in PARTS["chips"]()
 
 
 def anchors(page):

@@ -1,6 +1,5 @@
 """The chip's rules. Each limit is the manual's, tried on both sides."""
 
-
 import pytest
 
 import perfmodel.lang as pl
