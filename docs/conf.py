@@ -9,8 +9,12 @@ include_patterns = ["README.md", "docs/*.md", "configs/profiles/README.md"]
 extensions = ["myst_parser"]
 myst_heading_anchors = 4
 nitpicky = True
+smartquotes = False  # an option's two hyphens stay two
 suppress_warnings = ["misc.highlighting_failure"]  # Pygments knows neither CSV nor Ascend C
 html_theme = "furo"
+pygments_style = "default"
+html_static_path = html_css_files = ["site.css"]
+html_show_search_summary = False  # it fetches each page, which a browser refuses from a file
 html_copy_source = html_show_copyright = html_use_index = False
 
 

@@ -199,6 +199,8 @@ def test_each_generated_table_stands_once():
 def test_the_tables_say_what_the_interface_does():
     assert "| `dtype` | `float16` | One of bfloat16, float16. " in PARTS["parameters"]().partition("## matmul")[0]
     assert r"| `--data first\|all\|none` | " in PARTS["commands"]()
+    keys = re.findall(r"^\| `(\w+)`", PARTS["overheads"](), re.MULTILINE)
+    assert keys == ["start", "tile", "step", "row", "element", "tile_limit"]
     assert "| 32 + 64 | 1.65 GHz | 433 | 1.6 TB/s | 128 MiB |" in PARTS["chips"]()
 
 

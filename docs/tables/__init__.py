@@ -7,11 +7,11 @@ import re
 from pathlib import Path
 
 from docs.tables.names import names
-from docs.tables.reference import chips, commands, models, parameters, scenarios
+from docs.tables.reference import chips, commands, models, overheads, parameters, scenarios
 from docs.tables.rules import rules
 
 PAGES = sorted(Path(__file__).parents[1].glob("*.md"))
-PARTS = {part.__name__: part for part in (chips, commands, models, names, parameters, rules, scenarios)}
+PARTS = {part.__name__: part for part in (chips, commands, models, names, overheads, parameters, rules, scenarios)}
 MARKED = re.compile(r"^(<!-- generated: (\w+) -->)$.*?^(<!-- end -->)$", re.MULTILINE | re.DOTALL)
 
 

@@ -1,5 +1,6 @@
 """Commands, kernels' parameters, chips, scenarios and models, as the product itself describes them."""
 
+import re
 from collections import defaultdict
 from contextlib import suppress
 from enum import Enum
@@ -12,8 +13,10 @@ from pydantic import TypeAdapter
 import perfmodel.lang as pl
 from docs.tables.markdown import table
 from perfmodel import kernels
+from perfmodel.base.docstrings import attribute_docstrings
 from perfmodel.chip import chip_names, load_chip
 from perfmodel.cli.commands import app
+from perfmodel.kernels.overheads import Overheads
 from perfmodel.study.catalogue import chip_summary, kernel_description
 from perfmodel.study.scenario import Scenario
 
@@ -60,20 +63,21 @@ def _option(option):
 
 
 def parameters():
-    """A kernel refers to the earlier one with which it shares the most."""
+    """A kernel refers to the earlier ones with which it shares several."""
     shown, parts = {}, []
     for name in kernels.NAMES:
         described, fields = kernel_description(name), kernels.built_in(name).params.model_fields
         rows = [_parameter(each, fields.get(each["name"])) for each in described["params"]]
-        like = max(shown, key=lambda other: len(shown[other] & set(rows)), default=None)
-        shared = [row for row in rows if row in shown.get(like, ())]
-        shared = shared if len(shared) > FEW else []
-        own = [row for row in rows if row not in shared]
-        shown[name] = set(own)
+        references = []
+        for other, theirs in shown.items():
+            if len(shared := [row for row in rows if row in theirs]) > FEW:
+                rows = [row for row in rows if row not in shared]
+                names = dict.fromkeys(re.sub(r"\.\w+", ".*", row[0]) for row in shared)
+                references.append(f"As in [`{other}`](#{other}): {', '.join(names)}.\n")
+        shown[name] = rows
         parts += [f"## {name}\n", f"{described['description']}\n"]
-        parts += [table(("Parameter", "Default", "Meaning"), own)] if own else []
-        if shared:
-            parts.append(f"As in [`{like}`](#{like}): {', '.join(row[0] for row in shared)}.\n")
+        parts += [table(("Parameter", "Default", "Meaning"), rows)] if rows else []
+        parts += references
     return "\n".join(parts)
 
 
@@ -95,6 +99,11 @@ def _types(field):
     for each in sorted(TYPES, key=lambda each: (-each.bits, each.name)):
         with suppress(ValueError):
             yield str(adapter.validate_python(each))
+
+
+def overheads():
+    meanings = attribute_docstrings(Overheads)
+    return table(("Key", "Meaning"), [(f"`{key}`", meanings[key]) for key in Overheads.model_fields])
 
 
 def chips():

@@ -22,7 +22,7 @@ class Overheads(pl.Params):
     row: Cycles = 0
     """Of the vector pipe, for each row. Its waits for the scalar unit count too."""
     element: Annotated[Cycles, Field(le=1000)] = 0
-    """Of the vector pipe, for each element."""
+    """Of the vector pipe, for each element, or each byte of a stream."""
     tile_limit: pl.Size | None = None
     """The most elements that a row kernel takes at once, unless one row is longer."""
 
