@@ -1,10 +1,9 @@
 """The plots of `explain` and `tune`, whose pages have these figures as tables."""
 
 from collections.abc import Sequence
-from textwrap import fill, shorten
 from typing import TYPE_CHECKING
 
-from perfmodel.base.text import printable
+from perfmodel.report.names import labels
 from perfmodel.report.plotting import COLOURS, GREY, figure
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ def draw_explanation(task_us: float, causes: Sequence[Bar], changes: Sequence[tu
         path.set_title(f"Critical path: {task_us:,.2f} us", loc="left")
         for axes in others:
             colours = [COLOURS[2] if kind == "kernel" else GREY for _, kind, _ in gains]
-            _bars(axes, [(shorten(text, 80, placeholder="..."), task_us - us) for text, _, us in gains], colours)
+            _bars(axes, [(text, task_us - us) for text, _, us in gains], colours)
             axes.set_title("What a change saves (grey: to the chip)", loc="left")
         return drawn
 
@@ -44,7 +43,7 @@ def draw_tuning(title: str, top: Sequence[Bar], own_us: float | None) -> "Figure
 def _bars(axes: "Axes", bars: Sequence[Bar], colours: Sequence[str]) -> None:
     drawn = axes.barh(range(len(bars)), [us for _, us in bars], 0.7, color=colours)
     axes.bar_label(drawn, fmt="{:,.2f}", padding=3, bbox={"fc": "white", "lw": 0, "pad": 0.5})
-    axes.set_yticks(range(len(bars)), [fill(printable(name), 44) for name, _ in bars])
+    axes.set_yticks(range(len(bars)), labels(name for name, _ in bars))
     axes.set(xlabel="time (us)", ylim=(max(len(bars), 2) - 0.5, -0.5))
     axes.margins(x=0.15)
     axes.tick_params(axis="y", length=0)

@@ -1,16 +1,16 @@
 """Simulates a run again with a trace, for its timeline."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from perfmodel.base.errors import InputError
 from perfmodel.report.charts import page_tracing
 from perfmodel.report.painter import Plot
-from perfmodel.report.timeline import timeline
+from perfmodel.report.timeline import first_core
 from perfmodel.study.launches import record_in_a_row
 from perfmodel.study.results import Run
 from perfmodel.study.run import device_for, execute
 from perfmodel.study.scenario import Case
-from perfmodel.study.timeline import cut_us, slices
 
 Origin = tuple[Sequence[Case], int | None]
 """Launches in a row, and a run's place among them. With no place, it is the one launch that a case chooses."""
@@ -33,5 +33,5 @@ def timeline_of(run: Run, origin: Origin) -> Plot:
             device.launch(program)
         again = execute(cases[place], launches[place], False, page_tracing(programs[place]), device)
         if all(getattr(again.run, key) == getattr(run, key) for key in ("cycles", "instructions", "traffic")):
-            return timeline(run, list(slices(again.simulation, (0,))), cut_us(again.simulation, (0,)))
+            return first_core(replace(again, run=run))
     raise InputError(f"the kernel of {run.name}, or a value that it reads, has changed since this run; run it again")

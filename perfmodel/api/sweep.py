@@ -1,8 +1,9 @@
 """`perfmodel.sweep`."""
 
 import os
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex
+from typing import TYPE_CHECKING
 
 from pandas import DataFrame
 
@@ -20,40 +21,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class SweepFrame(DataFrame):
-    """The rows of results.csv. Whatever is derived from it is a plain DataFrame, since the plots would not fit that."""
-
-    @classmethod
-    def of(cls, found: Sweep) -> Self:
-        rows = found.rows()
-        frame = cls(rows, columns=columns(rows))
-        vars(frame)["_found"] = found  # pandas would take an attribute for a column
-        return frame
-
-    def frame(self) -> DataFrame:
-        """A plain copy."""
-        return DataFrame(self, copy=True)
-
-    def figures(self) -> dict[str, "Figure"]:
-        """The times over the axes, the roofline, and error against time if the points have errors."""
-        return {name: displayable(plot()) for name, plot in report.plots(vars(self)["_found"]).items()}
-
-    def _repr_html_(self) -> str:
-        """The sweep as it ran, and under it the frame as it is now."""
-        found: Sweep = vars(self)["_found"]
-        ranking = [report.ranking(found)] if found.having("ok") else []
-        failed = [f"Failed: {reason}" for reason in reasons(found.having("failed"))]
-        sections = [Section("", [*ranking, *report.remarks(found), *failed])]
-        size = "The DataFrame: {:,} rows of {:,} columns".format(*self.shape)
-        rows = self.to_html(max_rows=MOST_ROWS, notebook=True)
-        whole = f'<details style="overflow-x: auto"><summary>{size}</summary>{rows}</details>'
-        return fragment(report.title(found), sections, report.plots(found), whole)
-
-    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        """A saved frame opens without this package."""
-        return DataFrame, (self.frame(),)
-
-
 def sweep(
     scenario: ScenarioSource,
     data: DataMode = "none",
@@ -66,14 +33,34 @@ def sweep(
     state: str | os.PathLike[str] | None = None,
     fresh: bool = False,
     progress: Progress | None = None,
-) -> SweepFrame:
+) -> DataFrame:
     """Simulates every point of a scenario's `sweep`, and returns the rows of results.csv as a DataFrame.
 
     It uses `jobs` local processes, by default one for each core, or the Dask cluster at `scheduler`. With `tune`,
     each point gets its best tiling. It writes no file, unless `state` names a folder in which to save the points
-    and from which to resume; `fresh` resumes nothing.
+    and from which to resume; `fresh` resumes nothing. The DataFrame's `figures()` are the sweep's plots.
     Raises InputError if the input is refused or no point is legal.
     """
     plan = Plan(Scenario.load(scenario, overrides, inputs), data, tune)
     with shown_progress("Sweeping", progress) as advance:
-        return SweepFrame.of(plan.run(None if state is None else Path(state), jobs, scheduler, advance, fresh))
+        found = plan.run(None if state is None else Path(state), jobs, scheduler, advance, fresh)
+    rows = found.rows()
+    points = DataFrame(rows, columns=columns(rows))
+    # A subclass would fail pandas' assert_frame_equal. What is derived or pickled lacks these, as it should.
+    vars(points).update(frame=points.copy, figures=partial(_figures, found), _repr_html_=partial(_html, found, points))
+    return points
+
+
+def _figures(found: Sweep) -> dict[str, "Figure"]:
+    return {name: displayable(plot()) for name, plot in report.plots(found).items()}
+
+
+def _html(found: Sweep, points: DataFrame) -> str:
+    """The sweep as it ran, and under it the frame as it is now."""
+    ranking = [report.ranking(found)] if found.having("ok") else []
+    failed = [f"Failed: {reason}" for reason in reasons(found.having("failed"))]
+    sections = [Section("", [*ranking, *report.remarks(found), *failed])]
+    size = "The DataFrame: {:,} rows of {:,} columns".format(*points.shape)
+    rows = points.to_html(max_rows=MOST_ROWS, notebook=True)
+    whole = f'<details style="overflow-x: auto"><summary>{size}</summary>{rows}</details>'
+    return fragment(report.title(found), sections, report.plots(found), whole)

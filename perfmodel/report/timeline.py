@@ -1,37 +1,31 @@
 """The pipe timeline of one AI core: the whole task, and a close-up."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import partial
 
 from perfmodel.program.units import Pipe
 from perfmodel.report.painter import Plot
 from perfmodel.report.terminal import title
 from perfmodel.report.timeline_plot import Bar, Panel, draw_timeline
-from perfmodel.study.results import Run
 from perfmodel.study.run import Outcome
-from perfmodel.study.timeline import Gap, Slice, cut_us, gaps, slices
+from perfmodel.study.timeline import cut_us, gaps, slices
 
 CLOSE_UP = 60  # instructions of the busiest lane
 
 
 def first_core(outcome: Outcome) -> Plot:
-    simulation = outcome.simulation
-    pieces = list(slices(simulation, (0,)))
-    return timeline(outcome.run, pieces, cut_us(simulation, (0,)), list(gaps(simulation, 0, pieces)))
-
-
-def timeline(run: Run, slices: Sequence[Slice], cut_us: float | None, gaps: Sequence[Gap] = ()) -> Plot:
+    run, simulation = outcome.run, outcome.simulation
+    pieces, cut = list(slices(simulation, (0,))), cut_us(simulation, (0,))
     lanes: dict[tuple[str, str], list[Bar]] = defaultdict(list)
-    for piece in slices:
+    for piece in pieces:
         lanes[piece.core, piece.pipe].append(Bar(piece.start_us, piece.waiting_us, piece.end_us, piece.phase))
-    missing = {(gap.core, gap.pipe): (gap.start_us, gap.end_us) for gap in gaps}
+    missing = {(gap.core, gap.pipe): (gap.start_us, gap.end_us) for gap in gaps(simulation, 0, pieces)}
     order = sorted(lanes.keys() | missing, key=lambda lane: (lane[0], list(Pipe).index(Pipe(lane[1]))))
     lanes = {lane: lanes[lane] for lane in order}
-    end = cut_us or run.task_us
-    heading = "The whole task" if cut_us is None else f"The first {end:,.0f} us of {run.task_us:,.0f}"
+    end = cut or run.task_us
+    heading = "The whole task" if cut is None else f"The first {end:,.0f} us of {run.task_us:,.0f}"
     whole = Panel(heading, lanes, (0, end), missing)
-    last = max((piece for piece in slices if piece.start_us < end), key=lambda piece: piece.end_us, default=None)
+    last = max((piece for piece in pieces if piece.start_us < end), key=lambda piece: piece.end_us, default=None)
     close_up = _close_up(whole, last.phase) if last else None
     return partial(draw_timeline, title(run), [phase.name for phase in run.phases], whole, close_up)
 

@@ -95,11 +95,11 @@ def test_explain(command):
 
 def test_sweep():
     frame = perfmodel.sweep(doubler(), overrides={"sweep.params.tile": [128, 1024, 2**20]})
-    assert isinstance(frame, pd.DataFrame) and list(frame.status) == ["ok", "ok", "illegal"]
+    assert type(frame) is pd.DataFrame and list(frame.status) == ["ok", "ok", "illegal"]
     frame["mine"] = "<i>"
     html = shown(frame, "sweep", "roofline")
     assert CAUTION in html and "Illegal: 1048576" in html and "&lt;i&gt;" in html
-    assert type(frame[frame.status == "ok"]) is pd.DataFrame
+    assert not hasattr(frame[frame.status == "ok"], "figures")
     assert b"perfmodel.api" not in pickle.dumps(frame) and pickle.loads(pickle.dumps(frame)).equals(frame)
 
 
