@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from perfmodel.report import charts
 from perfmodel.report.painter import paint_here
+from perfmodel.report.plotting import rehearse
 from perfmodel.report.run_page import run_page
 from perfmodel.study.run import execute
 from perfmodel.study.scenario import Scenario
@@ -41,13 +42,15 @@ def page_cost() -> float:
     cases = [scenario.case(name, changes) for name, changes in {"first": {}, **scenario.settings().variants}.items()]
     launches = [(case, case.record()) for case in cases]
 
+    drawn = paint_here(rehearse)
+
     def with_page() -> None:
         done = [
             execute(*pair, tracing=None if n else charts.page_tracing(pair[1].program))
             for n, pair in enumerate(launches)
         ]
         maps = [own for outcome in done if (own := charts.tile_map(outcome))]
-        run_page(done[0], [outcome.run for outcome in done], paint_here(bytes), maps)
+        run_page(done[0], [outcome.run for outcome in done], drawn, maps)
 
     return cpu_seconds(with_page) - cpu_seconds(lambda: [execute(*pair) for pair in launches])
 

@@ -96,8 +96,8 @@ def _axes(groups: Sequence[Sequence[SweepPoint]]) -> Iterator[str]:
         opening = f"{short_axis(axis)} also matters" if place else f"The axis that matters most is {short_axis(axis)}"
         where = f" for {size(best.run)}" if len(groups) > 1 else ""
         yield (
-            f"{opening}: the best point with the value {worst.values[axis]} takes {matter[place].cost:.1%} longer than the "
-            f"best with {best.values[axis]}{where}."
+            f"{opening}: the best point with the value {worst.values[axis]} takes {matter[place].cost:.1%} longer "
+            f"than the best with {best.values[axis]}{where}."
         )
     if minor := [each for each in largest.values() if each not in matter]:
         names = listed([short_axis(each.axis) for each in minor], MOST_PROBLEMS)

@@ -257,6 +257,10 @@ def first_rows(table, name):
     return "".join((ROOT / "configs" / table).read_text("utf-8").splitlines(True)[:2]).replace(name, NAME)
 
 
+def chinese_measurement():
+    return first_rows("measurements/matmul.csv", "hl-a2-case1").replace("8192", "256")
+
+
 def chinese_scenario():
     axis = {NAME: {f"{NAME}{stages}": {"params.stages": stages} for stages in (1, 2)}}
     values = scenario("matmul", SMALL | {"name": NAME}, m=64, n=512, k=64) | {"search": {"params.stages": [1, 2]}}
@@ -270,12 +274,13 @@ def chinese_scenario():
         ("explain", "json", chinese_scenario, []),
         ("sweep", "json", chinese_scenario, ["--jobs", 1]),
         ("tune", "json", chinese_scenario, ["--jobs", 1]),
-        ("validate", "csv", lambda: first_rows("measurements/matmul.csv", "hl-a2-case1").replace("8192", "256"), ["--jobs", 1]),
+        ("compare", "json", chinese_scenario, ["--run", f"{NAME}1"]),
+        ("validate", "csv", chinese_measurement, ["--jobs", 1]),
         ("model", "json", lambda: json.dumps(TINY), ["--jobs", 1, "--tokens", 16]),
         ("profile", "csv", lambda: first_rows("profiles/matmul_950pr.csv", "matmul"), ["--jobs", 1, "--chip", "950pr"]),
         ("run", "asc", lambda: PROGRAM, []),
     ],
-)  # fmt: skip
+)
 def test_every_page_is_read_narrow_dark_and_by_keyboard(report, command, tmp_path, name, suffix, text, options):
     (given := tmp_path / f"{NAME}.{suffix}").write_text(text(), "utf-8")
     assert command(name, given, "--out", "out", *options)[0] == 0
