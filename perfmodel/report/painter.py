@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
+from threading import Event
 from typing import IO, TYPE_CHECKING
 
 from perfmodel.report.plotting import png, rehearse
@@ -30,15 +31,16 @@ def painter(*modules: str) -> Iterator[Paint]:
     # Its faults come back as replies. On standard error it would only repeat a Ctrl-C, with a traceback.
     pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
     process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=nowhere, env=environment)
-    courier = ThreadPoolExecutor(1)
+    courier, abandoned = ThreadPoolExecutor(1), Event()
 
     def paint(plot: Plot) -> Future[bytes]:
-        return courier.submit(_ask, process, plot)
+        return courier.submit(_ask, process, plot, abandoned)
 
     try:
         paint(rehearse)
         yield paint
     except BaseException:
+        abandoned.set()
         process.kill()
         raise
     finally:
@@ -53,13 +55,13 @@ def paint_here(plot: Plot) -> Future[bytes]:
     return done
 
 
-def _ask(process: subprocess.Popen[bytes], plot: Plot) -> bytes:
+def _ask(process: subprocess.Popen[bytes], plot: Plot, abandoned: Event) -> bytes:
     assert process.stdin and process.stdout
     try:
         _send(plot, process.stdin)
         reply: bytes | Exception = pickle.load(process.stdout)
     except (OSError, EOFError, pickle.UnpicklingError):
-        return png(plot())  # its death must not cost the command its results
+        return b"" if abandoned.is_set() else png(plot())  # its death must not cost the command its results
     if isinstance(reply, Exception):
         raise reply
     return reply
