@@ -50,9 +50,8 @@ class Lines(NamedTuple):
             if not numeric or len(places) <= MAX_COLUMNS:
                 ticks = list(places)[:: ceil(len(places) / MAX_TICKS)]
                 turned = {} if numeric else {"rotation": 35, "ha": "right"}
-                axes.set_xticks(
-                    [places[text] for text in ticks], labels(ticks, 2 if len(ticks) <= FEW_TICKS else 1), **turned
-                )  # type: ignore[arg-type]
+                names = labels(ticks, 2 if len(ticks) <= FEW_TICKS else 1)
+                axes.set_xticks([places[text] for text in ticks], names, **turned)  # type: ignore[arg-type]
             else:
                 axes.xaxis.set_major_formatter(lambda value, _: f"{value:,g}")
             if wide:
@@ -112,9 +111,8 @@ def _name_cells(axes: "Axes", rows: Sequence[Sequence[str]], columns: Sequence[S
     for axis, keys, room in ((axes.yaxis, rows, 2 * FEW_TICKS), (axes.xaxis, columns, FEW_TICKS)):
         places = range(0, len(keys), ceil(len(keys) / MAX_TICKS))
         axis.set_ticks(places, labels((", ".join(keys[place]) for place in places), 2 if len(places) <= room else 1))
-    if sum(text_width(text.get_text()) + 2 for text in axes.get_xticklabels()) > 50 + 3 * min(
-        len(columns), MAX_COLUMNS
-    ):
+    width = sum(text_width(text.get_text()) + 2 for text in axes.get_xticklabels())
+    if width > 50 + 3 * min(len(columns), MAX_COLUMNS):
         for text in axes.get_xticklabels():
             text.set(rotation=35, ha="right")
 

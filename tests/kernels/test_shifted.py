@@ -40,7 +40,8 @@ def test_the_copies_of_each_tensor(kernel, params):
     inputs, shifted = launch.load_inputs(pl.Data()), set()
 
     def passes():
-        launch.program.derived.clear()  # its copies have moved since L2's cells were cut
+        for each in (launch.program, *launch.program.uses):
+            each.derived.clear()  # its copies have moved since L2's cells were cut
         with np.errstate(all="ignore"):
             return launch.judge(inputs, simulate(launch.program, launch.chip, inputs=inputs).outputs)["passed"]
 

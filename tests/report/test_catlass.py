@@ -152,4 +152,4 @@ def test_a_racing_tiling_never_wins_although_it_is_the_fastest(monkeypatch):
     monkeypatch.setattr(tune, "offer", lambda case: Offer([{"stages": 2}], ("stages",), fixed_work=True))
     tuning = tune.search(job_of({"kernel": "svd_quant", "chip": {"cube_cores": 2}, "params": racy}))
     assert tuning.own.run.task_us < tuning.best.task_us and [run.params["stages"] for run in tuning.top] == [2]
-    assert "Warning (the scenario's own): with 4 L1 stages example 61 can race" in "\n".join(report._notes(tuning))
+    assert "Warning (the scenario's own): with 4 L1 stages example 61 can race" in "\n".join(report._cautions(tuning))

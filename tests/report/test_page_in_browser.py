@@ -130,7 +130,11 @@ def section(page, heading):
 
 def inked(canvas, x, y):
     """Whether anything is drawn in the ten pixels from this point."""
-    read = "(canvas, [x, y]) => [...canvas.getContext('2d').getImageData(x, y, 10, 1).data].some(Boolean)"
+    read = """(canvas, [x, y]) => {
+        const copy = new OffscreenCanvas(10, 1).getContext("2d");  // a second reading of the canvas itself is warned of
+        copy.drawImage(canvas, -x, -y);
+        return copy.getImageData(0, 0, 10, 1).data.some(Boolean);
+    }"""
     return canvas.evaluate(read, [x, y])
 
 
@@ -202,11 +206,12 @@ def test_a_sweep_says_which_point_wins_by_how_much_and_which_axis_matters(report
 def test_a_search_has_the_terminals_cautions_on_its_page(report, name, key):
     values = scenario("svd_quant", SMALL) | {key: {"params.stages": [2, 99]}}
     params = "params={m: 64, n: 64, k: 256, l1_tile: [64, 64, 128], tiling: small}"
-    page = report(name, values, "--jobs", "1", "--set", "params.rank=16", "--set", params)
+    undone = "--set", "params.schedule.offset=2", "--set", "params.schedule={offset: 4}"
+    page = report(name, values, "--jobs", "1", *undone, "--set", params)
     printed = [line for line in page.printed.stdout.splitlines() if line.startswith(("Expect", "Warning", "Illegal"))]
     cautions = section(page, "Cautions")
     assert len(printed) == (3 if name == "sweep" else 2) and all(line in cautions for line in printed)
-    assert "Note: --set params.rank has no effect" in cautions
+    assert "Note: --set params.schedule.offset has no effect" in cautions
 
 
 def test_every_change_that_explain_prints_can_be_pasted(report, tmp_path):

@@ -15,6 +15,7 @@ import perfmodel
 from perfmodel.base.errors import InputError
 from perfmodel.kernels import cube_space
 from perfmodel.report import sweep as report
+from perfmodel.report.plotting import rehearse
 from perfmodel.search import cluster as dask_cluster
 from perfmodel.search import jobs
 from perfmodel.search.sweep import Plan
@@ -44,7 +45,7 @@ def project(tmp_path_factory, write_project):
 def test_the_files_of_a_sweep(project):
     scenario, expected = project
     folder = scenario.parent / "reports/moves"
-    assert {path.name for path in folder.glob("[!.]*")} == set(report.FILES) - {"pareto.png"}
+    assert {path.name for path in folder.glob("[!.]*")} == {*report.FILES, "sweep.html"} - {"pareto.png"}
     rows = list(csv.DictReader(expected.decode().splitlines()))
     assert [row["status"] for row in rows] == ["ok", "ok", "illegal"] * 4
     saved = json.loads((folder / "sweep.json").read_text())
@@ -198,7 +199,7 @@ def test_tune_gives_one_answer_from_any_number_of_workers(command, tmp_path, req
     found = json.loads(out)
     assert code == 0 and found["best"] == found["top"][0] and 1 < found["simulated"] <= found["candidates"]
     request.getfixturevalue("no_workers")
-    monkeypatch.setattr("perfmodel.report.tune.roofline", lambda _: bytes)
+    monkeypatch.setattr("perfmodel.report.tune.roofline", lambda _: rehearse)
     _, out, _ = command("tune", tmp_path / "s.yaml", "--out", tmp_path)
     assert json.loads((tmp_path / "tune.json").read_text()) == found
     assert "GemmShape<{}, {}, {}>".format(*found["best"]["params"]["l1_tile"]) in out and "Gain: " in out
