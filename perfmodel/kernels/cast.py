@@ -76,8 +76,9 @@ def cast(launch: pl.Launch, p: CastParams) -> None:
     @plan.on_cores
     def program(core: pl.Core, queues: Queues) -> None:
         inputs, outputs = queues["input"], queues["output"]
+        spans = [span if parts == 1 else pl.Span(parts * span.start, parts * span.size) for (span,) in plan.tiles(core)]
 
-        @core.each([pl.Span(parts * span.start, parts * span.size) for (span,) in plan.tiles(core)], key="tile")
+        @core.each(spans, key="tile")
         def work(part: pl.Span) -> None:
             a = inputs.alloc()
             core.copy(a, x[part])

@@ -86,15 +86,17 @@ def execute(
     # and on a busy machine they spin for minutes.
     with np.errstate(all="ignore"), threadpool_limits(1) if with_data else nullcontext(), ExitStack() as stack:
         inputs = launch.load_inputs(case.data, device.gm) if with_data else None
-        measure = None
-        if inputs is not None and launch.measure_loss:
-            start = meanwhile if case.kernel_name in kernels.NAMES else afterwards  # a user's may not suit a thread
-            measure = stack.enter_context(start(launch.measure_loss, inputs))
+        # A quantising built-in has much to do on its inputs alone. A user's functions may not suit a thread.
+        start = meanwhile if launch.measure_loss and case.kernel_name in kernels.NAMES else afterwards
+        judge, measure = (
+            stack.enter_context(start(function, inputs)) if function and inputs is not None else None
+            for function in (launch.judge, launch.measure_loss)
+        )
         simulation = device.launch(launch.program, inputs, tracing)
         check, loss = launch.verdict, None
         if inputs is not None:
             launch.look_over(inputs, simulation.outputs)
-            check = launch.judge(inputs, simulation.outputs) if launch.judge else None
+            check = judge(simulation.outputs) if judge else None
             loss = measure(simulation.outputs) if measure else None
     if doubts and not (check and check["passed"]):
         launch.warn(report(doubts), breaks=str(Kind.STALE))

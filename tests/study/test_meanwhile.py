@@ -32,3 +32,20 @@ def test_it_stops_when_the_simulation_does(reading):
 
     with pytest.raises(KeyboardInterrupt), meanwhile(endless, {"x": 1}):
         raise KeyboardInterrupt
+
+
+def test_two_take_turns_until_they_want_the_outputs():
+    first_started, second_started, go = Event(), Event(), Event()
+
+    def first(inputs, outputs):
+        first_started.set()
+        go.wait(60)
+        return outputs["y"]
+
+    with meanwhile(first, {}) as finish_first:
+        assert first_started.wait(60)
+        with meanwhile(lambda *_: second_started.set(), {}):
+            overlapped = second_started.wait(0.1)
+            go.set()
+            assert second_started.wait(60) and not overlapped
+        assert finish_first({"y": 2}) == 2

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import ml_dtypes
 import numpy as np
@@ -16,7 +16,7 @@ from perfmodel.kernels.threads import on_all_cores
 
 RATIO_LIMITS = {"mare_ratio": 5.0, "mere_ratio": 1.5, "rmse_ratio": 1.5}  # upstream's
 FP4_MIDPOINTS = (0.25, 0.75, 1.25, 1.75, 2.5, 3.5, 5.0)
-ELEMENTS_AHEAD = 2**26  # of the unquantised product, which wait in memory for Y
+ELEMENTS_AHEAD = 2**26  # of a product, which wait in memory for Y
 
 
 def quantise(x: pl.Array, qmax: float, type_: pl.DType) -> tuple[pl.Array, pl.Array]:
@@ -112,6 +112,23 @@ class _Errors:
         return {name: a / b if b else 0.0 for name, (a, b) in zip(RATIO_LIMITS, pairs, strict=True)}
 
 
+class _Expected(NamedTuple):
+    """What follows from the inputs alone, for some rows."""
+
+    codes: pl.Array
+    scales: pl.Array
+    c1: pl.Array
+    c1_slack: pl.Array
+    unrounded_c1: pl.Array
+    """As upstream's golden result has it."""
+    product: pl.Array
+    """Of the quantised activations and the residual."""
+    norms: pl.Array
+    """Of those activations."""
+    finite: pl.Array
+    counts: dict[str, int]
+
+
 def check(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays, warn: Warn | None = None) -> dict[str, Any]:
     """Codes and scales must be exact, and every element of C1 and Y a finite rounding of the right sum.
 
@@ -127,37 +144,44 @@ def check(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays, warn: Warn |
     exact_inverse = 1 / inputs["smoothing"].astype(np.float64) if "smoothing" in inputs else inverse.astype(np.float64)
     matter = inputs["weight"].any(axis=1) if "weight" in inputs and not inputs["weight"].all() else slice(None)
 
-    def judge(rows: slice) -> tuple[dict[str, int], _Errors, _Errors]:
-        counts = {}
+    def expect(rows: slice) -> _Expected:
         x = type_.decode(inputs["x"][rows])
         smoothed = type_.decode(type_.encode(x * inverse))
         codes, scales = quantise(smoothed, p.qmax, type_)
-        counts["wrong_codes"] = int(np.count_nonzero(codes != outputs["quant_x"][rows]))
-        counts["wrong_scales"] = int(np.count_nonzero(scales[:, :groups] != outputs["x_scale"][rows, :groups]))
-        exact_c1 = smoothed @ u
-        counts["wrong_c1"] = out_of_bounds(outputs["c1"][rows], exact_c1, summation_slack(smoothed, u), type_)
+        c1, activations = smoothed @ u, _Dequantised(codes, scales)
+        live, kept = int(np.count_nonzero(smoothed[:, matter] != 0)), int(np.count_nonzero(codes[:, matter] & 7))
+        low_rank = c1, summation_slack(smoothed, u), c1 if p.bias else x @ (exact_inverse[:, None] * u)
+        main = activations.times(residual), activations.norms
+        finite: Any = np.isfinite(x).all(axis=1, keepdims=True)
+        return _Expected(codes, scales, *low_rank, *main, finite, {"live": live, "kept": kept})
+
+    ahead = {rows.start: expect(rows) for rows in _row_ranges(p)[: _ranges_ahead(p)]}
+
+    def judge(rows: slice) -> tuple[dict[str, int], _Errors, _Errors]:
+        own, counts = ahead.pop(rows.start, None) or expect(rows), {}
+        counts["wrong_codes"] = int(np.count_nonzero(own.codes != outputs["quant_x"][rows]))
+        counts["wrong_scales"] = int(np.count_nonzero(own.scales[:, :groups] != outputs["x_scale"][rows, :groups]))
+        counts["wrong_c1"] = out_of_bounds(outputs["c1"][rows], own.c1, own.c1_slack, type_)
 
         # C1 may round either way at a tie, so Y is judged from the C1 that was just found right.
         c1 = type_.decode(outputs["c1"][rows])
-        c1_and_one, activations = np.concatenate([c1, np.ones((len(x), 1))], axis=1), _Dequantised(codes, scales)
+        c1_and_one = np.concatenate([c1, np.ones((len(c1), 1))], axis=1)
         exact, y = c1_and_one @ v_and_bias, outputs["y"][rows]
-        exact += activations.times(residual)
-        slack = slack_of_norms(activations.norms, residual.norms, p.k)
+        exact += own.product
+        slack = slack_of_norms(own.norms, residual.norms, p.k)
         carried = np.sqrt(1 + p.k / (p.rank + 1))  # the low-rank sum stays in the accumulator for all of k
         slack += slack_of_norms(row_norms(c1_and_one) * carried, row_norms(v_and_bias.T), p.rank + 1)
         counts["wrong_y"] = out_of_bounds(y, exact, slack, type_)
         values = type_.decode(y)
-        counts["overflowed"] = int(np.count_nonzero(~np.isfinite(values) & np.isfinite(x).all(axis=1, keepdims=True)))
-        counts["live"] = int(np.count_nonzero(smoothed[:, matter] != 0))
-        counts["kept"] = int(np.count_nonzero(codes[:, matter] & 7))
+        counts["overflowed"] = int(np.count_nonzero(~np.isfinite(values) & own.finite))
 
         if upstream:
             y_cpu, golden = inputs["golden/y_cpu"][rows], inputs["golden/y_golden"][rows].astype(np.float64)
         else:  # on a real layer Y's own rounding is the largest error, so y_cpu must have it too
             y_cpu = type_.decode(type_.encode(exact.astype(np.float32)))
-            golden = exact + ((exact_c1 if p.bias else x @ (exact_inverse[:, None] * u)) - c1) @ v
+            golden = exact + (own.unrounded_c1 - c1) @ v
         size = np.abs(golden) + 1e-7
-        return counts, _Errors.of(values, golden, size), _Errors.of(y_cpu, golden, size)
+        return counts | own.counts, _Errors.of(values, golden, size), _Errors.of(y_cpu, golden, size)
 
     counts, of_kernel, of_cpu = zip(*on_all_cores(judge, _row_ranges(p)), strict=True)
     kernel, cpu = sum(of_kernel, _Errors()), sum(of_cpu, _Errors())
@@ -192,9 +216,8 @@ def quantisation_error(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays)
         plain = pl.mx.dequantise(*pl.mx.quantise(x, pl.mxfp4), pl.mxfp4) @ plain_weight
         return rows, product, _squares(plain - product)
 
-    # What needs no output comes first, so that it is worked out while the kernel is simulated.
     parts = map(products, _row_ranges(p))
-    ahead = list(islice(parts, ELEMENTS_AHEAD // (ROWS_AT_ONCE * p.n)))
+    ahead = list(islice(parts, _ranges_ahead(p)))
     squares = np.zeros(3)
     for rows, product, plain_squares in chain(ahead, parts):
         ours = p.dtype.decode(outputs["y"][rows]) - (inputs["bias"] if p.bias else 0)
@@ -205,6 +228,11 @@ def quantisation_error(p: SvdQuantParams, inputs: pl.Arrays, outputs: pl.Arrays)
 
 def _row_ranges(p: SvdQuantParams) -> list[slice]:
     return [slice(start, start + ROWS_AT_ONCE) for start in range(0, p.m, ROWS_AT_ONCE)]
+
+
+def _ranges_ahead(p: SvdQuantParams) -> int:
+    """For so many, what needs no output comes first, so that it is worked out while the kernel is simulated."""
+    return ELEMENTS_AHEAD // (ROWS_AT_ONCE * max(p.n, p.k))
 
 
 def _squares(values: pl.Array) -> float:

@@ -207,4 +207,7 @@ def _moved(shifts: Array, spans: Array) -> Array:
 
 
 def _joined(parts: list[Array | list[int]]) -> Array:
-    return np.unique(np.concatenate([np.asarray(part, np.int64) for part in parts]))
+    """np.unique would import numpy.ma, which a short command would notice."""
+    edges = np.sort(np.concatenate([np.asarray(part, np.int64) for part in parts]))
+    distinct: Array = edges[np.diff(edges, prepend=edges[:1] - 1) > 0]
+    return distinct
