@@ -1,6 +1,6 @@
 """What launches have recorded, for other cores and later launches to replay."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -47,6 +47,21 @@ class Shelf:
     instructions: int = 0
     """Of all that have been recorded."""
 
+    def keep_only(self, used: Set[Template]) -> None:
+        self.loops = {
+            loop: own
+            for loop, known in self.loops.items()
+            if (own := {item: each for item, each in known.items() if each.template in used})
+        }
+        self.passages = {
+            given: own
+            for given, own in self.passages.items()
+            if all(template in used for each in own for template, _ in each.steps)
+        }
+        held = {each.template for known in self.loops.values() for each in known.values()}
+        held.update(template for own in self.passages.values() for each in own for template, _ in each.steps)
+        self.instructions = sum(len(template.instructions) for template in held)
+
 
 @dataclass
 class Archive:
@@ -60,6 +75,11 @@ class Archive:
     def instructions(self) -> int:
         """About how many it holds."""
         return sum(shelf.instructions for shelf in self.shelves.values())
+
+    def keep_only(self, used: Set[Template]) -> None:
+        for shelf in self.shelves.values():
+            shelf.keep_only(used)
+        self.shelves = {tensors: shelf for tensors, shelf in self.shelves.items() if shelf.instructions}
 
     @property
     def is_ambiguous(self) -> bool:

@@ -4,6 +4,7 @@ A job that differs from the last only in what the kernel never read of the chip 
 Any other is recorded, but replays the templates that the kernel has said it may.
 """
 
+import gc
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
@@ -51,12 +52,26 @@ def recorded(family: Hashable, settings: object, chip: Chip, record: Record) -> 
         kept = _Kept(family, Watch(chip))
     _kept.append(kept)
     if kept.launch is None or kept.settings != settings:
-        kept.launch = None
-        while len(_kept) > MOST_CHIPS or sum(each.size for each in _kept) > MOST_HELD:
-            if _kept.pop(0) is kept:
-                _kept.append(kept := _Kept(family, Watch(chip)))
+        _make_room(kept)
         kept.launch, kept.settings = _record(kept, record), settings
     return kept.launch
+
+
+def _make_room(latest: _Kept) -> None:
+    """What its last launch used stays, however large: the next is most often kin to it."""
+    used = set(latest.launch.program.uses if latest.launch and latest.launch.program else ())
+    latest.launch = None
+    before = _held()
+    while _kept[1:] and (len(_kept) > MOST_CHIPS or _held() > MOST_HELD):
+        del _kept[0]
+    if _held() > MOST_HELD:
+        latest.archive.keep_only(used)
+    if before - _held() > MOST_HELD // 4:
+        gc.collect()  # a launch has cycles, and the collector is paused in a job
+
+
+def _held() -> int:
+    return sum(each.size for each in _kept)
 
 
 def forget() -> None:

@@ -89,8 +89,9 @@ def test_another_search_shares_nothing_and_what_is_kept_is_bounded(recordings, m
     in_one_search([job])
     assert len(recordings) == 2
     monkeypatch.setattr(reuse, "MOST_HELD", 10)
-    in_one_search([job, job.changed({"schedule": {"offset": 1}})])
-    assert len(reuse._kept) == 1 and not recordings[2].program.uses.keys() & recordings[3].program.uses.keys()
+    in_one_search([job, job.changed({"schedule": {"offset": 1}}), job.changed({"stages": 1}), job])
+    first, kin, _, again = ({each for each in own.program.uses if each.demands} for own in recordings[2:])
+    assert len(reuse._kept) == 1 and first and kin == first and not again & first
 
 
 KERNEL = """\
