@@ -249,11 +249,11 @@ TINY = {"model_type": "llama", "hidden_size": 64, "intermediate_size": 64, "num_
 TINY |= {"num_attention_heads": 1, "vocab_size": 64}
 PROGRAM = """
 #include "kernel_operator.h"
-__global__ __vector__ void fill() {
+__global__ __vector__ void 填充() {
     AscendC::LocalTensor<float> ones(AscendC::TPosition::VECCALC, 0, 64);
     AscendC::Duplicate(ones, 1.0f, 64);
 }
-int main() { for (int i = 0; i < 3; ++i) fill<<<2, nullptr, nullptr>>>(); }
+int main() { for (int i = 0; i < 3; ++i) 填充<<<2, nullptr, nullptr>>>(); }
 """
 
 
@@ -309,7 +309,7 @@ def test_every_page_is_read_narrow_dark_and_by_keyboard(report, command, tmp_pat
         tag = each.evaluate("(node) => node.tagName")
         if tag in ("SUMMARY", "CANVAS"):
             press(page, "Enter" if tag == "SUMMARY" else "ArrowDown")
-    assert NAME[:13] in page.inner_text("body")
+    assert NAME[:13] in page.inner_text("body") and (suffix != "asc" or "填充" in page.inner_text("table"))
     assert all(page.locator(".reading").all_inner_texts()) and not page.locator("details:not([open])").count()
     page.locator(".plot").first.focus()
     press(page, "ArrowRight")
