@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from perfmodel import kernels
 from perfmodel.base.errors import InputError, choices
@@ -42,10 +42,11 @@ def finished(given: Comparable) -> Finished | None:
     if not isinstance(given, str | os.PathLike):
         return None
     path = next((Path(given, name) for name in _SAVED if os.path.isfile(Path(given, name))), Path(given))
-    saved: Any = None
-    if path.suffix.lower() == ".json" and os.path.isfile(path):
-        with suppress(ValueError, RecursionError):  # a scenario's reader says what is wrong with it
-            saved = json.loads(read_text(path, _MAX_BYTES))
+    text = read_text(path, _MAX_BYTES) if path.suffix.lower() == ".json" and os.path.isfile(path) else ""
+    try:
+        saved = json.loads(text) if '"schema_version"' in text else None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid JSON: {error}") from None
     if not isinstance(saved, dict) or "schema_version" not in saved:
         return None
     if "runs" in saved:

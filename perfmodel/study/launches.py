@@ -24,7 +24,7 @@ DataMode = Literal["first", "all", "none"]
 
 _BYTES_AN_INPUT_ELEMENT = 20  # itself, and the float32 and float64 copies that make and check it
 # What the host takes, roughly. They decide only whether the user is told to expect a wait.
-_SECONDS_TO_TIME, _SECONDS_TO_APPLY, _SECONDS_A_MAC = 3e-6, 1e-4, 2e-10
+_SECONDS_TO_TIME, _SECONDS_TO_APPLY, _SECONDS_A_MAC = 4e-7, 1e-4, 2e-10
 _SECONDS_A_HOST_MAC = 2e-9
 _QUICK_SECONDS, _LONG_SECONDS = 5, 45
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")

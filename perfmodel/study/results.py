@@ -130,7 +130,7 @@ def load_result(path: str | os.PathLike[str]) -> Result:
         saved = json.loads(read_text(Path(path), _MAX_BYTES))
         version = saved.get("schema_version") if isinstance(saved, dict) else None
         if version != SCHEMA_VERSION:
-            raise InputError(f"this release reads schema_version {SCHEMA_VERSION}, not {version}")
+            raise InputError(f"this release reads schema_version {SCHEMA_VERSION}, not {version!r:.40}")
         return validate(Result, saved)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None

@@ -84,3 +84,9 @@ def test_a_result_whose_path_cannot_be_had_says_why(monkeypatch):
 def test_refusals(finished, options, message):
     with pytest.raises(InputError, match=message):
         perfmodel.compare(perfmodel.run(ONE_TILE, "none") if finished else ONE_TILE, **options)
+
+
+def test_a_damaged_result_is_not_taken_for_a_scenario(tmp_path):
+    (saved := tmp_path / "result.json").write_text('{"schema_version": 1, "runs": [],}')
+    with pytest.raises(InputError, match=r"result\.json: not valid JSON"):
+        perfmodel.compare(saved, ONE_TILE)

@@ -164,9 +164,9 @@ def test_a_tiling_beside_an_l1_tile_is_said_to_have_no_effect(kernel, tiling):
 
 
 def test_a_long_job_says_so_before_it_starts():
-    """256^3 steps of two loads from GM, two into L0 and an Mmad, and 256^2 stores."""
-    params = {"m": 4096, "n": 4096, "k": 4096, "l1_tile": [16, 16, 16]}
-    with pytest.warns(Notice, match=rf"tiny has {5 * 256**3 + 256**2:,} instructions, and may take about \d+ minutes"):
+    """4 x 256^3 steps of two loads from GM, two into L0 and an Mmad, and 256^2 stores."""
+    params = {"m": 4096, "n": 4096, "k": 16384, "l1_tile": [16, 16, 16]}
+    with pytest.warns(Notice, match=rf"tiny has {20 * 256**3 + 256**2:,} instructions, and may take about \d+ minutes"):
         record_all(Scenario.load({"kernel": "matmul", "variants": {"tiny": {"params": params}}}), "none")
 
 
