@@ -11,6 +11,7 @@ from perfmodel.explanation.sides import Comparable
 from perfmodel.report import comparison as report
 from perfmodel.report.html import Section
 from perfmodel.report.painter import Plot
+from perfmodel.search.tune import Tuning
 from perfmodel.study.changes import Changes
 from perfmodel.study.scenario import Scenario
 
@@ -40,18 +41,20 @@ class Comparison(ShownRecord, study.Comparison):
 
 
 def compare(
-    before: Comparable,
-    after: Comparable | None = None,
+    before: Comparable | Tuning,
+    after: Comparable | Tuning | None = None,
     *,
     overrides: Changes | None = None,
     changes: Changes | None = None,
     runs: str | Sequence[str] = (),
 ) -> Comparison:
-    """Each side is a scenario, a result or an explanation, or the file of one. By default `after` is `before`.
+    """Each side is a scenario, a result, an explanation or a tuning, or its file. By default `after` is `before`.
 
     `overrides` are values by dotted path for both scenarios, and `changes` for the second alone. `runs` names the
     variant or the launch of the second, or of each.
     """
     load = partial(Scenario.load, overrides=overrides) if overrides else None
+    before = before.best if isinstance(before, Tuning) else before
+    after = after.best if isinstance(after, Tuning) else after
     found = study.between(before, after, load, changes or {}, runs)
     return Comparison.of(found, before=Run.of(found.before), after=Run.of(found.after))

@@ -4,6 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from perfmodel import explanation as study
+from perfmodel.api.arrays import load_for_timing
 from perfmodel.api.plots import draw_explanation
 from perfmodel.api.runs import Run
 from perfmodel.api.shown import ShownRecord, table
@@ -13,7 +14,7 @@ from perfmodel.report.explanation import sections
 from perfmodel.report.html import Section
 from perfmodel.report.painter import Plot
 from perfmodel.study.changes import Changes
-from perfmodel.study.scenario import Inputs, Scenario, ScenarioSource
+from perfmodel.study.scenario import Inputs, ScenarioSource
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,7 +51,7 @@ class Explanation(ShownRecord, study.Explanation):
 
 def explain(scenario: ScenarioSource, *, overrides: Changes | None = None, inputs: Inputs | None = None) -> Explanation:
     """Says where a scenario's time goes, and which changes would help. It writes no file, and computes no outputs."""
-    loaded = Scenario.load(scenario, overrides, inputs)
+    loaded = load_for_timing(scenario, overrides, inputs)
     outcome = study.recorded(loaded)
     found = study.explain(loaded, outcome)
     return Explanation.of(found, run=Run.of(found.run).made_by([outcome.case], None))

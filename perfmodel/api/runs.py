@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
+from perfmodel.api.arrays import load_for_timing
 from perfmodel.api.shown import ShownRecord, displayable, table
 from perfmodel.base.errors import InputError
 from perfmodel.study import results
@@ -109,7 +110,7 @@ def run(
     arrays for any of the kernel's inputs, by name.
     Raises InputError if the input is refused, and KernelFault if the kernel would hang or corrupt data.
     """
-    loaded = Scenario.load(scenario, overrides, inputs)
+    loaded = (load_for_timing if data == "none" else Scenario.load)(scenario, overrides, inputs)
     pending = record_all(loaded, data)
     runs, in_a_row = list[Run](), list[Case]()
     for outcome in outcomes(loaded, pending):

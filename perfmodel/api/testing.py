@@ -104,7 +104,7 @@ def _slower(rows: list[Row], path: Path, tolerance: float) -> Iterator[str]:
     for row in rows:
         name, before = row[0].name, next(iter(saved), None) if row is rows[0] else by_name.get(row[0].name)
         if not before or _task(before) != _task(row):
-            yield f"{path} has no time for {name} with these sizes on {row[0].chip['name']}. To renew it, {_ACCEPT}"
+            yield f"{path} has no time for {name} with these sizes, this chip and this L2. To renew it, {_ACCEPT}"
         elif _time(row) > _time(before) * (1 + tolerance):
             yield (
                 f"{name} has become slower: {_time(row):,.3f} us against {_time(before):,.3f} in {path} "
@@ -115,7 +115,7 @@ def _slower(rows: list[Row], path: Path, tolerance: float) -> Iterator[str]:
 
 def _task(row: Row) -> object:
     """What must be the same for two times to be compared."""
-    return row[0].chip["name"], row[0].problem
+    return row[0].chip, row[0].l2_start, row[0].l2_holds, row[0].problem
 
 
 def _save(result: Result, path: Path) -> None:

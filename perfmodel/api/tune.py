@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from perfmodel.api.arrays import load_for_timing
 from perfmodel.api.plots import draw_tuning
 from perfmodel.api.progress import Progress, shown_progress
 from perfmodel.api.runs import Run, row_of
@@ -15,7 +16,7 @@ from perfmodel.report.painter import Plot
 from perfmodel.search import tune as study
 from perfmodel.search.axes import covers, label
 from perfmodel.study.changes import Changes
-from perfmodel.study.scenario import Inputs, Scenario, ScenarioSource
+from perfmodel.study.scenario import Inputs, ScenarioSource
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -63,7 +64,7 @@ def tune(
     It uses `jobs` local processes, by default one for each core, or the Dask cluster at `scheduler`. `exhaustive`
     simulates every candidate.
     """
-    loaded = Scenario.load(scenario, overrides, inputs)
+    loaded = load_for_timing(scenario, overrides, inputs)
     with shown_progress("Tuning", progress) as advance:
         found = study.tune(loaded, exhaustive, jobs, advance, scheduler)
     above = "" if loaded.settings().search else "params."

@@ -18,7 +18,7 @@ from perfmodel.sim.records import Tracing
 from perfmodel.study.changes import Changes
 from perfmodel.study.results import Result, Run, load_result
 from perfmodel.study.run import execute
-from perfmodel.study.scenario import Scenario, ScenarioSource
+from perfmodel.study.scenario import Scenario, ScenarioSource, scenario_names
 
 Finished = Run | Result | Explanation
 Comparable = Finished | ScenarioSource
@@ -36,10 +36,10 @@ class Side(NamedTuple):
 
 
 def finished(given: Comparable) -> Finished | None:
-    """None for a scenario. A folder stands for the result that it holds."""
+    """None for a scenario. A folder stands for the result that it holds, unless a built-in has its name."""
     if isinstance(given, Finished):
         return given
-    if not isinstance(given, str | os.PathLike):
+    if not isinstance(given, str | os.PathLike) or given in (*kernels.NAMES, *scenario_names()):
         return None
     path = next((Path(given, name) for name in _SAVED if os.path.isfile(Path(given, name))), Path(given))
     text = read_text(path, _MAX_BYTES) if path.suffix.lower() == ".json" and os.path.isfile(path) else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 
 from perfmodel.base.errors import InputError, KernelFault, choices
 from perfmodel.lang import authors
@@ -57,6 +58,18 @@ def require_known(tensors: Mapping[str, Tensor], data: Data) -> None:
     wanted = [name for name, tensor in tensors.items() if tensor.given]
     if name := next((name for name in data.inputs if name not in wanted), None):
         raise InputError(f"the kernel has no input {name!r}. {choices(name, wanted)}", ("data", "inputs", name))
+
+
+def misfit(tensors: Mapping[str, Tensor], data: Data) -> InputError | None:
+    """Of an array in hand, in its name or its shape. A launch without data would not notice."""
+    arrays = {name: given for name, given in data.inputs.items() if not isinstance(given, Path)}
+    try:
+        require_known(tensors, data.model_copy(update={"inputs": arrays}))
+        for name in arrays:
+            data.saved(tensors[name])
+    except InputError as error:
+        return error
+    return None
 
 
 def _quantised(wanted: Mapping[str, Tensor], data: Data, warn: Callable[[str], None]) -> dict[str, Array]:

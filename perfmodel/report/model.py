@@ -15,6 +15,7 @@ from perfmodel.workloads.model_results import ModelOp, ModelResult, Point, Trade
 
 FILES = ("model.json", "operators.csv", "operators.png", "roofline.png", "report.html")
 SWEEP_FILES, ERROR_FILES = ("results.csv", "sweep.png"), ("errors.csv", "errors.png")
+_WHERE = f"The files are in {SCENARIOS}/, or in model_{SCENARIOS}/ if a profile shares this folder."
 
 
 def title(result: ModelResult) -> str:
@@ -44,7 +45,7 @@ def sections(result: ModelResult, pictures: dict[str, bytes]) -> list[Section]:
         ),
         Section("What is assumed", [*result.assumptions, *estimates, *_unmeasured(result), result.accuracy]),
         Section("How the kernels differ from the operators", [note for note in notes if note not in estimates], True),
-        Section("Every operator, and its scenario", [_every_operator(result)], True),
+        Section("Every operator, and its scenario", [_WHERE, _every_operator(result)], True),
         *(
             Section(f"Each layer under {model_plots.scheme(each)}", [_layers(each)], True)
             for each in result.quantisation
@@ -152,7 +153,7 @@ def _unmeasured(result: ModelResult) -> Iterator[str]:
 
 def _every_operator(result: ModelResult) -> Table:
     rows = [
-        [op.name, op.type, op.count, cell(op.task_us), f"{SCENARIOS}/{scenario_name(number, op.name)}", op.shapes]
+        [op.name, op.type, op.count, cell(op.task_us), scenario_name(number, op.name), op.shapes]
         for number, op in enumerate(result.ops, 1)
     ]
     headers = ["operator", "type", "count", "each (us)", "scenario", "shapes"]

@@ -72,7 +72,7 @@ def _why(contest: list[Run]) -> str:
     busy = [resource for resource, load in rival.loads.items() if load >= max(rival.loads.values()) / 2]
     resource = max(busy, key=extra)
     lead = f"The best ({best.name}) is {rival.task_us - best.task_us:,.2f} us ahead of the first that it beats"
-    if extra(resource) <= 0:
+    if round(extra(resource), 2) <= 0:
         return f"{lead} ({rival.name}), where the same work overlaps less."
     return f"{lead} ({rival.name}), where {resource} is busy for {extra(resource):,.2f} us more."
 

@@ -65,7 +65,7 @@ def cross(axes: list[Axis]) -> Iterator[tuple[dict[str, Label], Changes]]:
 
 def _axes(entry: str, name: str, given: Any) -> Iterator[Axis]:
     key, is_path = (entry, name), normal(name).partition(".")[0] in ROOTS
-    if is_path and given and isinstance(given, Mapping):
+    if is_path and isinstance(given, Mapping) and given:
         for inner, values in given.items():
             yield from _axes(entry, f"{name}.{inner}", values)
         return

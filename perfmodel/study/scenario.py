@@ -28,6 +28,7 @@ from perfmodel.base.yaml_file import Document, read_yaml
 from perfmodel.chip import DEFAULT_CHIP, Chip, load_chip
 from perfmodel.lang import Data, Kernel, Launch, Params
 from perfmodel.lang.data import InMemory
+from perfmodel.lang.inputs import misfit
 from perfmodel.lang.launch import Setting
 from perfmodel.study.changes import Changes as Changes  # these three are released under this module too
 from perfmodel.study.changes import PathError as PathError
@@ -193,6 +194,8 @@ class Case:
             raise InputError(
                 f"l2_holds: the kernel has no tensor {name!r}. {choices(name, launch.tensors)}", ("l2_holds",)
             )
+        if self.data.inputs and (error := misfit(launch.tensors, self.data)):
+            launch.warn(f"this time is not for the given arrays: {error}")
         return launch
 
     def execute(self, with_data: bool) -> "Execution":

@@ -1,5 +1,7 @@
 """NumPy arrays go in and come out."""
 
+from functools import partial
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -60,3 +62,16 @@ def test_a_source_file_with_no_main(tmp_path):
     result = perfmodel.assert_kernel(scenario, inputs={"x": x, "factor": 3})
     assert np.array_equal(result.outputs["y"], 3 * x)
     assert list(result.figures()) == ["roofline", "timeline"]
+
+
+@pytest.mark.parametrize("function", [partial(perfmodel.run, data="none"), perfmodel.explain, perfmodel.tune])
+@pytest.mark.parametrize(("inputs", "message"), [({"x": X[:64]}, r"is \[64\], but x is"), ({"X": X}, "no input 'X'")])
+def test_an_array_that_does_not_fit_is_refused_without_data_too(function, inputs, message):
+    with pytest.raises(perfmodel.InputError, match=message):
+        function(doubler(), inputs=inputs)
+
+
+def test_an_axis_may_be_an_array_and_a_point_of_another_size_says_so():
+    scenario = {"kernel": doubler(), "sweep": {"params.count": np.array([1024, 2048])}}
+    points = perfmodel.sweep(scenario, inputs={"x": X}, jobs=1)
+    assert ["not for the given arrays" in str(each) for each in points.warnings] == [True, False]

@@ -61,7 +61,8 @@ def test_a_baseline(baseline):
     with pytest.raises(AssertionError, match=f"double has become slower.*{UPDATE}=1"):
         assert_kernel(doubler(), overrides={"params.tile": 128}, baseline=baseline)
     assert_kernel(doubler(), overrides={"params.tile": 128}, baseline=baseline, tolerance=1)
-    for other in ({"params.count": 1024}, {"chip": "ascend950dt"}, {"variants.new": {"params.tile": 512}}):
+    chips = {"chip": "ascend950dt"}, {"chip.clock": "5 GHz"}, {"l2_start": "warm"}
+    for other in ({"params.count": 1024}, *chips, {"variants.new": {"params.tile": 512}}):
         with pytest.raises(AssertionError, match="has no time for"):
             assert_kernel(doubler(), overrides=other, baseline=baseline)
     assert baseline.read_bytes() == saved

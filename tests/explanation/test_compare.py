@@ -90,3 +90,13 @@ def test_a_damaged_result_is_not_taken_for_a_scenario(tmp_path):
     (saved := tmp_path / "result.json").write_text('{"schema_version": 1, "runs": [],}')
     with pytest.raises(InputError, match=r"result\.json: not valid JSON"):
         perfmodel.compare(saved, ONE_TILE)
+
+
+def test_a_tuning_is_its_winner_and_a_folder_hides_no_built_in(tmp_path, monkeypatch):
+    tuning = perfmodel.tune(ONE_TILE | {"search": {"params.stages": [1, 2]}}, jobs=1)
+    assert perfmodel.compare(ONE_TILE, tuning).after.task_us == tuning.best.task_us
+    monkeypatch.chdir(tmp_path)
+    Path("gelu").mkdir()
+    Path("gelu/result.json").write_text(perfmodel.run(ONE_TILE, "none").to_json())
+    found = perfmodel.compare("gelu", "./gelu")
+    assert (found.before.kernel, found.after.kernel) == ("gelu", "matmul")

@@ -3,6 +3,7 @@ from itertools import permutations
 import pytest
 
 from perfmodel.base.errors import InputError
+from perfmodel.base.outputs import OutputFolder
 from perfmodel.report import model, profile, run_files, sweep
 from perfmodel.report.folder import ReportFolder
 
@@ -58,3 +59,11 @@ def test_a_users_page_of_the_commands_name_stays(tmp_path):
     with pytest.raises(InputError, match=r"sweep\.html is not as perfmodel wrote it"):
         write(tmp_path, "sweep")
     assert contents(tmp_path) == {"sweep.html": "mine"}
+
+
+@pytest.mark.parametrize(("command", "kept"), [("sweep", {"earlier_report.html": "old"}), ("run", {})])
+def test_an_earlier_releases_page_is_kept_if_it_may_be_another_commands(tmp_path, command, kept):
+    OutputFolder(tmp_path).write({"result.json": b"{}", "report.html": b"old"})
+    write(tmp_path, command)
+    pages = {name: text for name, text in contents(tmp_path).items() if "report" in name}
+    assert pages == {"report.html": f"{command} report.html"} | kept
