@@ -1,6 +1,6 @@
 """How far `tiling: auto` is from the best that `tune` finds, in simulated time.
 
-It takes half an hour a chip on one core.
+It takes about a quarter of an hour a chip on two cores.
 
 python benchmarks/bench_auto.py [CHIP ...]
 """
