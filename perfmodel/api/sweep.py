@@ -12,7 +12,7 @@ from perfmodel.api.progress import Progress, shown_progress
 from perfmodel.api.shown import displayable
 from perfmodel.report import sweep as report
 from perfmodel.report.html import Section
-from perfmodel.search.sweep import Plan, Sweep, columns, reasons
+from perfmodel.search.sweep import Plan, Sweep, columns
 from perfmodel.study.changes import Changes
 from perfmodel.study.launches import DataMode
 from perfmodel.study.scenario import Inputs, Scenario, ScenarioSource
@@ -58,8 +58,7 @@ def _figures(found: Sweep) -> dict[str, "Figure"]:
 def _html(found: Sweep, points: DataFrame) -> str:
     """The sweep as it ran, and under it the frame as it is now."""
     ranking = [report.ranking(found)] if found.having("ok") else []
-    failed = [f"Failed: {reason}" for reason in reasons(found.having("failed"))]
-    sections = [Section("", [*ranking, *report.remarks(found), *failed])]
+    sections = [Section("", [*ranking, *report.remarks(found), *report.failures(found)])]
     size = "The DataFrame: {:,} rows of {:,} columns".format(*points.shape)
     rows = points.to_html(max_rows=MOST_ROWS, notebook=True)
     whole = f'<details style="overflow-x: auto"><summary>{size}</summary>{rows}</details>'

@@ -6,17 +6,19 @@ from math import inf
 from numbers import Real
 from pathlib import Path
 
-from perfmodel.api.runs import Result, Run, load_result, run
+from perfmodel.api.runs import Result, load_result, run
 from perfmodel.base.errors import InputError, KernelFault
 from perfmodel.report.terminal import check_summary
+from perfmodel.report.verdict import in_a_row
 from perfmodel.study.changes import Changes
+from perfmodel.study.results import Run
 from perfmodel.study.scenario import Inputs, ScenarioSource
 
 UPDATE = "PERFMODEL_UPDATE_BASELINES"
 
 _ACCEPT = f"run the tests once with {UPDATE}=1, and commit the file"
 
-Row = list[Run]
+Row = Sequence[Run]
 """The launches of the scenario, or of one variant."""
 
 
@@ -44,7 +46,7 @@ def assert_kernel(
         result = run(scenario, "all", overrides=overrides, inputs=inputs)
     except KernelFault as fault:
         raise AssertionError(f"the kernel is faulty, so it has no time:\n{fault}") from None
-    rows = _rows(result)
+    rows = in_a_row(result.runs)
     faults = [*_wrong(result, rows), *(() if allow_broken_rules else _unsafe(result.runs))]
     faults += _over(rows, inf if max_us is None else max_us)
     if baseline is not None and not faults:  # a wrong kernel's time must never become the baseline
@@ -54,14 +56,6 @@ def assert_kernel(
     if faults:
         raise AssertionError("\n".join(faults))
     return result
-
-
-def _rows(result: Result) -> list[Row]:
-    rows: list[Row] = []
-    for each in result.runs:
-        rows += [] if each.after else [[]]
-        rows[-1].append(each)
-    return rows
 
 
 def _time(row: Row) -> float:
@@ -98,7 +92,7 @@ def _slower(rows: list[Row], path: Path, tolerance: float) -> Iterator[str]:
     if not path.exists():
         yield f"there is no baseline {path}. To make it, {_ACCEPT}"
         return
-    saved = _rows(load_result(path))
+    saved = in_a_row(load_result(path).runs)
     # The scenario's own name is only its file's, so that one goes by its place.
     by_name = {row[0].name: row for row in saved[1:]}
     for row in rows:

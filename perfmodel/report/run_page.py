@@ -47,8 +47,7 @@ def _verdict(runs: Sequence[Run]) -> list[str]:
     run = runs[0]
     failed = [each.name for each in runs if each.failed]
     lines = [f"The result is WRONG in {len(failed)} of {len(runs)} runs: {', '.join(failed[:5])}."] if failed else []
-    compared = run.check and run.check.get("reference") is not False
-    right = " Its result is right." if compared and not run.failed else ""
+    right = " Its result is right." if run.compared and not run.failed else ""
     lines.append(
         f"{run.name} takes {run.task_us:,.2f} us. The most loaded resource is {run.bottleneck}, "
         f"at {run.loads[run.bottleneck]:.0%} of that time.{right} The explain command says what would help."

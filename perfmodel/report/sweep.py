@@ -31,14 +31,13 @@ def files(sweep: Sweep, name: str, paint: Paint = paint_here, notices: Sequence[
     ok = sweep.having("ok")
     drawn = [paint(view) if view else None for view in map(plots(sweep).get, ("sweep", "roofline", "pareto"))]
     table, saved = _table(sweep), _configurations(sweep)
-    failures = [f"Failed: {reason}" for reason in reasons(sweep.having("failed"))]
     times, roofs, front = (each.result() if each else None for each in drawn)
     shown = {"Time over the swept axes": times, "Error against time": front, "Roofline": roofs}
     refused = [(*p.values.values(), p.answer.status, p.answer.reason) for p in sweep.points if p.answer.status != "ok"]
     headers = (*sweep.points[0].values, "status", "reason")
     sections = [
         html.Section("Summary", [_title(ok), *summary(ok), _counts(sweep)] if ok else [_counts(sweep)]),
-        html.Section("Cautions", [*failures, *terminal.noted(notices), *_cautions(sweep)]),
+        html.Section("Cautions", [*failures(sweep), *terminal.noted(notices), *_cautions(sweep)]),
         *(html.Section(heading, [html.Image(plot, heading)]) for heading, plot in shown.items() if plot),
         html.Section("Ranking", [_ranking(ok, len(ok)), *_notes(sweep)] if ok else []),
         html.Section(
@@ -73,6 +72,10 @@ def remarks(sweep: Sweep) -> list[str]:
     """What follows the table."""
     lines = [*_notes(sweep), *summary(ok)] if (ok := sweep.having("ok")) else []
     return [*lines, *_cautions(sweep), _counts(sweep)]
+
+
+def failures(sweep: Sweep) -> list[str]:
+    return [f"Failed: {reason}" for reason in reasons(sweep.having("failed"))]
 
 
 def show_sweep(sweep: Sweep) -> None:

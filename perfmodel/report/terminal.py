@@ -144,8 +144,8 @@ def check_notes(runs: Sequence[Run]) -> Iterator[str]:
     for run in runs:
         whose = f" ({run.name})" if run is not runs[0] else ""
         if run.check is not None and (run.failed or not whose or run.after[:1] == [runs[0].name]):
-            unaided = run.check.get("reference") is False
-            basis = "No reference; checked only that all outputs are written" if unaided else "Against the reference"
+            unaided = "No reference; checked only that all outputs are written"
+            basis = "Against the reference" if run.compared else unaided
             yield f"{basis}{whose}: {check_summary(run.check)}"
         error, plain = ((run.quantisation or {}).get(name) for name in ("error", "plain_mxfp4_error"))
         if isinstance(error, float) and not run.failed:

@@ -1,7 +1,7 @@
 """Which variant wins, among those of one problem, and why others tie."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from perfmodel.search.ranking import contests, soundest, ties
 from perfmodel.study.results import Run
@@ -36,11 +36,15 @@ def size(run: Run) -> str:
     return f"{sum(run.problem):,} elements"
 
 
-def _totals(runs: Sequence[Run]) -> Iterator[str]:
+def in_a_row(runs: Sequence[Run]) -> list[Sequence[Run]]:
+    """The launches of the scenario, and those of each variant."""
     starts = [number for number, run in enumerate(runs) if not run.after]
-    for start, end in islice(pairwise([*starts, len(runs)]), MOST_PROBLEMS):
-        total = sum(run.task_us for run in runs[start:end])
-        yield f"In a row, {listed([run.name for run in runs[start:end]])}: {total:,.2f} us."
+    return [runs[start:end] for start, end in pairwise([*starts, len(runs)])]
+
+
+def _totals(runs: Sequence[Run]) -> Iterator[str]:
+    for row in in_a_row(runs)[:MOST_PROBLEMS]:
+        yield f"In a row, {listed([run.name for run in row])}: {sum(run.task_us for run in row):,.2f} us."
 
 
 def _comparison(runs: Sequence[Run], ranked: Sequence[Run]) -> str:

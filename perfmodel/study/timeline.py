@@ -55,11 +55,11 @@ def _short_path(file: str, folder: Path) -> str:
     return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
 
 
-def slices(simulation: Simulation, clusters: Container[int] | None = None, limit: int | None = None) -> Iterator[Slice]:
-    """The work in the trace, on these AI cores or on all, up to `limit` instructions of each core."""
+def slices(simulation: Simulation, clusters: Container[int]) -> Iterator[Slice]:
+    """The work in the trace, on these AI cores."""
     for stream in simulation.trace:
-        if clusters is None or stream.cluster in clusters:
-            yield from islice(_slices(simulation, stream), limit)
+        if stream.cluster in clusters:
+            yield from _slices(simulation, stream)
 
 
 def first_slices(simulation: Simulation, cluster: int, limit: int) -> list[Slice]:
